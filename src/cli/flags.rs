@@ -1,0 +1,224 @@
+//! The flags. Their doc comments are the one source of `--help`, the man page and the completions.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use argh::{ArgsInfo, FlagInfo, FlagInfoKind, FromArgs};
+use restow::{IfExists, SslMode};
+
+/// The first flag of each group in the help.
+pub const GROUPS: [(&str, &str); 5] = [
+    ("--host", "Connection"),
+    ("--ddl-concurrency", "Width"),
+    ("--include", "What is restored"),
+    ("--keep-going", "Failure"),
+    ("--quiet", "Output"),
+];
+
+/// Restore MySQL, MariaDB and TiDB dumps in parallel.
+#[derive(FromArgs, ArgsInfo)]
+#[argh(help_triggers("--help"))]
+pub struct Flags {
+    /// server name or address; for the nodes of one TiDB cluster, several with commas, each with an optional :PORT
+    #[argh(option, short = 'h', arg_name = "HOST")]
+    pub host: Option<String>,
+    /// TCP port (default 3306)
+    #[argh(option, short = 'P', arg_name = "PORT")]
+    pub port: Option<u16>,
+    /// account name (default: your login name)
+    #[argh(option, short = 'u', arg_name = "USER")]
+    pub user: Option<String>,
+    /// password, attached as in -pSECRET or --password=SECRET; alone, it asks on the terminal
+    #[argh(option, short = 'p', arg_name = "PASSWORD")]
+    pub password: Option<String>,
+    /// read the password from the first line of this file
+    #[argh(option, arg_name = "FILE")]
+    pub password_file: Option<PathBuf>,
+    /// path of the server's Unix socket
+    #[argh(option, short = 'S', arg_name = "FILE")]
+    pub socket: Option<PathBuf>,
+    /// how to reach localhost
+    #[argh(option, arg_name = "tcp|socket", from_str_fn(protocol))]
+    pub protocol: Option<Protocol>,
+    /// default database, for a dump that names none
+    #[argh(option, short = 'D', arg_name = "NAME")]
+    pub database: Option<String>,
+    /// all of the above as mysql://user:password@host:port/database
+    #[argh(option, arg_name = "URL")]
+    pub url: Option<String>,
+    /// read only this option file
+    #[argh(option, arg_name = "FILE")]
+    pub defaults_file: Option<PathBuf>,
+    /// read this option file too, before ~/.my.cnf
+    #[argh(option, arg_name = "FILE")]
+    pub defaults_extra_file: Option<PathBuf>,
+    /// read no option file
+    #[argh(switch)]
+    pub no_defaults: bool,
+    /// how much TLS to demand (default: preferred, or verify-ca with --ssl-ca)
+    #[argh(
+        option,
+        arg_name = "disabled|preferred|required|verify-ca|verify-identity",
+        from_str_fn(ssl_mode)
+    )]
+    pub ssl_mode: Option<SslMode>,
+    /// certificate of the authority that signed the server's
+    #[argh(option, arg_name = "FILE")]
+    pub ssl_ca: Option<PathBuf>,
+    /// client certificate
+    #[argh(option, arg_name = "FILE")]
+    pub ssl_cert: Option<PathBuf>,
+    /// the client certificate's key, unencrypted
+    #[argh(option, arg_name = "FILE")]
+    pub ssl_key: Option<PathBuf>,
+    /// allow logins that send the password as it is (PAM, LDAP, cloud tokens)
+    #[argh(switch)]
+    pub enable_cleartext_plugin: bool,
+    /// the server's RSA key, for caching_sha2_password without TLS
+    #[argh(option, arg_name = "FILE")]
+    pub server_public_key_path: Option<PathBuf>,
+
+    /// working connections: a number, or auto (default); 1 runs in file order
+    #[argh(option, short = 'j', arg_name = "N", from_str_fn(concurrency))]
+    pub ddl_concurrency: Option<Concurrency>,
+    /// how many of them may carry large row loads or index builds (default 4)
+    #[argh(option, arg_name = "N", from_str_fn(positive))]
+    pub load_concurrency: Option<NonZeroUsize>,
+
+    /// restore only what matches this db.table glob; may be repeated
+    #[argh(option, arg_name = "GLOB")]
+    pub include: Vec<String>,
+    /// leave out what matches this db.table glob; may be repeated
+    #[argh(option, arg_name = "GLOB")]
+    pub exclude: Vec<String>,
+    /// leave out the rows
+    #[argh(switch)]
+    pub no_data: bool,
+    /// leave out the definitions
+    #[argh(switch)]
+    pub no_schema: bool,
+    /// restore database OLD as NEW, in views, triggers, routines and foreign keys too; may be repeated
+    #[argh(option, arg_name = "OLD=NEW", from_str_fn(rename))]
+    pub rename: Vec<(String, String)>,
+    /// leave out DEFINER clauses, so that your account is the definer
+    #[argh(switch)]
+    pub skip_definer: bool,
+    /// create the databases that the dump uses and does not create
+    #[argh(switch)]
+    pub create_database: bool,
+    /// what to do with objects that exist and that the dump does not drop (default: fail)
+    #[argh(option, arg_name = "fail|skip|replace", from_str_fn(if_exists))]
+    pub if_exists: Option<IfExists>,
+    /// load the whole statements of a dump that is cut short
+    #[argh(switch)]
+    pub allow_incomplete: bool,
+    /// keep the restore out of the binary log
+    #[argh(switch)]
+    pub skip_binlog: bool,
+    /// leave out GTID, sql_log_bin and replication statements
+    #[argh(switch)]
+    pub skip_replication_state: bool,
+    /// on TiDB, leave out triggers, routines and events
+    #[argh(switch)]
+    pub skip_unsupported: bool,
+    /// for plan: the target's version as SELECT VERSION() gives it, such as 10.11-MariaDB (default 8.4)
+    #[argh(option, arg_name = "VERSION")]
+    pub target_version: Option<String>,
+
+    /// after a failure, run everything that does not depend on it
+    #[argh(switch)]
+    pub keep_going: bool,
+    /// retry passing faults for this long without progress (default 120)
+    #[argh(option, arg_name = "SECONDS")]
+    pub retry_for: Option<u32>,
+    /// finish an interrupted restore; if there is none, start afresh
+    #[argh(switch)]
+    pub resume: bool,
+    /// keep no journal on the target; the run cannot be resumed
+    #[argh(switch)]
+    pub no_journal: bool,
+
+    /// print nothing on success, and everything on failure
+    #[argh(switch, short = 'q')]
+    pub quiet: bool,
+    /// log decisions and retries; twice, every task
+    #[argh(switch, short = 'v')]
+    pub verbose: u8,
+    /// report as one JSON object per line
+    #[argh(switch)]
+    pub json: bool,
+    /// print the version
+    #[argh(switch, short = 'V')]
+    pub version: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    Tcp,
+    Socket,
+}
+
+/// `None` is auto.
+#[derive(Clone, Copy, Debug)]
+pub struct Concurrency(pub Option<NonZeroUsize>);
+
+/// Every flag, with `--help` last.
+pub fn all() -> Vec<FlagInfo<'static>> {
+    let mut flags = Flags::get_args_info().flags.to_vec();
+    flags.sort_by_key(|flag| flag.long == "--help");
+    flags
+}
+
+/// What a flag's value is called, if it takes one.
+pub fn value_name(flag: &FlagInfo<'static>) -> Option<&'static str> {
+    match flag.kind {
+        FlagInfoKind::Option { arg_name } => Some(arg_name),
+        FlagInfoKind::Switch => None,
+    }
+}
+
+fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let wanted = text.to_ascii_lowercase().replace('_', "-");
+    let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    choices
+        .iter()
+        .find(|(name, _)| *name == wanted)
+        .map(|(_, value)| *value)
+        .ok_or_else(|| format!("expected one of {}", names()))
+}
+
+fn protocol(text: &str) -> Result<Protocol, String> {
+    choice(text, &[("tcp", Protocol::Tcp), ("socket", Protocol::Socket)])
+}
+
+fn ssl_mode(text: &str) -> Result<SslMode, String> {
+    use SslMode::*;
+    choice(
+        text,
+        &[
+            ("disabled", Disabled),
+            ("preferred", Preferred),
+            ("required", Required),
+            ("verify-ca", VerifyCa),
+            ("verify-identity", VerifyIdentity),
+        ],
+    )
+}
+
+fn if_exists(text: &str) -> Result<IfExists, String> {
+    choice(text, &[("fail", IfExists::Fail), ("skip", IfExists::Skip), ("replace", IfExists::Replace)])
+}
+
+fn positive(text: &str) -> Result<NonZeroUsize, String> {
+    text.parse().map_err(|_| "expected a number from 1 up".into())
+}
+
+fn concurrency(text: &str) -> Result<Concurrency, String> {
+    let number = (text != "auto").then(|| positive(text)).transpose();
+    number.map(Concurrency).map_err(|expected| expected + ", or auto")
+}
+
+fn rename(text: &str) -> Result<(String, String), String> {
+    let names = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
+    names.map(|(old, new)| (old.into(), new.into())).ok_or("expected OLD=NEW".into())
+}

@@ -1,0 +1,58 @@
+//! Restores MySQL, MariaDB and TiDB dumps in parallel, and leaves what `mysql < dump.sql` would have left.
+//!
+//! Options go in, events come out, and a summary is returned. `examples/library.rs` is a whole program.
+//!
+//! ```no_run
+//! let mut options = restow::Options::default();
+//! options.inputs.push("dump.sql.gz".into());
+//! options.connection.hosts.push(("127.0.0.1".into(), 3306));
+//! options.connection.user = "root".into();
+//! let summary = restow::restore(&options, |event| println!("{event:?}"));
+//! assert_eq!(summary.exit, restow::Exit::Done);
+//! ```
+#![warn(missing_docs)]
+
+// A module imports only from those before it in this order:
+// problem, options, sql, source, plan, db, run.
+mod db;
+mod options;
+mod plan;
+mod problem;
+mod run;
+mod source;
+mod sql;
+
+pub use options::{Connection, IfExists, JournalMode, Options, Password, Selection, SslMode, Stop};
+pub use problem::{Exit, Location, Problem, ServerError};
+pub use run::outcome::{Event, ObjectReport, Progress, SerialReport, Status, Summary};
+pub use sql::names::ObjectKind;
+
+use run::outcome::Reporter;
+
+/// Restores the inputs into the target.
+pub fn restore(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
+    command(run::restore, options, &mut on_event)
+}
+
+/// Checks the inputs and reports what a restore would run. It needs no server.
+pub fn plan(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
+    command(run::preview, options, &mut on_event)
+}
+
+/// Compares the target with the inputs. It writes nothing.
+pub fn verify(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
+    command(run::verify, options, &mut on_event)
+}
+
+fn command(
+    run: fn(&Options, &mut Reporter) -> problem::Result<()>,
+    options: &Options,
+    emit: &mut dyn FnMut(Event),
+) -> Summary {
+    let started = std::time::Instant::now();
+    let mut reporter = Reporter { emit, summary: Summary::default() };
+    if let Err(problem) = run(options, &mut reporter) {
+        reporter.problem(problem);
+    }
+    Summary { elapsed: started.elapsed(), ..reporter.summary }
+}

@@ -1,0 +1,188 @@
+//! What a caller can ask for. Every layer reads these; none changes them.
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::problem::Exit;
+
+/// Everything that a restore, plan or verification needs. Start from `Options::default()`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Files, directories, or `-` for standard input: one script, in this order.
+    pub inputs: Vec<PathBuf>,
+    /// Where the server is, and how to log in.
+    pub connection: Connection,
+    /// What is restored, and under which names.
+    pub selection: Selection,
+    /// How many connections work at once. `None` finds the best number while running.
+    pub ddl_concurrency: Option<NonZeroUsize>,
+    /// How many of them may carry large row loads or index builds.
+    pub load_concurrency: NonZeroUsize,
+    /// After a failure, run everything that does not depend on it.
+    pub keep_going: bool,
+    /// How long passing faults are retried while nothing makes progress.
+    pub retry_for: Duration,
+    /// Whether progress is recorded on the target, and used.
+    pub journal: JournalMode,
+    /// For `plan`, which has no server to ask: what `SELECT VERSION()` would say. It decides version
+    /// comments; the default is MySQL 8.4.
+    pub assumed_version: Option<String>,
+    /// Ends the run from another thread.
+    pub stop: Stop,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Options {
+            inputs: Vec::new(),
+            connection: Connection::default(),
+            selection: Selection::default(),
+            ddl_concurrency: None,
+            load_concurrency: NonZeroUsize::new(4).unwrap_or(NonZeroUsize::MIN),
+            keep_going: false,
+            retry_for: Duration::from_secs(120),
+            journal: JournalMode::default(),
+            assumed_version: None,
+            stop: Stop::default(),
+        }
+    }
+}
+
+/// The options that decide what ends up on the target. A resumed run must have the same.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Selection {
+    /// The default database, for names that the dump does not qualify.
+    pub database: Option<String>,
+    /// `db.table` globs; when there are any, only what they match is restored.
+    pub include: Vec<String>,
+    /// `db.table` globs of what is left out.
+    pub exclude: Vec<String>,
+    /// Leave out the rows.
+    pub no_data: bool,
+    /// Leave out the definitions.
+    pub no_schema: bool,
+    /// Pairs of old and new database names.
+    pub rename: Vec<(String, String)>,
+    /// Leave out `DEFINER` clauses.
+    pub skip_definer: bool,
+    /// Create the databases that the dump uses and does not create.
+    pub create_database: bool,
+    /// What to do with objects that exist and that the dump does not drop.
+    pub if_exists: IfExists,
+    /// Load the whole statements of a dump that is cut short.
+    pub allow_incomplete: bool,
+    /// Keep the restore out of the binary log.
+    pub skip_binlog: bool,
+    /// Leave out GTID and replication statements.
+    pub skip_replication_state: bool,
+    /// Leave out the triggers, routines and events that TiDB lacks.
+    pub skip_unsupported: bool,
+}
+
+/// What to do with an object that is in the way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum IfExists {
+    /// Stop before the first write.
+    #[default]
+    Fail,
+    /// Leave it, and leave out what the dump holds for it.
+    Skip,
+    /// Drop it and restore the dump's.
+    Replace,
+}
+
+/// Whether progress is recorded on the target.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum JournalMode {
+    /// Record progress, and start from the beginning.
+    #[default]
+    Fresh,
+    /// Record progress, and finish an earlier run if there is one.
+    Resume,
+    /// Record nothing.
+    Off,
+}
+
+/// Where the server is, and how to log in.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Connection {
+    /// Host names or addresses, each with its port. Several only for the nodes of one TiDB cluster.
+    pub hosts: Vec<(String, u16)>,
+    /// A Unix socket, used when there is no host.
+    pub socket: Option<PathBuf>,
+    /// The account's name.
+    pub user: String,
+    /// The account's password.
+    pub password: Option<Password>,
+    /// How much TLS is demanded.
+    pub ssl_mode: SslMode,
+    /// The authority that signed the server's certificate.
+    pub ssl_ca: Option<PathBuf>,
+    /// A client certificate and its unencrypted key.
+    pub ssl_identity: Option<(PathBuf, PathBuf)>,
+    /// Allow logins that send the password as it is (PAM, LDAP, cloud tokens).
+    pub cleartext_plugin: bool,
+    /// The server's RSA key, for caching_sha2_password without TLS.
+    pub server_public_key: Option<PathBuf>,
+}
+
+/// A password. It never shows in `Debug` output.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Password(pub(crate) String);
+
+impl From<String> for Password {
+    fn from(text: String) -> Self {
+        Password(text)
+    }
+}
+
+impl fmt::Debug for Password {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Password(..)")
+    }
+}
+
+/// How much TLS is demanded, from least to most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum SslMode {
+    /// No TLS.
+    Disabled,
+    /// TLS if the server offers it.
+    #[default]
+    Preferred,
+    /// TLS, with any certificate.
+    Required,
+    /// As strict as `VerifyIdentity`: the driver always trusts the public authorities, so without the
+    /// name check any publicly issued certificate would pass.
+    VerifyCa,
+    /// TLS, with a trusted certificate that names the host.
+    VerifyIdentity,
+}
+
+/// A handle that stops a running command. Clones share their state.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<OnceLock<Exit>>);
+
+impl Stop {
+    /// Asks the command to end soon, with this exit. The first request counts.
+    pub fn request(&self, exit: Exit) {
+        self.0.get_or_init(|| exit);
+    }
+
+    pub(crate) fn requested(&self) -> Option<Exit> {
+        self.0.get().copied()
+    }
+}

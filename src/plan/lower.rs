@@ -1,0 +1,495 @@
+//! Turns classified statements into steps: resolves names, applies the selection, and joins like with like.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::filter::{Filter, Share};
+use super::interned::{Id, Interned};
+use super::objects::{ObjectId, Objects};
+use super::session::Session;
+use super::step::{END, Hold, LocalFile, Need, Opaque, Reason, Rows, Step, StepId, StepKind, Syntax};
+use super::target::Profile;
+use super::tracker::{Tracker, Variables};
+use crate::options::Selection;
+use crate::problem::Result;
+use crate::source::script::{Maker, Recorded};
+use crate::source::store::Position;
+use crate::sql::classify::{self, Class, Statement};
+use crate::sql::dialect::Lexing;
+use crate::sql::names::{Name, ObjectKind};
+use crate::sql::rewrite::Rewriter;
+use crate::sql::rows::{Head, Load, OnDuplicate, Positions, Values};
+use crate::sql::set::{Assignment, Target};
+
+mod definitions;
+
+/// Global variables that no new session inherits, so that setting one leaves later connections alike.
+const HARMLESS_GLOBALS: &str = "innodb_stats_auto_recalc general_log slow_query_log log_output event_scheduler \
+    log_bin_trust_function_creators innodb_flush_log_at_trx_commit sync_binlog local_infile max_connections \
+    max_allowed_packet innodb_buffer_pool_size";
+
+/// All that is known about the script without looking at what the target holds.
+#[derive(Default)]
+pub struct Scan {
+    pub steps: Vec<Step>,
+    pub objects: Objects,
+    pub sessions: Interned<Session>,
+    pub syntaxes: Interned<Syntax>,
+    pub variables: Variables,
+    pub holds: Vec<Hold>,
+    pub needs: Interned<Need>,
+    pub needed_at: Vec<(StepId, Id<Need>)>,
+    /// Row counts that the dumper wrote down.
+    pub recorded: Vec<(ObjectId, u64)>,
+    pub default_database: Option<ObjectId>,
+    pub rewriter: Rewriter,
+    /// A hash of every statement and data file.
+    pub fingerprint: u128,
+    pub left_out: u64,
+    pub warnings: Vec<String>,
+}
+
+/// One statement on its way in.
+pub struct Text<'a> {
+    pub bytes: &'a [u8],
+    pub at: Position,
+    /// Its place as its reader counts.
+    pub range: Range<u64>,
+    pub syntax: Syntax,
+    pub maker: Maker,
+}
+
+pub struct Lowering<'a> {
+    profile: &'a Profile,
+    selection: &'a Selection,
+    filter: Filter<'a>,
+    tracker: Tracker<'a>,
+    scan: Scan,
+    /// What unqualified names mean.
+    database: ObjectId,
+    /// Where the last step starts, while the next statement can still join it.
+    open_step: Option<u64>,
+    /// The last INSERT's text before its rows, and its table if that is selected.
+    last_head: Option<(Vec<u8>, Head, Option<ObjectId>)>,
+    temporary: HashMap<ObjectId, StepId>,
+    trigger_tables: HashMap<ObjectId, ObjectId>,
+    /// Triggers whose DROP was left out because their table was not known yet.
+    spared_triggers: HashSet<ObjectId>,
+    /// Rows by table; `None` once some could not be counted.
+    counted: HashMap<ObjectId, Option<u64>>,
+    hasher: Xxh3,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(profile: &'a Profile, selection: &'a Selection) -> Result<Self> {
+        let folds_case = profile.folds_case();
+        let rewriter =
+            Rewriter { renames: selection.rename.clone(), skip_definer: selection.skip_definer, folds_case };
+        let mut scan = Scan { objects: Objects::new(folds_case), rewriter, ..Scan::default() };
+        let name =
+            selection.database.as_deref().map(|name| scan.rewriter.renamed(name).unwrap_or(name).to_owned());
+        let database = scan.objects.database(name.as_deref().unwrap_or(""));
+        scan.default_database = name.is_some().then_some(database);
+        let mut tracker = Tracker::new(profile);
+        tracker.enter(name.as_deref().map(|name| (database, name)));
+        Ok(Lowering {
+            profile,
+            selection,
+            filter: Filter::new(selection)?,
+            tracker,
+            scan,
+            database,
+            open_step: None,
+            last_head: None,
+            temporary: HashMap::new(),
+            trigger_tables: HashMap::new(),
+            spared_triggers: HashSet::new(),
+            counted: HashMap::new(),
+            hasher: Xxh3::new(),
+        })
+    }
+
+    pub fn finish(mut self) -> Result<Scan> {
+        self.filter.check_used()?;
+        let left = self.temporary.values().map(|&first| Hold {
+            first,
+            last: END,
+            cause: first,
+            reason: Reason::TemporaryTable,
+        });
+        self.scan.holds.extend(left);
+        self.scan.steps.shrink_to_fit();
+        let Tracker { sessions, variables, .. } = self.tracker;
+        Ok(Scan { sessions, variables, fingerprint: self.hasher.digest128(), ..self.scan })
+    }
+
+    pub fn lexing(&self) -> Lexing {
+        self.tracker.lexing
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.scan.steps.is_empty()
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.scan.warnings.contains(&warning) {
+            self.scan.warnings.push(warning);
+        }
+    }
+
+    pub fn fingerprint(&mut self, bytes: &[u8]) {
+        self.hasher.update(bytes);
+    }
+
+    /// Takes a statement as it was read, and gives it as it will be sent.
+    pub fn rewrite<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        self.hasher.update(text);
+        self.hasher.update(b";");
+        self.scan.rewriter.apply(text, self.tracker.lexing)
+    }
+
+    /// Takes a dumper's row count. Gives the rows that the files hold if they are fewer.
+    pub fn record(&mut self, recorded: &Recorded) -> Option<u64> {
+        let database =
+            self.scan.rewriter.renamed(&recorded.database).unwrap_or(&recorded.database).to_owned();
+        let table =
+            self.resolve(ObjectKind::Table, &Name { database: Some(database), name: recorded.table.clone() });
+        let rows = self.counted.get(&table).copied().unwrap_or(Some(0));
+        if self.selection.no_data || !self.keeps(table) {
+            return None;
+        }
+        let fewer = rows.filter(|&rows| rows < recorded.rows);
+        self.scan.recorded.extend(fewer.is_none().then_some((table, recorded.rows)));
+        fewer
+    }
+
+    pub fn close_step(&mut self) {
+        (self.open_step, self.last_head) = (None, None);
+    }
+
+    fn leave_out(&mut self) {
+        self.scan.left_out += 1;
+        self.open_step = None;
+    }
+
+    fn resolve(&mut self, kind: ObjectKind, name: &Name) -> ObjectId {
+        match (kind, &name.database) {
+            (ObjectKind::Database, _) => self.scan.objects.database(&name.name),
+            (_, None) => self.scan.objects.member(kind, self.database, &name.name),
+            (_, Some(database)) => {
+                let database = self.scan.objects.database(database);
+                self.scan.objects.member(kind, database, &name.name)
+            }
+        }
+    }
+
+    fn keeps(&self, object: ObjectId) -> bool {
+        let objects = &self.scan.objects;
+        self.temporary.contains_key(&object)
+            || self.filter.keeps(objects.database_name(object), &objects[object].name)
+    }
+
+    fn selected_rows(&mut self, table: &Name) -> Option<ObjectId> {
+        let table = self.resolve(ObjectKind::Table, table);
+        (self.keeps(table) && !self.selection.no_data).then_some(table)
+    }
+
+    pub fn wants_rows(&mut self, table: &Name) -> bool {
+        self.selected_rows(table).is_some()
+    }
+
+    /// The step that the next statement will start, unless it joins the last.
+    fn next_step(&self) -> StepId {
+        self.scan.steps.len()
+    }
+
+    fn need(&mut self, need: &Need) {
+        self.scan.needed_at.push((self.scan.steps.len() - 1, self.scan.needs.intern(need)));
+    }
+
+    fn push(&mut self, kind: StepKind, text: &Text, session: Id<Session>) {
+        let (at, bytes) = (text.at, (text.range.end - text.range.start) as u32);
+        self.scan.steps.push(Step {
+            at,
+            bytes,
+            statements: 1,
+            syntax: self.scan.syntaxes.intern(&text.syntax),
+            session,
+            kind,
+        });
+        self.open_step = Some(text.range.start);
+        if text.bytes.len() >= self.profile.max_packet() {
+            self.need(&Need::Packet(text.bytes.len() + 1));
+        }
+    }
+
+    /// The last step, if this statement can be part of it.
+    fn joinable(&mut self, text: &Text) -> Option<&mut Step> {
+        let bytes = text.range.end - self.open_step?;
+        let fits = bytes <= self.profile.chunk_bytes() && text.bytes.len() < self.profile.max_packet();
+        self.scan
+            .steps
+            .last_mut()
+            .filter(|step| fits && self.scan.syntaxes[step.syntax].lexing == text.syntax.lexing)
+    }
+
+    fn join(&mut self, text: &Text) {
+        if let (Some(start), Some(step)) = (self.open_step, self.scan.steps.last_mut()) {
+            step.bytes = (text.range.end - start) as u32;
+            step.statements += 1;
+        }
+    }
+
+    /// Takes an INSERT that starts as the last one did, without parsing that part again.
+    pub fn more_rows(&mut self, text: &Text) -> bool {
+        let Some((start, head, table)) = self.last_head.take() else { return false };
+        let Some(values) =
+            text.bytes.starts_with(&start).then(|| head.values(text.bytes, text.syntax.lexing)).flatten()
+        else {
+            return false;
+        };
+        self.rows(table, &head, values, text);
+        self.last_head = Some((start, head, table));
+        true
+    }
+
+    fn rows(&mut self, table: Option<ObjectId>, head: &Head, values: Values, text: &Text) {
+        let Some(table) = table else { return self.leave_out() };
+        if text.maker != Maker::Anyone {
+            self.count(table, Some(values.rows));
+        }
+        if let Some(Step { kind: StepKind::Rows(rows), .. }) = self.joinable(text)
+            && (rows.table, rows.on_duplicate, rows.columns.as_deref())
+                == (table, head.on_duplicate, head.columns.as_deref())
+            && rows.file.is_none()
+        {
+            rows.values.add(values);
+            return self.join(text);
+        }
+        let columns = head.columns.as_deref().map(Arc::from);
+        let rows = Rows { table, on_duplicate: head.on_duplicate, columns, values, file: None };
+        self.push(StepKind::Rows(Box::new(rows)), text, self.tracker.id);
+    }
+
+    fn count(&mut self, table: ObjectId, rows: Option<u64>) {
+        let counted = self.counted.entry(table).or_insert(Some(0));
+        *counted = counted.zip(rows).map(|(sum, rows)| sum + rows);
+    }
+
+    pub fn load(&mut self, load: Load, file: LocalFile, rows: u64, text: &Text) {
+        let table = self.resolve(ObjectKind::Table, &load.table);
+        self.count(table, file.counted.then_some(rows));
+        if let Some(variables) = load.own_variables.filter(|_| !self.temporary.contains_key(&table)) {
+            for name in variables {
+                self.tracker.overwrite(&name, self.next_step());
+            }
+            // A dumper gives every key, and no key twice.
+            let dumped = text.maker != Maker::Anyone;
+            let unknown = if dumped { Positions::default() } else { Positions::ALL };
+            let values = Values { rows, maybe_null: unknown, maybe_zero: unknown, computed: true };
+            let on_duplicate = if dumped && load.on_duplicate == OnDuplicate::Ignore {
+                OnDuplicate::Fail
+            } else {
+                load.on_duplicate
+            };
+            let rows = Rows { table, on_duplicate, columns: None, values, file: Some(file) };
+            self.push(StepKind::Rows(Box::new(rows)), text, self.tracker.id);
+        } else {
+            self.opaque(Class::Delete, Some(table), Some(file), text);
+        }
+        self.need(&Need::LocalInfile);
+    }
+
+    pub fn statement(&mut self, statement: Statement, text: &Text) {
+        match statement {
+            Statement::Empty | Statement::NotSql => self.open_step = None,
+            Statement::Load(_) => self.leave_out(),
+            Statement::Set(assignments) => self.set(&assignments, text),
+            Statement::Use(name) => {
+                let (before, wanted) = (self.tracker.id, self.filter.share(&name) != Share::Nothing);
+                self.database = self.scan.objects.database(&name);
+                self.tracker.enter(wanted.then_some((self.database, &name)));
+                if wanted { self.push(StepKind::Use(self.database), text, before) } else { self.leave_out() }
+            }
+            // Locks would name tables that are left out, and only guard against other sessions.
+            Statement::Control(classify::Control::Lock)
+                if self.scan.left_out > 0 || self.filter.is_narrow() =>
+            {
+                self.leave_out();
+            }
+            Statement::Control(control) => self.push(StepKind::Control(control), text, self.tracker.id),
+            Statement::Insert(head, values) => match self.selected_rows(&head.table) {
+                Some(table) if self.temporary.contains_key(&table) => {
+                    self.opaque(Class::Insert, Some(table), None, text)
+                }
+                table => {
+                    self.rows(table, &head, values, text);
+                    self.last_head = Some((text.bytes[..=head.length].to_vec(), head, table));
+                }
+            },
+            Statement::Keys(name) => self.on_rows(&name, StepKind::Keys, text),
+            Statement::Truncate(name) => self.on_rows(&name, StepKind::Truncate, text),
+            Statement::Clear(name) => self.on_rows(&name, StepKind::Clear, text),
+            Statement::SetValue(name) => self.on_rows(&name, StepKind::SetValue, text),
+            Statement::Create(create) => self.create(create, text),
+            Statement::Drop { kind, names, if_exists, temporary } => {
+                self.drop(kind, &names, if_exists, temporary, text)
+            }
+            Statement::Alter(name, added, extent) => self.alter(&name, *added, extent, text),
+            Statement::AlterDatabase(name) => self.alter_database(name.as_deref(), text),
+            Statement::Other(class, name) => self.other(class, name.as_ref(), text),
+        }
+    }
+
+    fn on_rows(&mut self, name: &Name, kind: fn(ObjectId) -> StepKind, text: &Text) {
+        match self.selected_rows(name) {
+            Some(table) if self.temporary.contains_key(&table) => {
+                self.on_temporary(kind(table).commits(), text)
+            }
+            Some(table) => self.push(kind(table), text, self.tracker.id),
+            None => self.leave_out(),
+        }
+    }
+
+    /// A statement about a temporary table, which says nothing about a real one of that name.
+    fn on_temporary(&mut self, defines: bool, text: &Text) {
+        self.opaque(if defines { Class::Admin } else { Class::Query }, None, None, text);
+    }
+
+    fn set(&mut self, assignments: &[Assignment], text: &Text) {
+        let sets = |wanted: &dyn Fn(&Target) -> bool| {
+            assignments.iter().any(|assignment| wanted(&assignment.target))
+        };
+        let sets_session = |name: &str| sets(&|target| matches!(target, Target::Session(set) if set == name));
+        let replication = sets(&|target| matches!(target, Target::Global(name) if name.starts_with("gtid_")));
+        let selection = self.selection;
+        if assignments.len() == 1
+            && sets_session("sql_log_bin")
+            && (selection.skip_binlog || selection.skip_replication_state)
+        {
+            self.open_step = None;
+            return;
+        }
+        let (before, autocommit) = (self.tracker.id, sets_session("autocommit"));
+        let joins =
+            !autocommit && self.joinable(text).is_some_and(|step| matches!(step.kind, StepKind::Settings));
+        let Some(made) = self.tracker.follow(assignments, self.next_step() - usize::from(joins)) else {
+            let class = if sets(&|target| match target {
+                Target::Session(_) => true,
+                Target::Global(name) => {
+                    !replication && !HARMLESS_GLOBALS.split(' ').any(|harmless| harmless == name)
+                }
+                Target::User(_) => false,
+            }) {
+                Class::Unknown
+            } else if replication {
+                Class::Replication
+            } else if sets(&|target| matches!(target, Target::Global(_))) {
+                Class::Admin
+            } else {
+                Class::Query
+            };
+            return self.other(class, None, text);
+        };
+        match (joins, autocommit) {
+            (true, _) => self.join(text),
+            (_, true) => self.push(
+                StepKind::Autocommit(self.tracker.session().is_on("autocommit", self.profile)),
+                text,
+                before,
+            ),
+            _ => self.push(StepKind::Settings, text, before),
+        }
+        for setting in made {
+            self.need(&Need::Setting(setting));
+        }
+    }
+
+    fn other(&mut self, class: Class, name: Option<&Name>, text: &Text) {
+        let kind = if let Class::Redefine(kind) = class { kind } else { ObjectKind::Table };
+        let object = name.map(|name| self.resolve(kind, name));
+        let selection = self.selection;
+        let wanted = match class {
+            Class::Insert | Class::Update | Class::Delete => !selection.no_data,
+            Class::Rename(_) | Class::Redefine(_) => !selection.no_schema,
+            Class::Replication => !selection.skip_replication_state,
+            _ => true,
+        };
+        let selected = match object {
+            Some(object) => self.keeps(object),
+            // What follows may depend on a variable or a setting.
+            None if class == Class::Query
+                || (class == Class::Unknown
+                    && classify::label(text.bytes, text.syntax.lexing).starts_with("SET")) =>
+            {
+                true
+            }
+            None => !self.filter.is_narrow(),
+        };
+        if wanted && !selected && object.is_none() {
+            let label = classify::label(text.bytes, text.syntax.lexing);
+            self.warn(format!("--include leaves out {label} statements, which belong to no one table"));
+        }
+        if !wanted || !selected {
+            return self.leave_out();
+        }
+        let hides_temporary = matches!(class, Class::Rename(_)) && !self.temporary.is_empty();
+        self.opaque(if hides_temporary { Class::Unknown } else { class }, object, None, text);
+    }
+
+    fn opaque(&mut self, class: Class, object: Option<ObjectId>, file: Option<LocalFile>, text: &Text) {
+        let lexing = text.syntax.lexing;
+        let mut mentions = classify::mentions(text.bytes, lexing);
+        if matches!(class, Class::Accounts | Class::Redefine(_)) {
+            // The host of an account looks like a variable, and a body does not run yet.
+            mentions.variables.clear();
+        }
+        self.warn_of_dynamic_sql(text);
+        let object = object.filter(|object| !self.temporary.contains_key(object));
+        let (session, changes_rows) =
+            (self.tracker.id, matches!(class, Class::Insert | Class::Update | Class::Delete));
+        let joins = changes_rows && file.is_none() && self.joinable(text).is_some_and(|step| {
+            matches!(&step.kind, StepKind::Opaque(last) if last.class == class && Some(last.object) == object && last.file.is_none())
+        });
+        let step = self.next_step() - usize::from(joins);
+        self.hold_variables(&mentions.variables.iter().map(|name| &**name).collect::<Vec<_>>(), step);
+        if let Some(Step { kind: StepKind::Opaque(last), .. }) = self.scan.steps.last_mut().filter(|_| joins)
+        {
+            last.mentions.add(mentions);
+            return self.join(text);
+        }
+        let mut renamed = Vec::new();
+        if let Class::Rename(pairs) = &class {
+            renamed.extend(pairs.iter().map(|(old, new)| {
+                (self.resolve(ObjectKind::Table, old), self.resolve(ObjectKind::Table, new))
+            }));
+        }
+        let object = object.unwrap_or_else(|| {
+            self.scan.objects.statement(self.database, &classify::label(text.bytes, lexing))
+        });
+        self.push(
+            StepKind::Opaque(Box::new(Opaque { class, object, mentions, renamed, file })),
+            text,
+            session,
+        );
+    }
+
+    fn hold_variables(&mut self, names: &[&str], step: StepId) {
+        for name in names {
+            let hold = self.tracker.mention(name, step);
+            if self.scan.holds.last() != Some(&hold) {
+                self.scan.holds.push(hold);
+            }
+        }
+    }
+
+    fn warn_of_dynamic_sql(&mut self, text: &Text) {
+        if let Some(old) = self.scan.rewriter.named_in_string(text.bytes, text.syntax.lexing) {
+            self.warn(format!("a string in the dump's SQL seems to name the database {old}; --rename leaves strings as they are"));
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Names of objects, and how text gets into the SQL that restow writes.
+
+use std::fmt::Write;
+
+use serde::{Deserialize, Serialize};
+
+/// What a line of the report is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ObjectKind {
+    /// A database.
+    Database,
+    /// A table and its rows.
+    Table,
+    /// A view.
+    View,
+    /// A sequence (MariaDB, TiDB).
+    Sequence,
+    /// A stored procedure.
+    Procedure,
+    /// A stored function.
+    Function,
+    /// A trigger.
+    Trigger,
+    /// A scheduled event.
+    Event,
+    /// A statement that belongs to no one object, such as `GRANT` or `CALL`.
+    Statement,
+}
+
+impl ObjectKind {
+    pub(crate) const DEFINED: [ObjectKind; 8] = {
+        use ObjectKind::*;
+        [Database, Table, View, Sequence, Procedure, Function, Trigger, Event]
+    };
+
+    /// The word for it, in SQL and in reports.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            ObjectKind::Database => "database",
+            ObjectKind::Table => "table",
+            ObjectKind::View => "view",
+            ObjectKind::Sequence => "sequence",
+            ObjectKind::Procedure => "procedure",
+            ObjectKind::Function => "function",
+            ObjectKind::Trigger => "trigger",
+            ObjectKind::Event => "event",
+            ObjectKind::Statement => "statement",
+        }
+    }
+
+    pub(crate) fn keyword(self) -> String {
+        self.as_str().to_ascii_uppercase()
+    }
+
+    /// Tables, views and sequences share one set of names.
+    pub(crate) fn namespace(self) -> ObjectKind {
+        match self {
+            ObjectKind::View | ObjectKind::Sequence => ObjectKind::Table,
+            other => other,
+        }
+    }
+
+    pub(crate) fn is_program(self) -> bool {
+        matches!(self, ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Trigger | ObjectKind::Event)
+    }
+}
+
+/// A name as a statement gives it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub database: Option<String>,
+    pub name: String,
+}
+
+/// Stands for the name of a column or constraint, which is only ever compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct NameHash(u64);
+
+impl NameHash {
+    pub fn of(name: &str) -> NameHash {
+        NameHash(xxhash_rust::xxh3::xxh3_64(name.to_lowercase().as_bytes()))
+    }
+}
+
+pub fn quote_name(name: &str) -> String {
+    format!("`{}`", name.replace('`', "``"))
+}
+
+pub fn qualified(database: &str, name: &str) -> String {
+    format!("{}.{}", quote_name(database), quote_name(name))
+}
+
+/// A string literal that means the same under every `sql_mode` and client character set.
+pub fn quote_text(text: &str) -> String {
+    if text.bytes().all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\') {
+        return format!("'{text}'");
+    }
+    format!("_utf8mb4 {}", hex(text.as_bytes()))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    let mut literal = String::from("X'");
+    for byte in bytes {
+        let _ = write!(literal, "{byte:02X}");
+    }
+    literal + "'"
+}

@@ -1,0 +1,124 @@
+//! The inputs, made once and kept under `target/bench`. Remove that folder after changing a generator.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::cases::Workload;
+use crate::myloader::Myloader;
+use crate::server::Endpoint;
+use crate::state::State;
+use crate::{generate, zabbix};
+
+pub const FOLDER: &str = "target/bench";
+pub const DATABASE: &str = "bench";
+
+/// One workload as one server dumps it.
+pub struct Dump {
+    workload: Workload,
+    folder: PathBuf,
+    pub script: PathBuf,
+}
+
+impl Dump {
+    /// Fills the database, records its state and dumps it, unless that was done before.
+    pub fn of(workload: Workload, server: &Endpoint) -> Dump {
+        let name: String = format!("{workload:?}").chars().filter(char::is_ascii_alphanumeric).collect();
+        let folder = Path::new(FOLDER).join(format!("{name}-{}", server.value("SELECT VERSION()")));
+        let dump = Dump { workload, script: folder.join("dump.sql"), folder };
+        once(&dump.script, |script| {
+            eprintln!("making {}", dump.script.display());
+            write_file(script, |out| match workload {
+                Workload::Small => generate::small(out),
+                Workload::Many => generate::many(out, 2000),
+                Workload::Big => generate::big(out, generate::BIG_ROWS, true),
+                Workload::Medium { .. } => generate::big(out, generate::BIG_ROWS / 5, true),
+                Workload::Zabbix => zabbix::join_scripts(out),
+            });
+            dump.load(server, script);
+            fs::write(dump.folder.join("state"), state_text(server)).expect("the state is saved");
+            // Zabbix's scripts are restored as they are published.
+            if workload != Workload::Zabbix {
+                let mut dumper = server.dumper();
+                if workload == (Workload::Medium { extended: false }) {
+                    dumper.arg("--skip-extended-insert");
+                }
+                must(dumper.arg(DATABASE).stdout(File::create(script).expect("a file for the dump")));
+            }
+        });
+        dump
+    }
+
+    /// The same database in mydumper's format.
+    pub fn directory(&self, server: &Endpoint, myloader: &Myloader) -> PathBuf {
+        let directory = self.folder.join(format!("mydumper-{}", myloader.version));
+        once(&directory, |partial| {
+            eprintln!("making {}", directory.display());
+            if self.check(server).is_err() {
+                self.load(server, &self.script);
+            }
+            must(&mut myloader.dump(server, partial));
+        });
+        directory
+    }
+
+    fn load(&self, server: &Endpoint, script: &Path) {
+        wipe(server, self.workload);
+        must(server.client().arg(DATABASE).stdin(File::open(script).expect("the script")));
+    }
+
+    /// Compares every definition and row with the database that was dumped.
+    pub fn check(&self, server: &Endpoint) -> Result<(), String> {
+        let expected = fs::read_to_string(self.folder.join("state")).expect("the saved state");
+        let actual = state_text(server);
+        match expected.lines().zip(actual.lines()).find(|(expected, actual)| expected != actual) {
+            Some((expected, actual)) => {
+                Err(format!("end state has {:.200} in place of {:.200}", actual.trim(), expected.trim()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn state_text(server: &Endpoint) -> String {
+    format!("{:#?}", State::capture(server, &[DATABASE]))
+}
+
+/// Leaves the database empty, and the disk with nothing left to write.
+pub fn wipe(server: &Endpoint, workload: Workload) {
+    let charset = if workload == Workload::Zabbix { "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" } else { "" };
+    server.execute(&format!(
+        "SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE} {charset}"
+    ));
+    must(Command::new("sync").args(["-f", FOLDER]));
+}
+
+/// A script straight from a generator.
+pub fn generated(name: &str, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> PathBuf {
+    let path = Path::new(FOLDER).join(name);
+    once(&path, |partial| write_file(partial, write));
+    path
+}
+
+/// Makes `path` under another name first, so that an interrupted run caches nothing.
+fn once(path: &Path, make: impl FnOnce(&Path)) {
+    if !path.exists() {
+        let parent = path.parent().expect("a folder");
+        fs::create_dir_all(parent).expect("the cache folder");
+        let work = tempfile::Builder::new().prefix("partial-").tempdir_in(parent).expect("a work folder");
+        let partial = work.path().join("partial");
+        make(&partial);
+        fs::rename(partial, path).expect("the input is cached");
+    }
+}
+
+fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
+    let mut out = BufWriter::new(File::create(path).expect("a file for the script"));
+    write(&mut out).and_then(|()| out.flush()).expect("the script is written");
+}
+
+fn must(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+}

@@ -1,0 +1,24 @@
+//! Black-box tests: they drive the `restow` binary against real servers.
+//!
+//! | Variable | Meaning |
+//! |---|---|
+//! | `RESTOW_MYSQL_HOME` | Prefix that holds MySQL's `bin/mysqld`, `bin/mysql` and `bin/mysqldump` |
+//! | `RESTOW_MARIADB_PLUGINS` | Folder that holds `auth_ed25519.so` |
+//! | `RESTOW_ZABBIX` | Folder that holds Zabbix's `schema.sql.gz`, `images.sql.gz` and `data.sql.gz` |
+//! | `RESTOW_DUMPS` | Folder that holds `sakila/`, `chinook/` and `lightning/` |
+//! | `RESTOW_REQUIRE_ALL=1` | A test that lacks a program fails instead of being skipped |
+//! | `RESTOW_SOAK=1` | Run the long variants |
+//! | `RESTOW_SEED` | First seed of the random scripts |
+//! | `RESTOW_TEST_URL` | Use this server (`mysql://user:password@host:port`) instead of starting any |
+//! | `RESTOW_BINARY` | Test this build instead of the one Cargo made |
+
+// Public, because the benchmark uses parts of them that the tests do not.
+#[path = "../../examples/support/server.rs"]
+pub mod server;
+#[path = "../../examples/support/state.rs"]
+pub mod state;
+
+pub mod binary;
+pub mod harness;
+
+mod corpus;

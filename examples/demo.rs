@@ -20,7 +20,8 @@ fn main() -> ExitCode {
 
     println!("Starting a throwaway MariaDB on loopback.");
     let server = Server::start(Flavor::MariaDb, &env::temp_dir(), &[]);
-    let args = [&["restore".into(), "--no-defaults".into()], &server.flags()[..], &["examples/demo.sql".into()]];
+    let args =
+        [&["restore".into(), "--no-defaults".into()], &server.flags()[..], &["examples/demo.sql".into()]];
     let args = args.concat();
     println!("\n$ restow {}", args.join(" "));
     let restored = Command::new(program).args(prefix).args(args).status().expect("restow starts");

@@ -12,7 +12,9 @@ pub enum Workload {
     Many,
     Big,
     /// A fifth of `Big`, dumped with extended INSERTs or with one row to each.
-    Medium { extended: bool },
+    Medium {
+        extended: bool,
+    },
     Zabbix,
 }
 
@@ -48,7 +50,8 @@ pub struct Case {
 impl Case {
     /// Says so if it cannot.
     pub fn can_run(&self) -> bool {
-        let can = self.flavor.is_installed() && (self.workload != Workload::Zabbix || zabbix::folder().is_some());
+        let can =
+            self.flavor.is_installed() && (self.workload != Workload::Zabbix || zabbix::folder().is_some());
         if !can {
             eprintln!("skipping {}: its server or its scripts are missing", self.name);
         }

@@ -25,7 +25,8 @@ pub fn cpu(lab: &mut Lab) {
 }
 
 pub fn scan(lab: &mut Lab) {
-    let mut table = Table::new("Scanning a plain dump with `restow plan`", &["Dump", "MB", "MB/s on one core"]);
+    let mut table =
+        Table::new("Scanning a plain dump with `restow plan`", &["Dump", "MB", "MB/s on one core"]);
     let server = lab.server(Flavor::MariaDb);
     for case in [cases::named("big-mariadb"), &MEDIUM[1]] {
         let script = Dump::of(case.workload, &server).script;
@@ -41,8 +42,10 @@ pub fn scan(lab: &mut Lab) {
 
 pub fn plan(lab: &mut Lab) {
     let mut table = Table::new("Planning many tables", &["Tables", "Seconds", "× 10,000", "Peak MiB"]);
-    let [few, many] = [10_000, 100_000].map(|count| planned(lab, &format!("plan {count}"), &many_script(count)));
-    let (seconds, peak) = (|s: Option<Sample>| s.map(|s| s.seconds), |s: Option<Sample>| s.map(|s| s.peak_mib));
+    let [few, many] =
+        [10_000, 100_000].map(|count| planned(lab, &format!("plan {count}"), &many_script(count)));
+    let (seconds, peak) =
+        (|s: Option<Sample>| s.map(|s| s.seconds), |s: Option<Sample>| s.map(|s| s.peak_mib));
     table.row(["10,000".into(), figure(seconds(few)), figure(Some(1.0)), figure(peak(few))]);
     table.row([
         "100,000".into(),
@@ -62,7 +65,8 @@ pub fn tables(lab: &mut Lab) {
     for (title, count) in [("2,000", 2000), ("20,000", 20_000)] {
         let script = many_script(count);
         let last = format!("t{:06}", count - 1);
-        let sample = restored(lab, &format!("{count} tables"), Input::File(&script), (count, &last, MANY_ROWS));
+        let sample =
+            restored(lab, &format!("{count} tables"), Input::File(&script), (count, &last, MANY_ROWS));
         table.row([
             title.into(),
             figure(sample.map(|sample| sample.seconds)),
@@ -79,7 +83,8 @@ pub fn memory(lab: &mut Lab) {
     let tenfold = generated("big-tenfold.sql", |out| generate::big(out, 10 * BIG_ROWS, false));
     for (title, script, rows) in [("big", &big, BIG_ROWS), ("ten times big", &tenfold, 10 * BIG_ROWS)] {
         let [file, pipe] = [Input::File(script), Input::Pipe(script)].map(|input| {
-            Limit::AtMost(100.0).judge(restored(lab, title, input, (1, "big", rows)).map(|sample| sample.peak_mib))
+            Limit::AtMost(100.0)
+                .judge(restored(lab, title, input, (1, "big", rows)).map(|sample| sample.peak_mib))
         });
         table.row([title.into(), file, pipe]);
     }
@@ -104,7 +109,12 @@ fn planned(lab: &mut Lab, what: &str, script: &Path) -> Option<Sample> {
 }
 
 /// One restore that must leave this many tables, and in the one named this many rows.
-fn restored(lab: &mut Lab, what: &str, input: Input, (tables, name, rows): (usize, &str, usize)) -> Option<Sample> {
+fn restored(
+    lab: &mut Lab,
+    what: &str,
+    input: Input,
+    (tables, name, rows): (usize, &str, usize),
+) -> Option<Sample> {
     let server = lab.server(Flavor::MariaDb);
     wipe(&server, Workload::Many);
     let outcome = match input {

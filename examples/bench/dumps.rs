@@ -65,7 +65,7 @@ impl Dump {
 
     fn load(&self, server: &Endpoint, script: &Path) {
         wipe(server, self.workload);
-        must(server.client().arg(DATABASE).stdin(File::open(script).expect("the script")));
+        must(client(server).stdin(File::open(script).expect("the script")));
     }
 
     /// Compares every definition and row with the database that was dumped.
@@ -79,6 +79,13 @@ impl Dump {
             None => Ok(()),
         }
     }
+}
+
+pub fn client(target: &Endpoint) -> Command {
+    let mut command = target.client();
+    // With comments kept, each comment line of a dump would cost the client a round trip.
+    command.args(["--skip-comments", DATABASE]);
+    command
 }
 
 fn state_text(server: &Endpoint) -> String {

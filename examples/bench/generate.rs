@@ -36,7 +36,8 @@ pub fn many(out: &mut dyn Write, tables: usize) -> Result<()> {
             .to_string();
         if n % 10 != 0 {
             let first = n - n % 10;
-            columns += &format!(",\n  CONSTRAINT `f{n}` FOREIGN KEY (`parent`) REFERENCES `t{first:06}` (`id`)");
+            columns +=
+                &format!(",\n  CONSTRAINT `f{n}` FOREIGN KEY (`parent`) REFERENCES `t{first:06}` (`id`)");
         }
         let row = |id| format!("({id},{},'{}')", rng.usize(1..=MANY_ROWS), text(&mut rng, 32));
         table(out, &format!("t{n:06}"), &columns, (1..=MANY_ROWS).map(row))

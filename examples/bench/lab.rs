@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{env, fmt, fs};
 
 use crate::cases::{Case, Workload};
-use crate::dumps::{DATABASE, Dump, FOLDER, wipe};
+use crate::dumps::{DATABASE, Dump, FOLDER, client, wipe};
 use crate::measure::{Input, Sample, cpu_seconds, measure, median};
 use crate::myloader::Myloader;
 use crate::options::Options;
@@ -135,16 +135,13 @@ impl Lab {
         let dump = Dump::of(case.workload, &server);
         let proxy = case.route.rules().map(|rules| rules.start(server.port));
         let target = proxy.as_ref().map_or(server.clone(), |proxy| server.through(proxy.port()));
-        let (mut command, mut input) = (target.client(), Input::Nothing);
+        let (mut command, mut input) = (client(&target), Input::Nothing);
         match tool {
             Tool::Client if case.workload == Workload::Zabbix => {
                 wipe(&server, case.workload);
                 return zabbix::estimate_client(&target);
             }
-            Tool::Client => {
-                command.arg(DATABASE);
-                input = Input::File(&dump.script);
-            }
+            Tool::Client => input = Input::File(&dump.script),
             Tool::Myloader(threads) => {
                 let myloader = self.myloader.as_ref().expect("myloader was found");
                 command = myloader.load(&target, &dump.directory(&server, myloader), threads);
@@ -168,7 +165,9 @@ impl Lab {
         }
         match if check { dump.check(&server) } else { Ok(()) } {
             // A rival's time still counts: leaving it out would flatter restow.
-            Err(difference) if matches!(tool, Tool::Myloader(_)) => self.problem(case.name, tool, &difference),
+            Err(difference) if matches!(tool, Tool::Myloader(_)) => {
+                self.problem(case.name, tool, &difference)
+            }
             checked => checked?,
         }
         Ok(sample)

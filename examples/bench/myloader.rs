@@ -49,7 +49,9 @@ impl Myloader {
 
     pub fn tuning(&self, threads: usize) -> String {
         if self.modern {
-            format!("-t {threads} --max-threads-for-schema-creation {threads} --optimize-keys=SKIP --checksum=skip")
+            format!(
+                "-t {threads} --max-threads-for-schema-creation {threads} --optimize-keys=SKIP --checksum=skip"
+            )
         } else {
             format!("-t {threads}")
         }
@@ -66,7 +68,16 @@ impl Myloader {
         fs::write(&file, settings).expect("myloader's configuration is written");
         let mut command = Command::new(program);
         command.arg("--defaults-file").arg(file);
-        command.args(["-h", &server.host, "-P", &server.port.to_string(), "-u", &server.user, "-B", DATABASE]);
+        command.args([
+            "-h",
+            &server.host,
+            "-P",
+            &server.port.to_string(),
+            "-u",
+            &server.user,
+            "-B",
+            DATABASE,
+        ]);
         command
     }
 }

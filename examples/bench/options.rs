@@ -19,7 +19,7 @@ pub struct Options {
     /// for compare, a comma-separated list of client, myloader, restow (default: all)
     #[argh(option, short = 't')]
     tools: Option<String>,
-    /// runs of restow and of the best myloader (default: 3)
+    /// runs of restow, and of the best myloader where it comes close (default: 3)
     #[argh(option, short = 'n', default = "3")]
     pub runs: usize,
     /// runs of what is slow or numerous: the client, the other myloaders, fixed widths (default: 1)

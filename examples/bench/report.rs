@@ -6,6 +6,7 @@ use std::{fs, thread};
 use crate::dumps::FOLDER;
 use crate::lab::Lab;
 use crate::myloader::TUNINGS;
+use crate::speed::DISTANT;
 
 pub struct Table {
     text: String,
@@ -86,7 +87,8 @@ pub fn method(lab: &Lab) {
         says(Command::new("df").args(["--output=fstype", FOLDER])),
     );
     for server in lab.started_servers() {
-        let row = &server.rows("SELECT VERSION(), @@innodb_flush_log_at_trx_commit, IF(@@log_bin, 'on', 'off')")[0];
+        let row =
+            &server.rows("SELECT VERSION(), @@innodb_flush_log_at_trx_commit, IF(@@log_bin, 'on', 'off')")[0];
         println!(
             "- {} {}: 1 GB buffer pool, no TLS, and for every tool its defaults of \
              `innodb_flush_log_at_trx_commit={}` and binary log {}.",
@@ -94,14 +96,20 @@ pub fn method(lab: &Lab) {
         );
     }
     let extra: String = lab.options.restow_arg.iter().map(|arg| format!(" {arg}")).collect();
-    println!("- {}: the plain dump, connection flags and `--json{extra}`.", says(&mut lab.restow("--version")));
+    println!(
+        "- {}: the plain dump, connection flags and `--json{extra}`.",
+        says(&mut lab.restow("--version"))
+    );
     if let Some(myloader) = &lab.myloader {
         let tunings = TUNINGS.map(|threads| format!("`{}`", myloader.tuning(threads))).join(" and ");
-        println!("- myloader {}: its own format. Tuned is the best of its defaults, {tunings}.", myloader.version);
+        println!(
+            "- myloader {}: its own format. Tuned is the best of its defaults, {tunings}.",
+            myloader.version
+        );
     }
     println!(
-        "- Medians of {} for restow and tuned myloader, of {} for the client, other myloaders and fixed widths. \
-         After each one's first run, every definition and row is compared with the database that was dumped.",
+        "- Medians of {} for restow, and for tuned myloader where it takes under {DISTANT} times as long; of {} for \
+         the rest. After each one's first run, every definition and row is compared with the database that was dumped.",
         lab.options.runs, lab.options.slow_runs
     );
     println!(

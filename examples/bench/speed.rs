@@ -10,6 +10,9 @@ use crate::myloader::TUNINGS;
 use crate::report::{Limit, Table, figure, ratio};
 use crate::{chart, zabbix};
 
+/// A myloader that takes this many times as long as restow counts as slow, and is run as seldom as the client.
+pub const DISTANT: f64 = 3.0;
+
 /// restow against the client and myloader.
 pub fn compare(lab: &mut Lab) {
     let mut table = Table::new(
@@ -20,7 +23,8 @@ pub fn compare(lab: &mut Lab) {
     let mut groups = Vec::new();
     for case in lab.options.cases() {
         let seconds = |lab: &mut Lab, tool, runs| lab.time(case, tool, runs).map(|sample| sample.seconds);
-        let client = lab.options.wants_tool("client").then(|| seconds(lab, Tool::Client, slow_runs)).flatten();
+        let client =
+            lab.options.wants_tool("client").then(|| seconds(lab, Tool::Client, slow_runs)).flatten();
 
         let mut best = None;
         let has_myloader = lab.myloader.is_some() && case.workload != Workload::Zabbix;
@@ -29,11 +33,15 @@ pub fn compare(lab: &mut Lab) {
             let timed = tools.filter_map(|tool| Some((seconds(lab, tool, slow_runs)?, tool)));
             best = timed.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, tool)| tool);
         }
-        // The two take turns, so that a noisy minute hits both.
+        // The two take turns, so that a noisy minute hits both. A distant rival is not worth the wait.
         let (mut restow, mut tuned) = (None, None);
         for round in 1..=runs {
-            tuned = best.and_then(|tool| seconds(lab, tool, round));
-            restow = lab.options.wants_tool("restow").then(|| seconds(lab, Tool::Restow(None), round)).flatten();
+            if lab.options.wants_tool("restow") {
+                restow = seconds(lab, Tool::Restow(None), round);
+            }
+            if ratio(tuned, restow).is_none_or(|lead| lead < DISTANT) {
+                tuned = best.and_then(|tool| seconds(lab, tool, round));
+            }
         }
         let default = has_myloader.then(|| seconds(lab, Tool::Myloader(None), slow_runs)).flatten();
 
@@ -79,7 +87,9 @@ pub fn widths(lab: &mut Lab) {
         &["Connections", "Seconds", "× width 1", "BR on TiDB, × width 1"],
     );
     let mut serial = None;
-    for (width, floor, br_seconds) in [(1, None, 621.0), (4, Some(3.7), 153.0), (8, Some(6.9), 89.0), (16, Some(9.0), 63.0)] {
+    for (width, floor, br_seconds) in
+        [(1, None, 621.0), (4, Some(3.7), 153.0), (8, Some(6.9), 89.0), (16, Some(9.0), 63.0)]
+    {
         let sample = lab.time(cases::named("small-slow"), Tool::Restow(Some(width)), lab.options.slow_runs);
         let seconds = sample.map(|sample| sample.seconds);
         if width == 1 {
@@ -89,7 +99,9 @@ pub fn widths(lab: &mut Lab) {
         let gain = floor.map_or(figure(gain), |floor| Limit::AtLeast(floor).judge(gain));
         table.row([width.to_string(), figure(seconds), gain, figure(Some(621.0 / br_seconds))]);
     }
-    table.note("The model's ceiling is 10×. BR's column is its published measurement, not one made here.".into());
+    table.note(
+        "The model's ceiling is 10×. BR's column is its published measurement, not one made here.".into(),
+    );
     table.print();
 }
 
@@ -106,10 +118,14 @@ pub fn auto(lab: &mut Lab) {
             (chosen, _) => chosen.to_vec(),
         };
         let auto = lab.time(case, Tool::Restow(None), lab.options.runs);
-        let time = |&width: &usize| Some(lab.time(case, Tool::Restow(Some(width)), lab.options.slow_runs)?.seconds);
+        let time =
+            |&width: &usize| Some(lab.time(case, Tool::Restow(Some(width)), lab.options.slow_runs)?.seconds);
         let fixed: Vec<_> = widths.iter().map(time).collect();
-        let cells: Vec<_> =
-            widths.iter().zip(&fixed).map(|(width, &seconds)| format!("{width}: {}", figure(seconds))).collect();
+        let cells: Vec<_> = widths
+            .iter()
+            .zip(&fixed)
+            .map(|(width, &seconds)| format!("{width}: {}", figure(seconds)))
+            .collect();
         let (seconds, best) = (auto.map(|auto| auto.seconds), fixed.into_iter().flatten().reduce(f64::min));
         table.row([
             case.title.into(),

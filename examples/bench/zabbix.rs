@@ -8,7 +8,7 @@ use std::{env, iter};
 use flate2::read::MultiGzDecoder;
 use memchr::memmem;
 
-use crate::dumps::{DATABASE, generated};
+use crate::dumps::{client, generated};
 use crate::measure::{Input, Sample, measure};
 use crate::server::Endpoint;
 
@@ -35,10 +35,11 @@ fn script(name: &str) -> Vec<u8> {
 pub fn estimate_client(target: &Endpoint) -> Result<Sample, String> {
     let time = |name: &str, sql: &[u8]| {
         let script = generated(&format!("zabbix-{name}.sql"), |out| out.write_all(sql));
-        measure(target.client().arg(DATABASE), Input::File(&script))
+        measure(&client(target), Input::File(&script))
     };
     let (data, images) = (script("data"), script("images"));
-    let inserts: usize = iter::once(&data).chain([&images]).map(|sql| memmem::find_iter(sql, INSERT).count()).sum();
+    let inserts: usize =
+        iter::once(&data).chain([&images]).map(|sql| memmem::find_iter(sql, INSERT).count()).sum();
     let end = memmem::find_iter(&data, INSERT).nth(SLICE).expect("more rows than the slice");
 
     let connecting = time("nothing", b"")?.seconds;

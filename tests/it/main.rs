@@ -13,6 +13,8 @@
 //! | `RESTOW_BINARY` | Test this build instead of the one Cargo made |
 
 // Public, because the benchmark uses parts of them that the tests do not.
+#[path = "../../examples/support/proxy/mod.rs"]
+pub mod proxy;
 #[path = "../../examples/support/server.rs"]
 pub mod server;
 #[path = "../../examples/support/state.rs"]
@@ -22,3 +24,13 @@ pub mod binary;
 pub mod harness;
 
 mod corpus;
+
+// Through the proxy.
+mod concurrency;
+mod fault_scripts;
+mod faults;
+mod interference;
+mod proxy_modes;
+mod resume;
+mod stopping;
+mod tidb;

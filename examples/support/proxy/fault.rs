@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::Query;
 
+#[derive(Clone)]
 pub enum Action {
     Pass,
     /// The server gets this text instead. Both must be under 16 MiB, or the reply's numbering is off.

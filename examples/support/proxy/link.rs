@@ -37,8 +37,9 @@ pub(super) fn serve(id: usize, sockets: &Sockets, shared: &Shared) {
     // An I/O error is how a connection ends.
     scope(|threads| {
         threads.spawn(|| {
-            let _ = link.carry_queries();
-            sockets.cut();
+            if link.carry_queries().is_err() {
+                sockets.cut();
+            }
         });
         let _ = link.carry_delayed_replies();
         if !link.is_silent() {
@@ -53,6 +54,7 @@ impl Link<'_> {
         self.shared.silent.load(Ordering::SeqCst)
     }
 
+    /// Returns `Ok` when a fault has taken charge of the connection's end.
     fn carry_queries(&self) -> io::Result<()> {
         let mut client = BufReader::with_capacity(BUFFER, &self.sockets.client);
         let mut login = Packet::read(&mut client)?;
@@ -103,19 +105,20 @@ impl Link<'_> {
         }
         self.mute.fetch_or(!matches!(fault, Fault::Error { .. }), Ordering::SeqCst);
         match fault {
-            Fault::CutBefore => return Ok(ControlFlow::Break(())),
+            Fault::CutBefore | Fault::CutAt(0) => self.sockets.cut(),
             Fault::CutAt(at) => self.send(&Packet::query(&sql[..at]))?,
             Fault::LoseReply | Fault::BlackHole => self.send(&Packet::query(sql))?,
             Fault::Orphan(life) => {
-                self.sockets.client.shutdown(Shutdown::Both)?;
+                let _ = self.sockets.client.shutdown(Shutdown::Both);
                 self.send(&Packet::query(sql))?;
                 sleep(life);
-                return Ok(ControlFlow::Break(()));
+                self.sockets.cut();
             }
             Fault::Silence => self.shared.silent.store(true, Ordering::SeqCst),
             Fault::Error { at, .. } => self.send(&Packet::query(&[&sql[..at], b"ROLLBACK"].concat()))?,
         }
-        Ok(ControlFlow::Continue(()))
+        let stays_open = matches!(fault, Fault::BlackHole | Fault::Silence | Fault::Error { .. });
+        Ok(if stays_open { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
     }
 
     fn send(&self, packet: &Packet) -> io::Result<()> {
@@ -142,7 +145,9 @@ impl Link<'_> {
                     client.write_all(&bytes)
                 })
             });
-            self.carry_replies(move |bytes| queue.send((Instant::now() + delay, bytes)).map_err(io::Error::other))
+            self.carry_replies(move |bytes| {
+                queue.send((Instant::now() + delay, bytes)).map_err(io::Error::other)
+            })
         })
     }
 
@@ -172,7 +177,8 @@ impl Link<'_> {
         let mut pending = self.pending.lock().unwrap();
         let reply = &mut pending.as_mut()?.reply;
         // A faulted LOAD DATA LOCAL would wait for ever for a file that the client was never asked for.
-        let stuck = self.mute.load(Ordering::SeqCst) && matches!((*reply, &packet.body[..]), (Reply::Start, [0xfb, ..]));
+        let stuck = self.mute.load(Ordering::SeqCst)
+            && matches!((*reply, &packet.body[..]), (Reply::Start, [0xfb, ..]));
         if reply.ends_with(&packet.body) || stuck { self.finish(&mut pending) } else { None }
     }
 

@@ -34,9 +34,10 @@ test:
 	@$(SETUP) test
 	cargo test --locked $(ARGS)
 
+# The same tests, with the seeded ones at length: make soak ARGS=seeded_ runs only those.
 soak:
 	@$(SETUP) test
-	RESTOW_SOAK=1 cargo test --locked --release --test it -- --nocapture seeded_
+	RESTOW_SOAK=1 cargo test --locked --release --test it $(ARGS)
 
 # make bench ARGS=--help lists the sections and options.
 bench:

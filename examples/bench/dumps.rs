@@ -24,7 +24,11 @@ pub struct Dump {
 impl Dump {
     /// Fills the database, records its state and dumps it, unless that was done before.
     pub fn of(workload: Workload, server: &Endpoint) -> Dump {
-        let name: String = format!("{workload:?}").chars().filter(char::is_ascii_alphanumeric).collect();
+        let name = match workload {
+            Workload::Medium { extended: true } => "medium".into(),
+            Workload::Medium { extended: false } => "medium-one-row".into(),
+            _ => format!("{workload:?}").to_lowercase(),
+        };
         let folder = Path::new(FOLDER).join(format!("{name}-{}", server.value("SELECT VERSION()")));
         let dump = Dump { workload, script: folder.join("dump.sql"), folder };
         once(&dump.script, |script| {

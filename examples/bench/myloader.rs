@@ -68,6 +68,11 @@ impl Myloader {
         fs::write(&file, settings).expect("myloader's configuration is written");
         let mut command = Command::new(program);
         command.arg("--defaults-file").arg(file);
+        if self.modern && server.flavor == Flavor::MySql {
+            // It goes by the vendor's name in @@version_comment, and conda-forge's build has none.
+            let version = server.value("SELECT SUBSTRING_INDEX(VERSION(), '-', 1)");
+            command.arg(format!("--server-version=mysql-{version}"));
+        }
         command.args([
             "-h",
             &server.host,

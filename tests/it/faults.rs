@@ -9,7 +9,7 @@ use crate::fault_scripts::{
     Drops, JOURNAL, builds_index, large_table, loads_rows, mixed, rotation, small_tables,
 };
 use crate::harness::{Db, Scratch, check_all, fresh_server, on_each_own_server, on_own_server, soak};
-use crate::interference::{Paused, Proxied, error_at, first_seed, once};
+use crate::interference::{Paused, Proxied, error_at, first_seed, once, tally};
 use crate::proxy::{Action, Dice, Fault, Query};
 use crate::server::Flavor;
 use crate::state::State;
@@ -66,7 +66,10 @@ fn seeded_cuts_leave_the_clients_end_state() {
             runs += 1;
             assert!(runs < 10 * wanted, "the cuts are not reaching the restore");
         }
-        println!("{}: {runs} restores survived {cuts} cuts, {lost_replies} of them lost replies", db.flavor);
+        tally(format!(
+            "{}: {runs} restores survived {cuts} cuts, {lost_replies} of them lost replies",
+            db.flavor
+        ));
     });
 }
 
@@ -189,7 +192,7 @@ fn seeded_server_crashes_are_survived() {
             assert!(run.total("retries") >= 1, "{run}");
             db.assert_state(&expected, format!("seed {seed}\n{run}"));
         }
-        println!("{flavor}: restores survived {crashes} kills of the server");
+        tally(format!("{flavor}: restores survived {crashes} kills of the server"));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Ways to get between restow and its server at a chosen query, with no sleeping and hoping.
 
+use std::io::{self, Write};
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex};
@@ -17,6 +18,11 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub fn first_seed() -> u64 {
     variable("RESTOW_SEED").map_or(1, |seed| seed.parse().expect("RESTOW_SEED is a number"))
+}
+
+/// Prints what a seeded test got through. Unlike `println!`, this gets past the test runner's capture.
+pub fn tally(line: String) {
+    let _ = io::stderr().write_all((line + "\n").as_bytes());
 }
 
 #[track_caller]

@@ -7,7 +7,7 @@ use crate::fault_scripts::{
     Drops, JOURNAL, builds_index, large_table, loads_rows, mixed, rotation, small_tables,
 };
 use crate::harness::{Db, Scratch, check_all, on_each_own_server, soak};
-use crate::interference::{Paused, Proxied, first_seed, kill_before};
+use crate::interference::{Paused, Proxied, first_seed, kill_before, tally};
 use crate::proxy::{Action, Dice, Fault, Query, Traffic};
 use crate::server::Endpoint;
 use crate::state::State;
@@ -74,7 +74,7 @@ fn seeded_kills_are_resumed_to_the_clients_end_state() {
             jobs += 1;
             assert!(jobs < 10 * wanted, "the kills are not reaching the restore");
         }
-        println!("{}: {jobs} restores were finished after {kills} kills while running", db.flavor);
+        tally(format!("{}: {jobs} restores were finished after {kills} kills while running", db.flavor));
     });
 }
 

@@ -22,3 +22,5 @@ pub mod binary;
 pub mod harness;
 
 mod corpus;
+mod generator;
+mod random;

@@ -80,6 +80,7 @@ pub fn fresh_server(flavor: Flavor, args: &[&str]) -> Option<Server> {
         // The binary log stays on, as it is by default, but must not fill the data folder.
         all.extend(["--log-bin-trust-function-creators=1", "--max-binlog-size=32M"]);
         all.extend(["--binlog-expire-logs-seconds=1", "--innodb-doublewrite=0"]);
+        all.push("--loose-mysql-native-password=ON");
     }
     all.extend(args);
     Some(Server::start(flavor, &FOLDER, &all))
@@ -177,6 +178,11 @@ impl Db {
     /// Loads a script into `c` with the server's own client, run in the script's folder.
     pub fn try_client_load(&self, script: &Path) -> Result<(), String> {
         let mut client = self.client();
+        // With --comments, MariaDB's client takes a blank CRLF line for SQL and then misses DELIMITER.
+        let bytes = fs::read(script).expect("the script");
+        if self.flavor == Flavor::MariaDb && memchr::memmem::find(&bytes, b"\r\n\r\nDELIMITER").is_some() {
+            client.arg("--skip-comments");
+        }
         client.arg("c").current_dir(script.parent().expect("a folder"));
         let output = client.stdin(fs::File::open(script).expect("the script")).output().expect("a client");
         if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }

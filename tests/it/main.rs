@@ -19,8 +19,26 @@ pub mod server;
 pub mod state;
 
 pub mod binary;
-pub mod harness;
-
-mod corpus;
 mod generator;
+pub mod harness;
+mod samples;
+
+mod comparison;
+mod connecting;
+mod corpus;
+mod dumpling;
+mod failures;
+mod inputs;
+mod large;
+mod local_files;
+mod logins;
+mod mydumper;
+mod output;
+mod preflight;
 mod random;
+mod real_dumps;
+mod selection;
+mod styles;
+mod tls;
+mod verify;
+mod whole_server;

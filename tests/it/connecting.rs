@@ -12,8 +12,9 @@ const PASSWORD: &str = "s3cr#t p@ss/word";
 
 /// An account with rights on the database `c` only, as on managed hosting.
 fn account(db: &Db, name: &str, limits: &str) -> Db {
+    db.execute(&format!("DROP USER IF EXISTS {name}"));
     db.execute(&format!(
-        "DROP USER IF EXISTS {name}; CREATE USER {name} IDENTIFIED BY '{PASSWORD}' {limits}; GRANT ALL ON c.* TO {name}"
+        "CREATE USER {name} IDENTIFIED BY '{PASSWORD}' {limits}; GRANT ALL ON c.* TO {name}"
     ));
     db.via(db.as_user(name, PASSWORD))
 }

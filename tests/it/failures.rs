@@ -94,7 +94,7 @@ fn an_error_inside_a_batch_names_its_own_line() {
 fn an_error_after_a_result_set_is_not_lost() {
     let scratch = Scratch::default();
     let script = "DELIMITER //
-        CREATE PROCEDURE p() BEGIN SELECT 1; SELECT 2; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'too late'; END//
+        CREATE PROCEDURE p() BEGIN SELECT 1; SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = 'too late'; END//
         DELIMITER ;
         CALL p();\n";
     let file = scratch.write("call.sql", script);

@@ -51,7 +51,8 @@ fn indexes_keep_their_order_names_and_options() {
         "indexes",
         "CREATE TABLE t (
            id INT NOT NULL AUTO_INCREMENT, a INT NOT NULL, b VARCHAR(20) COMMENT 'KEY (a), x', pad TEXT,
-           KEY `z,first` (b(3), a DESC) COMMENT 'it''s), kept', INDEX (b), KEY (b, a), UNIQUE KEY nullable (a, b),
+           KEY `z,first` (b(3), a DESC) COMMENT 'it''s), kept',
+           INDEX (b), KEY (b, a), UNIQUE KEY nullable (a, b),
            PRIMARY KEY (id), UNIQUE (a), KEY `key` (a, id) USING BTREE, CONSTRAINT positive CHECK (a >= 0),
            twice INT AS (a * 2) VIRTUAL, KEY (twice), hidden INT DEFAULT 5 INVISIBLE
          ) AUTO_INCREMENT=50000 COMMENT='KEY (b)'",
@@ -64,8 +65,10 @@ fn indexes_that_the_table_cannot_do_without() {
         (
             "foreign-keys",
             "CREATE TABLE parent (id INT PRIMARY KEY, word VARCHAR(20), KEY (word));
-             CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(20), pad TEXT, KEY first (id, b), KEY for_a (a, b),
-               FOREIGN KEY (a) REFERENCES parent (id), CONSTRAINT own FOREIGN KEY (up) REFERENCES t (id), up INT,
+             CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(20), pad TEXT,
+               KEY first (id, b), KEY for_a (a, b),
+               FOREIGN KEY (a) REFERENCES parent (id),
+               CONSTRAINT own FOREIGN KEY (up) REFERENCES t (id), up INT,
                KEY last (b), UNIQUE KEY referenced (a));
              CREATE TABLE child (a INT, FOREIGN KEY (a) REFERENCES t (a))",
         ),
@@ -84,11 +87,15 @@ fn indexes_that_the_table_cannot_do_without() {
 #[test]
 fn other_engines_and_partitions() {
     compare_definitions(&[
-        ("myisam", "CREATE TABLE t (id INT, a INT PRIMARY KEY, b VARCHAR(20), pad TEXT, KEY (b)) ENGINE=MyISAM"),
+        (
+            "myisam",
+            "CREATE TABLE t (id INT, a INT PRIMARY KEY, b VARCHAR(20), pad TEXT, KEY (b)) ENGINE=MyISAM",
+        ),
         (
             "partitions",
             "CREATE TABLE t (id INT PRIMARY KEY, a INT, b VARCHAR(20), pad TEXT, KEY (a))
-             /*!50100 PARTITION BY RANGE (id) (PARTITION p0 VALUES LESS THAN (99), PARTITION p1 VALUES LESS THAN MAXVALUE) */",
+             /*!50100 PARTITION BY RANGE (id)
+               (PARTITION p0 VALUES LESS THAN (99), PARTITION p1 VALUES LESS THAN MAXVALUE) */",
         ),
     ]);
 }

@@ -73,7 +73,8 @@ fn lightning_various_types() {
         ("COUNT(*) FROM vt.`char`", "50"),
         ("COUNT(*) > 0 FROM vt.`enum-set`", "1"),
     ];
-    lightning("various_types", &[], &checks);
+    // MySQL rejects one of the JSON numbers as too big, whoever sends it.
+    lightning("various_types", &["--exclude", "vt.json"], &checks);
 }
 
 #[test]

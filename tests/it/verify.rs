@@ -63,7 +63,8 @@ fn rows_made_by_triggers_or_upserts_are_not_judged() {
 #[test]
 fn verify_follows_the_selection_and_the_new_name() {
     let scratch = Scratch::default();
-    let script = "CREATE DATABASE c_prod;\nUSE c_prod;\nCREATE TABLE kept (id INT);\nCREATE TABLE left_out (id INT);\n";
+    let script = "CREATE DATABASE c_prod;\nUSE c_prod;
+        CREATE TABLE kept (id INT);\nCREATE TABLE left_out (id INT);\n";
     let script = scratch.write("prod.sql", script);
     let (rename, exclude) = (["--rename", "c_prod=c_staging"], ["--exclude", "*.left_out"]);
     on_each_server(|db| {

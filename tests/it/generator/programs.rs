@@ -93,9 +93,8 @@ impl Generator {
             let table = self.any_table();
             let table = self.named_in(name.database, table);
             self.functions.push(name);
-            format!(
-                "RETURNS INT READS SQL DATA\nBEGIN\n  RETURN x + {number} + (SELECT COUNT(*) FROM {table});\nEND"
-            )
+            let value = format!("x + {number} + (SELECT COUNT(*) FROM {table})");
+            format!("RETURNS INT READS SQL DATA\nBEGIN\n  RETURN {value};\nEND")
         };
         self.emit_compound(format!("CREATE {kind} {spelled}(x INT) {rest}"));
     }

@@ -162,15 +162,17 @@ pub enum Protocol {
 #[derive(Clone, Copy, Debug)]
 pub struct Concurrency(pub Option<NonZeroUsize>);
 
+pub type Flag = &'static FlagInfo<'static>;
+
 /// Every flag, with `--help` last.
-pub fn all() -> Vec<FlagInfo<'static>> {
-    let mut flags = Flags::get_args_info().flags.to_vec();
+pub fn all() -> Vec<Flag> {
+    let mut flags: Vec<Flag> = Flags::get_args_info().flags.iter().collect();
     flags.sort_by_key(|flag| flag.long == "--help");
     flags
 }
 
 /// What a flag's value is called, if it takes one.
-pub fn value_name(flag: &FlagInfo<'static>) -> Option<&'static str> {
+pub fn value_name(flag: Flag) -> Option<&'static str> {
     match flag.kind {
         FlagInfoKind::Option { arg_name } => Some(arg_name),
         FlagInfoKind::Switch => None,

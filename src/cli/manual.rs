@@ -2,9 +2,7 @@
 
 use std::fmt::Write;
 
-use argh::FlagInfo;
-
-use super::flags::{self, GROUPS, value_name};
+use super::flags::{self, Flag, GROUPS, value_name};
 use super::words::PASSWORD;
 
 const SUMMARY: &str = "restore MySQL, MariaDB and TiDB dumps in parallel";
@@ -27,7 +25,7 @@ const EXITS: [(&str, &str); 8] = [
     ("130, 143", "stopped by SIGINT, SIGTERM"),
 ];
 
-fn spelling(flag: &FlagInfo<'static>) -> String {
+fn spelling(flag: Flag) -> String {
     let short = flag.short.map_or("    ".into(), |letter| format!("-{letter}, "));
     match value_name(flag) {
         Some(name) if flag.long == PASSWORD => format!("{short}{}[={name}]", flag.long),
@@ -36,7 +34,7 @@ fn spelling(flag: &FlagInfo<'static>) -> String {
     }
 }
 
-fn heading(flag: &FlagInfo) -> Option<&'static str> {
+fn heading(flag: Flag) -> Option<&'static str> {
     GROUPS.iter().find(|(first, _)| *first == flag.long).map(|(_, heading)| *heading)
 }
 
@@ -65,8 +63,8 @@ pub fn help() -> String {
         .for_each(|(name, takes, does)| text += &columns(&format!("  restow {name} {takes}"), does, 38));
     text += &format!("\n{}", columns("", INPUTS, 0));
     for flag in flags::all() {
-        text.extend(heading(&flag).map(|heading| format!("\n{heading}:\n")));
-        text += &columns(&format!("  {}", spelling(&flag)), flag.description, 32);
+        text.extend(heading(flag).map(|heading| format!("\n{heading}:\n")));
+        text += &columns(&format!("  {}", spelling(flag)), flag.description, 32);
     }
     text += "\nExit codes:\n";
     EXITS.iter().for_each(|(code, meaning)| text += &columns(&format!("  {code}"), meaning, 12));
@@ -97,8 +95,8 @@ fn man(out: &mut String) -> std::fmt::Result {
     }
     writeln!(out, ".SH DESCRIPTION\n{}\n.SH OPTIONS", roff(INPUTS))?;
     for flag in flags::all() {
-        heading(&flag).map_or(Ok(()), |heading| writeln!(out, ".SS {heading}"))?;
-        writeln!(out, ".TP\n\\fB{}\\fR\n{}", roff(&spelling(&flag)), roff(flag.description))?;
+        heading(flag).map_or(Ok(()), |heading| writeln!(out, ".SS {heading}"))?;
+        writeln!(out, ".TP\n\\fB{}\\fR\n{}", roff(&spelling(flag)), roff(flag.description))?;
     }
     writeln!(out, ".SH EXIT STATUS")?;
     EXITS.iter().try_for_each(|(code, meaning)| writeln!(out, ".TP\n{code}\n{meaning}"))?;
@@ -115,7 +113,7 @@ fn man(out: &mut String) -> std::fmt::Result {
 }
 
 /// The words that a flag's value can be, with spaces between them.
-fn choices(flag: &FlagInfo<'static>) -> Option<String> {
+fn choices(flag: Flag) -> Option<String> {
     value_name(flag).filter(|name| name.contains('|')).map(|name| name.replace('|', " "))
 }
 
@@ -129,7 +127,7 @@ fn bash(out: &mut String) -> std::fmt::Result {
         "_restow() {{\n    local now=${{COMP_WORDS[COMP_CWORD]}} words=\n    case ${{COMP_WORDS[COMP_CWORD-1]}} in"
     )?;
     for flag in flags::all() {
-        choices(&flag).map_or(Ok(()), |words| writeln!(out, "        {}) words='{words}' ;;", flag.long))?;
+        choices(flag).map_or(Ok(()), |words| writeln!(out, "        {}) words='{words}' ;;", flag.long))?;
     }
     let longs: Vec<&str> = flags::all().iter().map(|flag| flag.long).collect();
     writeln!(
@@ -148,7 +146,7 @@ fn zsh(out: &mut String) -> std::fmt::Result {
     writeln!(out, "#compdef restow\n_arguments -s \\")?;
     for flag in flags::all() {
         let does = flag.description.replace('\'', "'\\''").replace(':', "\\:");
-        let value = match (value_name(&flag), choices(&flag)) {
+        let value = match (value_name(flag), choices(flag)) {
             (_, Some(words)) => format!(":value:({words})"),
             (Some("FILE"), _) => ":file:_files".into(),
             (Some(name), _) if flag.long != PASSWORD => format!(":{name}: "),
@@ -167,7 +165,7 @@ fn fish(out: &mut String) -> std::fmt::Result {
     }
     for flag in flags::all() {
         let short = flag.short.map(|letter| format!(" -s {letter}")).unwrap_or_default();
-        let value = match (value_name(&flag), choices(&flag)) {
+        let value = match (value_name(flag), choices(flag)) {
             (_, Some(words)) => format!(" -x -a '{words}'"),
             (Some("FILE"), _) => " -r".into(),
             (Some(_), _) if flag.long != PASSWORD => " -x".into(),

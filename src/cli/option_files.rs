@@ -125,10 +125,10 @@ impl OptionFiles {
             ("skip-ssl" | "disable-ssl", _) => self.settings.push(ssl_mode("disabled")),
             ("ssl", _) if off => self.settings.push(ssl_mode("disabled")),
             ("ssl-verify-server-cert", _) if !off => self.settings.push(ssl_mode("verify-identity")),
-            (_, Some(flag)) if flags::value_name(&flag).is_none() && off => {
+            (_, Some(flag)) if flags::value_name(flag).is_none() && off => {
                 self.settings.retain(|(name, _)| *name != flag.long)
             }
-            (_, Some(flag)) if flags::value_name(&flag).is_none() => self.settings.push((flag.long, None)),
+            (_, Some(flag)) if flags::value_name(flag).is_none() => self.settings.push((flag.long, None)),
             (_, Some(flag)) if value.is_some() || flag.long == PASSWORD => {
                 self.settings.push((flag.long, value))
             }

@@ -4,10 +4,10 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use argh::{FlagInfo, FromArgs, Optionality};
+use argh::{FromArgs, Optionality};
 use restow::Problem;
 
-use super::flags::{self, Flags};
+use super::flags::{self, Flag, Flags};
 use super::usage;
 
 /// A flag's long name with its dashes, and its value.
@@ -24,7 +24,7 @@ pub struct Words {
 }
 
 /// Finds a flag by its name without the leading dashes.
-pub fn named(name: &str) -> Option<FlagInfo<'static>> {
+pub fn named(name: &str) -> Option<Flag> {
     let name = name.replace('_', "-");
     flags::all().into_iter().find(|flag| flag.long[2..] == name)
 }
@@ -43,7 +43,7 @@ pub fn split(arguments: Vec<OsString>) -> Result<Words, Problem> {
                 argument.into_string().map_err(|_| usage("an option is not valid UTF-8"))
             };
             for (flag, attached) in flags_in(&text(argument)?)? {
-                let value = match (flags::value_name(&flag), attached) {
+                let value = match (flags::value_name(flag), attached) {
                     (None, Some(_)) => return Err(usage(format!("{} takes no value", flag.long))),
                     // The client never takes the next word for a password.
                     (Some(name), None) if flag.long != PASSWORD => Some(text(
@@ -64,7 +64,7 @@ pub fn split(arguments: Vec<OsString>) -> Result<Words, Problem> {
 }
 
 /// The flags in one argument. An error shows only the name, since the value could be a password.
-fn flags_in(argument: &str) -> Result<Vec<(FlagInfo<'static>, Option<String>)>, Problem> {
+fn flags_in(argument: &str) -> Result<Vec<(Flag, Option<String>)>, Problem> {
     if let Some(long) = argument.strip_prefix("--") {
         let (name, value) =
             long.split_once('=').map_or((long, None), |(name, value)| (name, Some(value.into())));
@@ -77,7 +77,7 @@ fn flags_in(argument: &str) -> Result<Vec<(FlagInfo<'static>, Option<String>)>, 
             .into_iter()
             .find(|flag| flag.short == Some(letter) || (letter == '?' && flag.long == "--help"));
         let flag = flag.ok_or_else(|| usage(format!("unknown option -{letter}")))?;
-        if flags::value_name(&flag).is_some() {
+        if flags::value_name(flag).is_some() {
             found.push((flag, Some(argument[at + 1..].to_owned()).filter(|rest| !rest.is_empty())));
             break;
         }

@@ -353,7 +353,7 @@ impl Judge<'_> {
             };
             let values = &rows.values;
             position.is_some_and(|at| {
-                !values.maybe_null.has(at) && !(column.counts && zero_counts && values.maybe_zero.has(at))
+                !(values.maybe_null.has(at) || (column.counts && zero_counts && values.maybe_zero.has(at)))
             })
         };
         let counted = |column: &Column| !column.counts || (given(column) && !reach.runs_code);

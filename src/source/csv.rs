@@ -100,11 +100,8 @@ impl Csv {
         let (mut fields, mut value) = (Vec::new(), Vec::new());
         let (mut start, mut at, mut quoted) = (0, 0, false);
         loop {
-            if at == line.len()
-                && (quoted || line.ends_with(b"\\\n"))
-                && !self.read_line(&mut line)?
-                && quoted
-            {
+            let goes_on = at == line.len() && (quoted || line.ends_with(b"\\\n"));
+            if goes_on && !self.read_line(&mut line)? && quoted {
                 return Err(io::ErrorKind::UnexpectedEof.into());
             }
             let rest = &line[at..];

@@ -93,7 +93,7 @@ pub fn unescape(escaped: u8) -> u8 {
 
 #[derive(Clone)]
 pub struct Lexer<'a> {
-    pub text: &'a [u8],
+    text: &'a [u8],
     pub lexing: Lexing,
     at: usize,
     in_version_comment: bool,

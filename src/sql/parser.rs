@@ -20,10 +20,6 @@ impl<'a> Parser<'a> {
         self.lexer.lexing
     }
 
-    pub fn text(&self) -> &'a [u8] {
-        self.lexer.text
-    }
-
     pub fn peek(&self) -> Option<Token<'a>> {
         self.peeked
     }

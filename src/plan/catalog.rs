@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::lower::Scan;
 use super::objects::{ObjectId, Objects};
-use super::step::{Body, Create, Step, StepKind};
+use super::step::{Body, Create, Handling, Step, StepKind};
 use super::target::{Profile, Survey};
 use crate::options::IfExists;
 use crate::sql::classify::{Class, Guard};
@@ -207,9 +207,10 @@ impl<'a> Catalog<'a> {
         };
         let entry = &self[create.object];
         match (entry.presence, self.if_exists) {
+            _ if create.handling == Handling::Unsupported => Admission::Skip,
             _ if matches!(create.body, Body::Trigger(table, _) if self[table].skipped) => Admission::Skip,
             _ if create.guard == Guard::OrReplace || !entry.aliases.is_empty() => Admission::Run,
-            (Presence::Found(kind), _) if create.replaces => Admission::Replace(kind),
+            (Presence::Found(kind), _) if create.handling == Handling::Replaces => Admission::Replace(kind),
             (Presence::Found(ObjectKind::Database), IfExists::Fail) if create.guard == Guard::None => {
                 Admission::InTheWay
             }

@@ -112,6 +112,8 @@ impl Session {
         let mut statements = Vec::new();
         if let Some(database) = wanted.database.as_ref().filter(|_| self.database != wanted.database) {
             let sql = format!("USE {}", quote_name(&database.name));
+            // MariaDB reads a database's character set again only when coming from another.
+            statements.extend((database.generation > 0).then(|| "USE information_schema".into()));
             statements.extend(self.prepare_for(&sql));
             statements.push(sql);
             self.database.clone_from(&wanted.database);

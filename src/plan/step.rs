@@ -116,8 +116,16 @@ pub struct Create {
     pub object: ObjectId,
     pub guard: Guard,
     pub body: Body,
+    pub handling: Handling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handling {
+    AsWritten,
     /// The dump's own DROP for it was left out, so it must drop what is in its way.
-    pub replaces: bool,
+    Replaces,
+    /// The target lacks its kind, and the user has chosen to go without.
+    Unsupported,
 }
 
 #[derive(Debug)]

@@ -136,7 +136,7 @@ impl<'a> Ledger<'a> {
             Account { left_out: true, ran, resumed, .. } => {
                 (Status::NotRun, (*ran || *resumed).then(|| "only partly restored".into()))
             }
-            _ if listed.skipped => (Status::Skipped, Some("it exists".into())),
+            _ if listed.skipped => (Status::Skipped, expectation.kind.map(|_| "it exists".into())),
             _ if miscount.is_some() => (Status::Differs, miscount),
             Account { ran: false, resumed: true, .. } => (Status::AlreadyDone, None),
             _ if expectation.kind.is_none()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Lowering, Text};
 use crate::plan::filter::Share;
 use crate::plan::objects::ObjectId;
-use crate::plan::step::{self, Alter, Body, Dropped, Hold, Need, Reason, StepKind};
+use crate::plan::step::{self, Alter, Body, Dropped, Handling, Hold, Need, Reason, StepKind};
 use crate::source::script::Maker;
 use crate::sql::classify::{self, Class, Create, Guard};
 use crate::sql::names::{Name, ObjectKind};
@@ -19,8 +19,11 @@ impl Lowering<'_> {
             }
             _ => self.keeps(self.trigger_tables.get(&object).copied().unwrap_or(object)),
         };
-        let unsupported = kind.is_program() && self.profile.is_tidb() && self.selection.skip_unsupported;
-        selected && !self.selection.no_schema && !unsupported
+        selected && !self.selection.no_schema
+    }
+
+    fn goes_without(&self, kind: ObjectKind) -> bool {
+        kind.is_program() && self.profile.is_tidb() && self.selection.skip_unsupported
     }
 
     /// A name beside another object's, whose database it shares unless it names one.
@@ -104,8 +107,12 @@ impl Lowering<'_> {
             }
             guard = Guard::IfNotExists;
         }
-        let create =
-            step::Create { kind, object, guard, body, replaces: self.spared_triggers.remove(&object) };
+        let handling = match self.spared_triggers.remove(&object) {
+            _ if self.goes_without(kind) => Handling::Unsupported,
+            true => Handling::Replaces,
+            false => Handling::AsWritten,
+        };
+        let create = step::Create { kind, object, guard, body, handling };
         self.push(StepKind::Create(Box::new(create)), text, self.tracker.id);
         needs.iter().for_each(|need| self.need(need));
         if kind == ObjectKind::Database {
@@ -153,7 +160,7 @@ impl Lowering<'_> {
             self.spared_triggers.insert(trigger);
             return self.leave_out();
         }
-        objects.retain(|&object| whole(object) && self.wants_definition(kind, object));
+        objects.retain(|&object| whole(object) && self.wants_definition(kind, object) && !self.goes_without(kind));
         let Some(&first) = objects.first() else { return self.leave_out() };
         let partial = objects.len() < names.len();
         self.push(

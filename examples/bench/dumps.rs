@@ -98,11 +98,23 @@ fn state_text(server: &Endpoint) -> String {
 
 /// Leaves the database empty, and the disk with nothing left to write.
 pub fn wipe(server: &Endpoint, workload: Workload) {
+    keep_inodes(Path::new(&server.value("SELECT @@datadir")));
     let charset = if workload == Workload::Zabbix { "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" } else { "" };
     server.execute(&format!(
         "SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE} {charset}"
     ));
     must(Command::new("sync").args(["-f", FOLDER]));
+}
+
+/// For minutes after many files are deleted, ext4 can take twice as long to make new ones, so each run would
+/// pay for the one before it. A second link keeps the small files until the server's folder goes.
+fn keep_inodes(data: &Path) {
+    let kept = tempfile::tempdir_in(data.join("..")).expect("a folder beside the data").keep();
+    for file in fs::read_dir(data.join(DATABASE)).into_iter().flatten().flatten() {
+        if file.metadata().is_ok_and(|meta| meta.len() < 1 << 20) {
+            fs::hard_link(file.path(), kept.join(file.file_name())).expect("a hard link");
+        }
+    }
 }
 
 /// A script straight from a generator.

@@ -11,6 +11,7 @@ use crate::sql::names::{NameHash, ObjectKind, quote_text};
 
 const VARIABLES: &str = "sql_mode autocommit foreign_key_checks sql_log_bin default_storage_engine max_allowed_packet \
     lower_case_table_names local_infile max_connections max_user_connections innodb_ddl_buffer_size \
+    innodb_autoinc_lock_mode \
     tidb_enable_fast_create_table allow_auto_random_explicit_insert";
 
 /// The server's profile, and how many more connections it has room for.

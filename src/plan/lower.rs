@@ -27,6 +27,9 @@ use crate::sql::set::{Assignment, Target};
 
 mod definitions;
 
+/// A statement this long is a step of its own, which a worker can send without splitting it again.
+const ALONE: usize = 64 << 10;
+
 /// Global variables that no new session inherits, so that setting one leaves later connections alike.
 const HARMLESS_GLOBALS: &str = "innodb_stats_auto_recalc general_log slow_query_log log_output event_scheduler \
     log_bin_trust_function_creators innodb_flush_log_at_trx_commit sync_binlog local_infile max_connections \
@@ -57,7 +60,7 @@ pub struct Scan {
 pub struct Text<'a> {
     pub bytes: &'a [u8],
     pub at: Position,
-    /// Its place as its reader counts.
+    /// Its place as its reader counts, without its terminator.
     pub range: Range<u64>,
     pub syntax: Syntax,
     pub maker: Maker,
@@ -221,7 +224,7 @@ impl<'a> Lowering<'a> {
             session,
             kind,
         });
-        self.open_step = Some(text.range.start);
+        self.open_step = (text.bytes.len() < ALONE).then_some(text.range.start);
         if text.bytes.len() >= self.profile.max_packet() {
             self.need(&Need::Packet(text.bytes.len() + 1));
         }
@@ -230,7 +233,8 @@ impl<'a> Lowering<'a> {
     /// The last step, if this statement can be part of it.
     fn joinable(&mut self, text: &Text) -> Option<&mut Step> {
         let bytes = text.range.end - self.open_step?;
-        let fits = bytes <= self.profile.chunk_bytes() && text.bytes.len() < self.profile.max_packet();
+        let fits =
+            bytes <= self.profile.chunk_bytes() && text.bytes.len() < ALONE.min(self.profile.max_packet());
         self.scan
             .steps
             .last_mut()

@@ -218,7 +218,13 @@ impl Scanner<'_> {
     fn statement(&mut self, item: &Item, text: &[u8], is_probe: bool, maker: Maker) -> Result<bool> {
         let syntax = Syntax { delimiter: item.delimiter, lexing: self.lowering.lexing() };
         let rewritten = self.lowering.rewrite(text);
-        let text = Text { bytes: &rewritten, at: item.at, range: item.start..item.end, syntax, maker };
+        let text = Text {
+            bytes: &rewritten,
+            at: item.at,
+            range: item.start..item.start + item.text.len() as u64,
+            syntax,
+            maker,
+        };
         if self.lowering.more_rows(&text) {
             return Ok(false);
         }

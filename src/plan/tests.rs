@@ -21,9 +21,19 @@ fn planned_on(version: &str, objects: &[(ObjectKind, &str, &str)], sql: &str) ->
     let mut options = Options { inputs: vec![file.path().into()], ..Options::default() };
     options.selection.database = Some("c".into());
     let (mut store, profile) = (Store::default(), Profile::offline(Dialect::from_version(version)));
-    let mut scan = scan(&Script::open(&options.inputs, &mut store).unwrap(), &mut store, &profile, &options).unwrap();
-    let existing = |&(kind, name, detail): &(_, &str, &str)| Existing { kind, database: "c".into(), name: name.into(), detail: detail.into() };
-    let survey = Survey { databases: vec!["c".into()], objects: objects.iter().map(existing).collect(), ..Survey::default() };
+    let mut scan =
+        scan(&Script::open(&options.inputs, &mut store).unwrap(), &mut store, &profile, &options).unwrap();
+    let existing = |&(kind, name, detail): &(_, &str, &str)| Existing {
+        kind,
+        database: "c".into(),
+        name: name.into(),
+        detail: detail.into(),
+    };
+    let survey = Survey {
+        databases: vec!["c".into()],
+        objects: objects.iter().map(existing).collect(),
+        ..Survey::default()
+    };
     scan.register(&survey);
     Planned { plan: Plan::new(&scan, Some(&survey), &profile, &options), scan }
 }
@@ -34,7 +44,10 @@ fn planned(sql: &str) -> Planned {
 
 impl Planned {
     fn task(&self, line: u64) -> TaskId {
-        let covers = |step: usize| (0..self.scan.steps[step].statements).any(|n| self.scan.steps[step].at.line + u64::from(n) == line);
+        let covers = |step: usize| {
+            (0..self.scan.steps[step].statements)
+                .any(|n| self.scan.steps[step].at.line + u64::from(n) == line)
+        };
         self.plan.tasks.iter().position(|task| task.ops.iter().any(|op| covers(op.step))).unwrap()
     }
 
@@ -48,11 +61,17 @@ impl Planned {
 
     fn excludes(&self, first: u64, second: u64) -> bool {
         let locks = |line| &self.plan.nodes[self.task(line)].locks;
-        locks(first).iter().any(|a| locks(second).iter().any(|b| a.table == b.table && !(a.shared && b.shared)))
+        locks(first)
+            .iter()
+            .any(|a| locks(second).iter().any(|b| a.table == b.table && !(a.shared && b.shared)))
     }
 
     fn serial(&self) -> Vec<(u64, Reason, u64)> {
-        self.plan.serial.iter().map(|serial| (self.scan.steps[serial.cause].at.line, serial.reason, serial.statements)).collect()
+        self.plan
+            .serial
+            .iter()
+            .map(|serial| (self.scan.steps[serial.cause].at.line, serial.reason, serial.statements))
+            .collect()
     }
 
     fn actions(&self) -> Vec<&Action> {
@@ -72,7 +91,10 @@ fn a_small_table_of_a_dump_is_one_task() {
         "DROP TABLE IF EXISTS t\nSET @s=@@character_set_client\nCREATE TABLE t (a int)\nSET character_set_client=@s\n\
          LOCK TABLES t WRITE\nALTER TABLE t DISABLE KEYS\nINSERT INTO t VALUES (1)\nALTER TABLE t ENABLE KEYS\nUNLOCK TABLES",
     );
-    assert_eq!(dump.plan.tasks.iter().map(|task| (&task.mode, task.ops.len())).collect::<Vec<_>>(), [(&Mode::Journal, 0), (&Mode::Parallel, 2)]);
+    assert_eq!(
+        dump.plan.tasks.iter().map(|task| (&task.mode, task.ops.len())).collect::<Vec<_>>(),
+        [(&Mode::Journal, 0), (&Mode::Parallel, 2)]
+    );
 }
 
 #[test]
@@ -85,7 +107,13 @@ fn foreign_keys_order_tables_only_with_checks_on() {
     };
     let (on, off) = (script(1), script(0));
     assert!(on.orders(2, 3) && on.orders(5, 6) && !on.orders(2, 4));
-    assert!(!off.orders(2, 3) && off.excludes(2, 3) && !off.orders(5, 6) && !off.excludes(5, 6) && !off.excludes(2, 4));
+    assert!(
+        !off.orders(2, 3)
+            && off.excludes(2, 3)
+            && !off.orders(5, 6)
+            && !off.excludes(5, 6)
+            && !off.excludes(2, 4)
+    );
 }
 
 #[test]
@@ -96,7 +124,10 @@ fn chunks_run_together_only_if_their_order_cannot_matter() {
     assert!(!together("CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)", "NULL"));
     assert!(!together("CREATE TABLE t (a int, b longtext)", "7"));
     assert!(!together("CREATE TABLE t (a int PRIMARY KEY, b longtext) ENGINE=MyISAM", "7"));
-    assert!(!together("CREATE TABLE t (a int PRIMARY KEY, b longtext, FOREIGN KEY (a) REFERENCES t (a))", "7"));
+    assert!(!together(
+        "CREATE TABLE t (a int PRIMARY KEY, b longtext, FOREIGN KEY (a) REFERENCES t (a))",
+        "7"
+    ));
 }
 
 #[test]
@@ -111,7 +142,9 @@ fn a_span_ends_with_the_last_use_of_its_state() {
 
 #[test]
 fn only_transactions_that_may_roll_back_are_kept() {
-    let ending = |end: &str| planned(&format!("CREATE TABLE t (a int)\nBEGIN\nINSERT INTO t VALUES (1){end}")).serial();
+    let ending = |end: &str| {
+        planned(&format!("CREATE TABLE t (a int)\nBEGIN\nINSERT INTO t VALUES (1){end}")).serial()
+    };
     assert_eq!(ending("\nCOMMIT"), []);
     assert_eq!(ending("\nCREATE TABLE u (a int)"), []);
     assert_eq!(ending("\nROLLBACK\nCOMMIT"), [(4, Reason::Rollback, 1)]);
@@ -120,7 +153,9 @@ fn only_transactions_that_may_roll_back_are_kept() {
 
 #[test]
 fn what_is_not_understood_pins_the_rest() {
-    for statement in ["SET auto_increment_increment=2", "SET GLOBAL time_zone='+01:00'", "EXECUTE s", "HANDLER t OPEN"] {
+    for statement in
+        ["SET auto_increment_increment=2", "SET GLOBAL time_zone='+01:00'", "EXECUTE s", "HANDLER t OPEN"]
+    {
         let script = planned(&format!("CREATE TABLE t (a int)\n{statement}\nCREATE TABLE u (a int)"));
         assert_eq!(script.serial(), [(2, Reason::NotUnderstood, 2)], "{statement}");
     }
@@ -129,7 +164,11 @@ fn what_is_not_understood_pins_the_rest() {
 #[test]
 fn a_trigger_on_the_target_alone_is_not_trusted() {
     let sql = "INSERT INTO t VALUES (1)\nINSERT INTO u VALUES (1)";
-    let tables = [(ObjectKind::Table, "t", "InnoDB"), (ObjectKind::Table, "u", "InnoDB"), (ObjectKind::Trigger, "g", "t")];
+    let tables = [
+        (ObjectKind::Table, "t", "InnoDB"),
+        (ObjectKind::Table, "u", "InnoDB"),
+        (ObjectKind::Trigger, "g", "t"),
+    ];
     assert!(!planned_on("8.4.2", &tables[..2], sql).orders(1, 2));
     assert!(planned_on("8.4.2", &tables, sql).orders(1, 2));
 }
@@ -137,18 +176,30 @@ fn a_trigger_on_the_target_alone_is_not_trusted() {
 #[test]
 fn indexes_wait_where_the_definition_comes_out_the_same() {
     let deferred = |version: &str, parts: &str| {
-        let script = planned_on(version, &[], &large(&format!("CREATE TABLE t (a int PRIMARY KEY, b longtext, {parts})"), "1"));
-        script.actions().iter().map(|action| if let Action::BuildIndexes(ranges) = action { ranges.len() } else { 0 }).sum::<usize>()
+        let script = planned_on(
+            version,
+            &[],
+            &large(&format!("CREATE TABLE t (a int PRIMARY KEY, b longtext, {parts})"), "1"),
+        );
+        script
+            .actions()
+            .iter()
+            .map(|action| if let Action::BuildIndexes(ranges) = action { ranges.len() } else { 0 })
+            .sum::<usize>()
     };
     assert_eq!(deferred("8.4.2", "UNIQUE KEY u (b(9)), KEY k (b(8)), KEY l (b(7))"), 2);
-    assert_eq!(deferred("8.4.2", "KEY k (b(8)), KEY f (a), KEY l (b(7)), FOREIGN KEY (a) REFERENCES p (a)"), 1);
+    assert_eq!(
+        deferred("8.4.2", "KEY k (b(8)), KEY f (a), KEY l (b(7)), FOREIGN KEY (a) REFERENCES p (a)"),
+        1
+    );
     assert_eq!(deferred("8.4.2", "KEY (b(8)), KEY l (b(7))"), 0);
     assert_eq!(deferred("8.0.11-TiDB-v8.5.0", "KEY k (b(8))"), 0);
 }
 
 #[test]
 fn tidb_gets_small_transactions_and_a_rebase() {
-    let sql = large("CREATE TABLE t (a bigint PRIMARY KEY /*T![auto_rand] AUTO_RANDOM(5) */, b longtext)", "7");
+    let sql =
+        large("CREATE TABLE t (a bigint PRIMARY KEY /*T![auto_rand] AUTO_RANDOM(5) */, b longtext)", "7");
     let script = planned_on("8.0.11-TiDB-v8.5.0", &[], &sql);
     assert!(script.plan.tasks.iter().all(|task| task.bytes <= 2 << 20));
     assert_eq!(script.actions().last(), Some(&&Action::Own("ALTER TABLE `c`.`t` AUTO_RANDOM_BASE=0".into())));

@@ -5,10 +5,11 @@ use std::collections::{BinaryHeap, HashMap};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, select, unbounded};
+use crossbeam_channel::{Receiver, select};
 
 use super::batch::{Fault, Origin};
 use super::context::Context;
+use super::crew::with_crew;
 use super::hints;
 use super::journal::Marks;
 use super::ledger::{End, Ledger};
@@ -70,10 +71,6 @@ pub fn run<'a>(
     reporter: &'a mut Reporter,
 ) -> Result<()> {
     let plan = context.plan;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-    let pool = pool.map_err(|error| {
-        Problem::failed(format!("cannot start {threads} threads: {error}")).hint("lower --ddl-concurrency")
-    })?;
     let done = |task| earlier.is_some_and(|marks| marks.done.contains(&task));
     let mut ledger = Ledger::new(context.input, plan, reporter);
     (0..plan.tasks.len())
@@ -96,25 +93,28 @@ pub fn run<'a>(
         accounts_changed: false,
         last_warning: None,
     };
-    let (sender, outcomes) = unbounded();
-    pool.in_place_scope(|scope| {
+    let work = |(task, memory, width)| worker::run(context, task, memory, width);
+    with_crew(threads, &work, |crew, outcomes| -> Result<()> {
         loop {
             coordinator.look_around();
             while let Some((task, memory)) = coordinator.start() {
-                let (sender, width) = (sender.clone(), coordinator.width.current());
-                scope.spawn(move |_| drop(sender.send(worker::run(context, task, memory, width))));
+                crew.give((task, memory, coordinator.width.current()), coordinator.schedule.running())?;
             }
-            if coordinator.schedule.running() == 0 && (coordinator.stopping || coordinator.timers.is_empty()) {
-                break;
+            if coordinator.schedule.running() == 0 && (coordinator.stopping || coordinator.timers.is_empty())
+            {
+                return Ok(());
             }
-            let due = coordinator.timers.peek().map_or(TICK, |Reverse((at, _))| at.saturating_duration_since(Instant::now()));
+            let due = coordinator
+                .timers
+                .peek()
+                .map_or(TICK, |Reverse((at, _))| at.saturating_duration_since(Instant::now()));
             select! {
                 recv(outcomes) -> outcome => outcome.into_iter().for_each(|outcome| coordinator.take(outcome)),
                 recv(waits) -> wait => wait.into_iter().for_each(|wait| coordinator.notice(&wait)),
                 default(due.min(TICK)) => {}
             }
         }
-    });
+    })??;
     coordinator.finish()
 }
 

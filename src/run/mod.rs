@@ -5,6 +5,7 @@ mod batch;
 mod context;
 mod control;
 mod coordinator;
+mod crew;
 mod hints;
 mod journal;
 mod ledger;

@@ -9,6 +9,9 @@ use std::time::Duration;
 const START: usize = 16;
 /// Probing does not go below this; conflicts can.
 const NARROWEST: usize = 4;
+/// Until new connections are open, the others have the server to themselves and seem quick.
+const WARM_UP: Duration = Duration::from_millis(50);
+const RAMP_WINDOW: Duration = Duration::from_millis(100);
 const STEADY_WINDOW: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,13 +78,13 @@ impl Width {
 
     /// A light task that started at `started` took `busy`, while others were waiting for room.
     pub fn finished(&mut self, started: Duration, busy: Duration, now: Duration) {
-        if !self.adapts || started < self.opened {
+        if !self.adapts || started < self.opened || now < self.opened + WARM_UP {
             return;
         }
         self.samples += 1;
         self.busy += busy;
         let enough = match self.phase {
-            Phase::Ramp(_) => self.samples >= (self.current / 4).max(8),
+            Phase::Ramp(_) => self.samples >= (self.current / 4).max(8) && now - self.opened >= RAMP_WINDOW,
             _ => self.samples >= 3 * self.current && now - self.opened >= STEADY_WINDOW,
         };
         if enough {
@@ -101,7 +104,7 @@ impl Width {
     fn judge(&mut self, rate: f64, now: Duration) {
         let (current, wider) = (self.current, (self.current * 2).min(self.limit));
         match self.phase {
-            Phase::Ramp(Some((before, was))) if rate < was * 1.15 => self.hold(before, now),
+            Phase::Ramp(Some((before, was))) if rate < was * 1.35 => self.hold(before, now),
             Phase::Ramp(_) if wider == current => self.hold(current, now),
             Phase::Ramp(_) => self.change(wider, Phase::Ramp(Some((current, rate))), now),
             Phase::Hold(left @ 2..) => self.change(current, Phase::Hold(left - 1), now),

@@ -17,7 +17,7 @@ use crate::plan::graph::TaskId;
 use crate::plan::session::Session;
 use crate::plan::task::{Mode, Op, Recovery, SpanSetup, Task};
 use crate::problem::Problem;
-use crate::source::store::Cache;
+use crate::source::reader::Reader;
 use crate::sql::dialect::Flavour;
 use crate::sql::names::quote_text;
 
@@ -169,7 +169,7 @@ pub(super) struct Worker<'a> {
     pub task: &'a Task,
     pub journal: Option<&'a Journal>,
     pub memory: &'a mut Memory,
-    cache: Cache,
+    reader: Option<Reader>,
     /// Rows at the start of the body that an earlier attempt has loaded.
     pub rows_to_skip: u64,
     /// Statements have been joined or recast, so an error or a warning may not be what the client would get.
@@ -195,7 +195,7 @@ impl<'a> Worker<'a> {
             task,
             journal,
             memory,
-            cache: Cache::default(),
+            reader: None,
             rows_to_skip: 0,
             took_liberties: false,
             escapes: None,

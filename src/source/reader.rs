@@ -20,8 +20,6 @@ pub struct Item<'a> {
     pub text: &'a [u8],
     pub at: Position,
     pub delimiter: Delimiter,
-    /// How far from the reader's start it ends, terminator included.
-    pub end: u64,
     /// How far from the reader's start it begins.
     pub start: u64,
 }
@@ -64,13 +62,12 @@ impl Reader {
         }
     }
 
-    /// Takes over another reader's last block of the spool, which is often the one needed next.
-    pub fn with_cache(self, cache: Cache) -> Reader {
-        Reader { cache, ..self }
-    }
-
-    pub fn into_cache(self) -> Cache {
-        self.cache
+    /// Takes over an earlier reader's buffer, and its last block of the spool, which is often needed next.
+    pub fn reusing(self, earlier: Option<Reader>) -> Reader {
+        match earlier {
+            Some(Reader { buffer, cache, .. }) => Reader { buffer, cache, ..self },
+            None => self,
+        }
     }
 
     /// The next thing that is not mere white space. After the last comes `Found::End`.
@@ -102,13 +99,24 @@ impl Reader {
         if self.passed > start && matches!(found, Found::Statement(_)) {
             let (limit, cache) = (self.limit, std::mem::take(&mut self.cache));
             *self = Reader { passed: start, read: start, limit, cache, ..Reader::new(at, None, delimiter) };
-            while self.read < end && self.read < self.limit {
-                self.fill(store, (end - self.read) as usize)?;
-            }
-            self.scanned = self.filled;
+            self.take_up_to(store, end)?;
         }
         let text = &self.buffer[self.start..self.scanned.saturating_sub(terminator).max(self.start)];
-        Ok(Item { found, text, at, delimiter, start, end })
+        Ok(Item { found, text, at, delimiter, start })
+    }
+
+    /// All of a stretch that is known to be one statement.
+    pub fn whole(&mut self, store: &Store) -> Result<&[u8]> {
+        self.take_up_to(store, self.limit)?;
+        Ok(&self.buffer[..self.filled])
+    }
+
+    fn take_up_to(&mut self, store: &Store, end: u64) -> Result<()> {
+        while self.read < end.min(self.limit) {
+            self.fill(store, (end - self.read) as usize)?;
+        }
+        self.scanned = self.filled;
+        Ok(())
     }
 
     /// Lets go of the buffer up to `to`, counting its lines. Gives the new place.

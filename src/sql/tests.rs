@@ -29,7 +29,9 @@ fn split(text: &[u8], step: usize, lexing: Lexing) -> Vec<(Found, Vec<u8>)> {
             }
             Some(Found::End) => return items,
             Some(Found::Nothing) => {}
-            Some(Found::Statement(end)) => items.push((Found::Statement(end), text[start..at - end].to_vec())),
+            Some(Found::Statement(end)) => {
+                items.push((Found::Statement(end), text[start..at - end].to_vec()))
+            }
             Some(other) => items.push((other, text[start..at].to_vec())),
         }
         assert!(at > start, "it makes no progress");
@@ -38,7 +40,9 @@ fn split(text: &[u8], step: usize, lexing: Lexing) -> Vec<(Found, Vec<u8>)> {
 }
 
 fn statements(text: &str) -> Vec<String> {
-    let items = split(text.as_bytes(), 7, plain()).into_iter().filter(|(found, _)| matches!(found, Found::Statement(_)));
+    let items = split(text.as_bytes(), 7, plain())
+        .into_iter()
+        .filter(|(found, _)| matches!(found, Found::Statement(_)));
     items.map(|(_, text)| String::from_utf8(text).unwrap()).collect()
 }
 
@@ -85,25 +89,35 @@ fn seeded_splitting_is_the_same_for_any_buffer_size() {
 
 #[test]
 fn seeded_noise_never_panics_or_hangs_the_parsers() {
-    let rewriter = Rewriter { renames: vec![("c".into(), "d".into())], skip_definer: true, folds_case: false };
+    let rewriter =
+        Rewriter { renames: vec![("c".into(), "d".into())], skip_definer: true, folds_case: false };
     let mut understood = 0;
     for seed in 0..rounds(30_000) {
         let rng = &mut fastrand::Rng::with_seed(seed);
         let pieces = rng.usize(1..12);
         let (text, lexing) = (noise(rng, pieces), any_lexing(rng));
-        let _ = (is_cut(&text, lexing), label(&text, lexing), mentions(&text, lexing), rewriter.apply(&text, lexing));
+        let _ = (
+            is_cut(&text, lexing),
+            label(&text, lexing),
+            mentions(&text, lexing),
+            rewriter.apply(&text, lexing),
+        );
         let statement = classify(&text, lexing);
         if let Statement::Insert(head, values) = &statement {
             assert_eq!(head.row_ranges(&text, lexing).len() as u64, values.rows, "seed {seed}");
         }
-        understood += u64::from(!matches!(statement, Statement::NotSql | Statement::Other(Class::Unknown, _)));
+        understood +=
+            u64::from(!matches!(statement, Statement::NotSql | Statement::Other(Class::Unknown, _)));
     }
     assert!(understood > 500, "the noise hardly reaches the parsers");
 }
 
 #[test]
 fn statements_end_where_the_client_ends_them() {
-    assert_eq!(statements("a ';' -- ;\n /*;*/ b;; # c;\nd \"\\\";\" `;\\`;5--2"), ["a ';' -- ;\n /*;*/ b", "d \"\\\";\" `;\\`", "5--2"]);
+    assert_eq!(
+        statements("a ';' -- ;\n /*;*/ b;; # c;\nd \"\\\";\" `;\\`;5--2"),
+        ["a ';' -- ;\n /*;*/ b", "d \"\\\";\" `;\\`", "5--2"]
+    );
     assert_eq!(statements("DELIMITER //\na; b//\ndelimiter ;\nc\ndelimiter d;"), ["a; b", "c\ndelimiter d"]);
     assert_eq!(statements("use db\n/*!40101 a */;/*M!100100 b */;"), ["use db", "/*!40101 a */"]);
     assert_eq!(split(b"a '\x83\\';", 1, lexing("8.4", Charset::Sjis, ""))[0].0, Found::Statement(1));
@@ -114,7 +128,10 @@ fn statements_end_where_the_client_ends_them() {
 #[test]
 fn version_comments_follow_the_targets_rule() {
     let servers = ["8.4.2", "5.5.5-10.11.6-MariaDB-log", "8.0.11-TiDB-v8.5.0"].map(Dialect::from_version);
-    assert_eq!(servers.map(|server| (server.flavour, server.version)), [(Flavour::MySql, 80402), (Flavour::MariaDb, 101106), (Flavour::TiDb, 80500)]);
+    assert_eq!(
+        servers.map(|server| (server.flavour, server.version)),
+        [(Flavour::MySql, 80402), (Flavour::MariaDb, 101106), (Flavour::TiDb, 80500)]
+    );
     for (comment, expected) in [
         ("! x", [true, true, true]),
         ("!50699 x", [true, true, true]),
@@ -126,7 +143,11 @@ fn version_comments_follow_the_targets_rule() {
         ("T![auto_rand] x", [false, false, true]),
         (" x", [false, false, false]),
     ] {
-        assert_eq!(servers.map(|server| matches!(server.comment(comment.as_bytes()), Comment::Runs(_))), expected, "{comment}");
+        assert_eq!(
+            servers.map(|server| matches!(server.comment(comment.as_bytes()), Comment::Runs(_))),
+            expected,
+            "{comment}"
+        );
     }
 }
 
@@ -137,16 +158,32 @@ fn only_self_contained_inserts_count_as_rows() {
         _ => None,
     };
     assert_eq!(rows("INSERT INTO t VALUES (1,'),(',NULL),(-2.5e3,_binary 'a''b',0xFF)"), Some(2));
-    assert_eq!(rows("insert t (a) value (CONVERT(\"x\" USING utf8mb4)), (/*!50705 1 */), (DEFAULT)"), Some(3));
-    for tail in ["(@a)", "(f(1))", "(d.NOW())", "((SELECT 1))", "(LAST_INSERT_ID())", "(NEXT VALUE FOR s)", "(1) ON DUPLICATE KEY UPDATE a=2", "(1); DO 1"] {
+    assert_eq!(
+        rows("insert t (a) value (CONVERT(\"x\" USING utf8mb4)), (/*!50705 1 */), (DEFAULT)"),
+        Some(3)
+    );
+    for tail in [
+        "(@a)",
+        "(f(1))",
+        "(d.NOW())",
+        "((SELECT 1))",
+        "(LAST_INSERT_ID())",
+        "(NEXT VALUE FOR s)",
+        "(1) ON DUPLICATE KEY UPDATE a=2",
+        "(1); DO 1",
+    ] {
         assert_eq!(rows(&format!("INSERT INTO t VALUES {tail}")), None, "{tail}");
     }
 }
 
 #[test]
 fn a_second_statement_is_told_from_a_programs_body() {
-    let is_create = |body: &str| matches!(classify(format!("CREATE PROCEDURE p() {body}").as_bytes(), plain()), Statement::Create(_));
-    assert!(is_create("BEGIN IF a THEN SET b=IF(c,1,2); END IF; l: LOOP LEAVE l; END LOOP; SELECT CASE a WHEN 1 THEN 2 END; END"));
+    let is_create = |body: &str| {
+        matches!(classify(format!("CREATE PROCEDURE p() {body}").as_bytes(), plain()), Statement::Create(_))
+    };
+    assert!(is_create(
+        "BEGIN IF a THEN SET b=IF(c,1,2); END IF; l: LOOP LEAVE l; END LOOP; SELECT CASE a WHEN 1 THEN 2 END; END"
+    ));
     assert!(is_create("BEGIN SELECT t.end FROM t; DO 1; END"));
     assert!(!is_create("BEGIN DO 1; END; DROP TABLE t"));
     assert!(!is_create("DO 1; DROP TABLE t"));
@@ -154,15 +191,28 @@ fn a_second_statement_is_told_from_a_programs_body() {
 
 #[test]
 fn renaming_changes_databases_and_nothing_else() {
-    let rewriter = Rewriter { renames: vec![("shop".into(), "new".into())], skip_definer: true, folds_case: false };
+    let rewriter =
+        Rewriter { renames: vec![("shop".into(), "new".into())], skip_definer: true, folds_case: false };
     for (before, after) in [
         ("USE shop", "USE `new`"),
         ("CREATE DATABASE /*!32312 IF NOT EXISTS*/ `shop`", "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `new`"),
         ("INSERT INTO shop.t VALUES ('shop.t')", "INSERT INTO `new`.t VALUES ('shop.t')"),
-        ("SELECT shop.id, shop.f(1), shop.shop.id FROM a, shop.shop", "SELECT shop.id, `new`.f(1), `new`.shop.id FROM a, `new`.shop"),
-        ("UPDATE shop JOIN shop.b ON shop.id=b.id SET shop.x=1", "UPDATE shop JOIN `new`.b ON shop.id=b.id SET shop.x=1"),
-        ("/*!50017 CREATE DEFINER=`a`@`%`*/ TRIGGER g AFTER INSERT ON shop.shop", "/*!50017 CREATE */ TRIGGER g AFTER INSERT ON `new`.shop"),
-        ("CREATE DEFINER = CURRENT_USER() SQL SECURITY DEFINER VIEW v", "CREATE  SQL SECURITY DEFINER VIEW v"),
+        (
+            "SELECT shop.id, shop.f(1), shop.shop.id FROM a, shop.shop",
+            "SELECT shop.id, `new`.f(1), `new`.shop.id FROM a, `new`.shop",
+        ),
+        (
+            "UPDATE shop JOIN shop.b ON shop.id=b.id SET shop.x=1",
+            "UPDATE shop JOIN `new`.b ON shop.id=b.id SET shop.x=1",
+        ),
+        (
+            "/*!50017 CREATE DEFINER=`a`@`%`*/ TRIGGER g AFTER INSERT ON shop.shop",
+            "/*!50017 CREATE */ TRIGGER g AFTER INSERT ON `new`.shop",
+        ),
+        (
+            "CREATE DEFINER = CURRENT_USER() SQL SECURITY DEFINER VIEW v",
+            "CREATE  SQL SECURITY DEFINER VIEW v",
+        ),
     ] {
         assert_eq!(String::from_utf8_lossy(&rewriter.apply(before.as_bytes(), plain())), after);
     }
@@ -170,14 +220,31 @@ fn renaming_changes_databases_and_nothing_else() {
 
 #[test]
 fn rows_are_recast_only_where_the_server_would_store_the_same() {
-    let Statement::Create(create) = classify(b"CREATE TABLE t (i int NOT NULL, d double, s text)", plain()) else { panic!() };
+    let Statement::Create(create) = classify(b"CREATE TABLE t (i int NOT NULL, d double, s text)", plain())
+    else {
+        panic!()
+    };
     let Body::Table(Definition::Parts(table)) = create.body else { panic!() };
     let lines = |rows: &str| {
         let mut output = Vec::new();
-        recast::as_lines(rows.as_bytes(), plain(), &table.columns, &mut output).then(|| String::from_utf8(output).unwrap())
+        recast::as_lines(rows.as_bytes(), plain(), &table.columns, &mut output)
+            .then(|| String::from_utf8(output).unwrap())
     };
-    assert_eq!(lines("(1,-0.5,'a''b\\N\\%\t\\n'),('2',NULL,'NULL')").as_deref(), Some("1\t-0.5\ta'bN\\\\%\\t\\n\n2\t\\N\tNULL\n"));
-    for rows in ["(NULL,1,'')", "(1.5,1,'')", "(1,1e3,'')", "(1,-0,'')", "(1,1,007)", "(1,1,0x41)", "(1,1)", "(1,1,'',1)", "(1,1),(1)"] {
+    assert_eq!(
+        lines("(1,-0.5,'a''b\\N\\%\t\\n'),('2',NULL,'NULL')").as_deref(),
+        Some("1\t-0.5\ta'bN\\\\%\\t\\n\n2\t\\N\tNULL\n")
+    );
+    for rows in [
+        "(NULL,1,'')",
+        "(1.5,1,'')",
+        "(1,1e3,'')",
+        "(1,-0,'')",
+        "(1,1,007)",
+        "(1,1,0x41)",
+        "(1,1)",
+        "(1,1,'',1)",
+        "(1,1),(1)",
+    ] {
         assert_eq!(lines(rows), None, "{rows}");
     }
 }

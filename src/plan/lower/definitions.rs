@@ -160,7 +160,9 @@ impl Lowering<'_> {
             self.spared_triggers.insert(trigger);
             return self.leave_out();
         }
-        objects.retain(|&object| whole(object) && self.wants_definition(kind, object) && !self.goes_without(kind));
+        objects.retain(|&object| {
+            whole(object) && self.wants_definition(kind, object) && !self.goes_without(kind)
+        });
         let Some(&first) = objects.first() else { return self.leave_out() };
         let partial = objects.len() < names.len();
         self.push(

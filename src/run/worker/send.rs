@@ -8,7 +8,7 @@ use super::Worker;
 use crate::db::link::Upload;
 use crate::plan::step::{LocalFile, Step, StepKind};
 use crate::plan::task::{Action, Recovery};
-use crate::problem::Problem;
+use crate::problem::{Exit, Problem};
 use crate::run::batch::{Fault, Origin, Results};
 use crate::source::reader::Reader;
 use crate::source::store::Position;
@@ -94,24 +94,24 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         let input = self.context.input;
         let syntax = input.scan.syntaxes[step.syntax];
-        let mut reader = Reader::new(step.at, Some(step.bytes.into()), syntax.delimiter)
-            .with_cache(std::mem::take(&mut self.cache));
-        let mut sent = 0;
-        loop {
-            let item = reader
-                .next(&input.store, syntax.lexing)
-                .map_err(|problem| Problem::failed(problem.message))?;
+        let mut reader =
+            Reader::new(step.at, Some(step.bytes.into()), syntax.delimiter).reusing(self.reader.take());
+        let unreadable = |problem: Problem| Problem { exit: Exit::Failed, ..problem };
+        let mut send = |text: &[u8], at| {
+            each(self, &input.scan.rewriter.apply(trim_end(text), syntax.lexing), at, syntax.lexing)
+        };
+        let mut left = step.statements;
+        while left > 0 {
+            if step.statements == 1 {
+                send(reader.whole(&input.store).map_err(unreadable)?, step.at)?;
+                break;
+            }
+            let item = reader.next(&input.store, syntax.lexing).map_err(unreadable)?;
             match item.found {
                 Found::Statement(_) => {
-                    each(
-                        self,
-                        &input.scan.rewriter.apply(trim_end(item.text), syntax.lexing),
-                        item.at,
-                        syntax.lexing,
-                    )?;
-                    sent += 1;
+                    send(item.text, item.at)?;
+                    left -= 1;
                 }
-                Found::End if sent == step.statements => break,
                 Found::End | Found::Fault(_) => {
                     return Err(Problem::failed("the input changed while it was being read")
                         .at(input.store.locate(step.at))
@@ -120,7 +120,7 @@ impl Worker<'_> {
                 _ => {}
             }
         }
-        self.cache = reader.into_cache();
+        self.reader = Some(reader);
         Ok(())
     }
 
@@ -283,6 +283,12 @@ impl Worker<'_> {
             && session.get("collation_connection")?.text().split('_').next() == Some(charset)
             && !session.has_mode(&["EMPTY_STRING_IS_NULL", "ORACLE"], profile);
         let columns = recast::columns(head, self.task.liberties.recast.as_ref().filter(|_| allowed)?)?;
+        // Under the older lock modes a LOAD DATA holds the table's counter, and other chunks would wait.
+        let holds_counter = columns.iter().any(|column| column.counts)
+            && profile.number("innodb_autoinc_lock_mode") != Some(2);
+        if holds_counter && self.task.liberties.unordered {
+            return None;
+        }
         let sql = format!(
             "LOAD DATA LOCAL INFILE 'rows' INTO TABLE {} CHARACTER SET {charset} ",
             scan.objects.quoted(op.object?)

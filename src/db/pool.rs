@@ -184,14 +184,14 @@ impl Pool {
         pooled.as_mut().map(work).map_err(|error| error.clone())
     }
 
-    /// Opens connections until there are `count`, or the server has no more.
+    /// Sees that `count` connections beside the caller's are open, as far as the server has room.
     pub fn fill(&self, count: usize) {
-        let spare = count.min(self.size() - 1);
-        drop(
-            std::iter::from_fn(|| self.pool.get().ok().filter(|pooled| pooled.is_ok()))
-                .take(spare)
-                .collect::<Vec<_>>(),
-        );
+        std::thread::scope(|scope| {
+            let open = |_| std::thread::Builder::new().spawn_scoped(scope, || self.pool.get()).ok();
+            let opening: Vec<_> = (0..count.min(self.size() - 1)).filter_map(open).collect();
+            // All are held until the last is there, or one would be counted twice.
+            drop(opening.into_iter().map(|thread| thread.join()).collect::<Vec<_>>());
+        });
     }
 
     /// Closes the connections that nobody is using.

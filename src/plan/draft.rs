@@ -2,11 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::graph::{Access, Graph, Node, Resource};
+use super::graph::{Access, Graph, Lock, Node, Resource};
 use super::lower::Scan;
 use super::objects::ObjectId;
 use super::spans::Span;
 use super::step::{StepId, StepKind};
+use super::target::is_off;
 use super::task::{Action, Liberties, Mode, Op, Recovery, Serial, SpanSetup, Task};
 use super::work::{Role, Work};
 use crate::sql::classify::Class;
@@ -14,6 +15,8 @@ use crate::sql::names::ObjectKind;
 
 /// Rows up to this size travel with their table's definition; more is a heavy load.
 const SMALL: u64 = 256 << 10;
+/// The most DROPs and CREATEs of neighbouring tables in one task.
+const LARGEST_FAMILY: usize = 20;
 /// A larger span is not wrapped in one transaction.
 const ATOMIC_SPAN_CHUNKS: u64 = 8;
 /// What a DDL statement is taken to cost, in bytes of rows.
@@ -32,12 +35,30 @@ struct Draft {
     span: Option<Span>,
 }
 
+impl Draft {
+    fn absorb(&mut self, Draft { task: mut other, work, .. }: Draft) {
+        let (task, rows) = (&mut self.task, other.ops.split_off(other.lead));
+        if !rows.is_empty() {
+            let may_join = task.lead == task.ops.len() || task.liberties.recast.is_some();
+            task.liberties.recast = other.liberties.recast.filter(|_| may_join);
+            task.recovery = other.recovery;
+        }
+        task.ops.splice(task.lead..task.lead, other.ops);
+        task.ops.extend(rows);
+        (task.lead, task.bytes) = (task.lead + other.lead, task.bytes + other.bytes);
+        self.work.accesses.extend(work.accesses);
+        self.work.locks.extend(work.locks);
+    }
+}
+
 pub struct Drafts<'a> {
     scan: &'a Scan,
     chunk: u64,
     /// With `--keep-going`, a failure must not take other tables' statements with it.
     isolate: bool,
     open: Option<Draft>,
+    /// Small tables that the next may still join, and the tables that all of them lock.
+    family: Option<(Draft, Vec<Lock>)>,
     graph: Graph,
     tasks: Vec<Task>,
     weights: Vec<u64>,
@@ -55,6 +76,7 @@ impl<'a> Drafts<'a> {
             chunk,
             isolate,
             open: None,
+            family: None,
             graph,
             tasks: Vec::new(),
             weights: Vec::new(),
@@ -103,7 +125,7 @@ impl<'a> Drafts<'a> {
 
     pub fn add(&mut self, piece: Piece) {
         if !self.open.as_ref().is_some_and(|draft| draft.span.is_some() || self.fits(draft, &piece)) {
-            self.close();
+            self.set_aside();
         }
         let Piece { ops, work, bytes } = piece;
         let kind = &self.scan.steps[ops[0].step].kind;
@@ -197,13 +219,47 @@ impl<'a> Drafts<'a> {
         }
     }
 
+    /// Ends the open task, and any that were waiting for more.
     pub fn close(&mut self) {
-        let Some(Draft { mut task, mut work, span }) = self.open.take() else { return };
-        let (Some(first), Some(last)) =
-            (task.ops.first().map(|op| op.step), task.ops.last().map(|op| op.step))
-        else {
-            return;
+        self.set_aside();
+        self.family.take().into_iter().for_each(|(draft, _)| self.complete(draft));
+    }
+
+    /// Ends the open task. Small tables with a foreign-key neighbour in common could not be created together
+    /// anyway, so they become one task: their definitions, then their rows with one commit.
+    fn set_aside(&mut self) {
+        let Some(draft) = self.open.take() else { return };
+        let scan = self.scan;
+        let setting = |op: &Op, name| scan.sessions[scan.steps[op.step].session].get(name);
+        let logging = draft.task.ops.first().map(|op| setting(op, "sql_log_bin"));
+        let unchecked =
+            |op: &Op| setting(op, "foreign_key_checks").is_some_and(|checks| is_off(checks.text()));
+        let joins = !self.isolate
+            && draft.work.serial.is_none()
+            && draft.task.lead > 0
+            && matches!(draft.task.ops[draft.task.lead - 1].action, Action::Create(ObjectKind::Table, _))
+            && draft.task.ops.iter().all(|op| unchecked(op) && Some(setting(op, "sql_log_bin")) == logging);
+        let locks: Vec<Lock> = draft.work.locks.iter().copied().filter(|lock| !lock.shared).collect();
+        let takes = |held: &Task, common: &[Lock]| {
+            held.lead < LARGEST_FAMILY
+                && held.bytes + draft.task.bytes < SMALL / 4
+                && held.ops.first().map(|op| setting(op, "sql_log_bin")) == logging
+                && held.ops.iter().all(|op| op.object != draft.task.ops[0].object)
+                && common.iter().any(|lock| locks.contains(lock))
         };
+        if let Some((held, common)) =
+            self.family.as_mut().filter(|(held, common)| joins && takes(&held.task, common))
+        {
+            common.retain(|lock| locks.contains(lock));
+            return held.absorb(draft);
+        }
+        self.family.take().into_iter().for_each(|(held, _)| self.complete(held));
+        if joins { self.family = Some((draft, locks)) } else { self.complete(draft) }
+    }
+
+    fn complete(&mut self, Draft { mut task, mut work, span }: Draft) {
+        let covered = || task.ops.iter().map(|op| op.step);
+        let (Some(first), Some(last)) = (covered().min(), covered().max()) else { return };
         let steps = &self.scan.steps;
         task.ops.shrink_to_fit();
         task.statements =
@@ -262,7 +318,7 @@ impl<'a> Drafts<'a> {
         let defines = task.ops.iter().filter(|op| steps[op.step].kind.commits()).count() as u64;
         let node =
             Node { locks: work.locks, heavy: task.bytes >= SMALL || rebuilt >= 4 * SMALL, ..Node::default() };
-        let weight = task.bytes + rebuilt + defines.min(1) * DDL_WEIGHT;
+        let weight = task.bytes + rebuilt + defines * DDL_WEIGHT;
         self.push(task, node, work.accesses, weight);
     }
 

@@ -22,7 +22,7 @@ use super::width::Width;
 use super::worker::{self, Ending, Outcome};
 use crate::db::error::{DbError, ErrorClass};
 use crate::plan::graph::TaskId;
-use crate::plan::task::{Action, Recovery};
+use crate::plan::task::{Action, Mode, Recovery};
 use crate::problem::{Exit, Problem, Result};
 use crate::sql::names::ObjectKind;
 
@@ -192,7 +192,9 @@ impl Coordinator<'_, '_> {
         let (started, now) = (attempts.started.saturating_duration_since(self.began), self.began.elapsed());
         match ending {
             Ending::Done(tallies) => {
-                if !self.context.plan.nodes[task].heavy && self.schedule.has_backlog() {
+                if self.context.plan.tasks[task].mode == Mode::Journal {
+                    self.width.finished_alone(busy, now);
+                } else if !self.context.plan.nodes[task].heavy && self.schedule.has_backlog() {
                     let before = self.width.current();
                     self.width.finished(started, busy, now);
                     if self.width.current() != before {

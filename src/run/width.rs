@@ -93,6 +93,13 @@ impl Width {
         }
     }
 
+    /// One DDL statement took this long with nothing beside it.
+    pub fn finished_alone(&mut self, busy: Duration, now: Duration) {
+        if self.adapts && self.phase == Phase::Ramp(None) {
+            self.change(self.current, Phase::Ramp(Some((1, 1.0 / busy.as_secs_f64().max(1e-9)))), now);
+        }
+    }
+
     pub fn conflicted(&mut self, started: Duration, now: Duration) {
         self.conflicts += usize::from(started >= self.opened);
         if self.adapts && self.conflicts >= 3.max(self.samples / 8) {
@@ -104,8 +111,12 @@ impl Width {
     fn judge(&mut self, rate: f64, now: Duration) {
         let (current, wider) = (self.current, (self.current * 2).min(self.limit));
         match self.phase {
-            Phase::Ramp(Some((before, was))) if rate < was * 1.35 => self.hold(before, now),
+            Phase::Ramp(Some((before @ 2.., was))) if rate < was * 1.35 => self.hold(before, now),
             Phase::Ramp(_) if wider == current => self.hold(current, now),
+            // Latency has hardly grown, so the server is far from busy.
+            Phase::Ramp(Some((before, was))) if rate / current as f64 >= 0.8 * was / before as f64 => {
+                self.change(wider * 2, Phase::Ramp(Some((current, rate))), now);
+            }
             Phase::Ramp(_) => self.change(wider, Phase::Ramp(Some((current, rate))), now),
             Phase::Hold(left @ 2..) => self.change(current, Phase::Hold(left - 1), now),
             Phase::Hold(_) => {

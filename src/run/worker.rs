@@ -74,7 +74,14 @@ fn attempt(
     }
     let result = prepare(context, seated, task, memory).map_err(Fault::from).and_then(|()| {
         let mut worker = Worker::new(context, seated, id, journal.as_ref(), memory);
-        let done = worker.run()?;
+        let done = std::thread::scope(|scope| {
+            // All else waits for the journal, so the other connections open meanwhile.
+            if task.mode == Mode::Journal {
+                let wanted = width.min(context.plan.tasks.len() - id - 1).saturating_sub(1);
+                let _ = std::thread::Builder::new().spawn_scoped(scope, move || context.pool.fill(wanted));
+            }
+            worker.run()
+        })?;
         Ok(done.then(|| std::mem::take(&mut worker.batch.tallies)))
     });
     let result = result.and_then(|tallies| {
@@ -264,7 +271,10 @@ impl<'a> Worker<'a> {
             session = session.with("autocommit", "1");
         }
         // With both checks off, MariaDB locks an empty table for the whole transaction.
-        if self.context.control.profile.dialect.flavour == Flavour::MariaDb && self.task.liberties.unordered {
+        if self.context.control.profile.dialect.flavour == Flavour::MariaDb
+            && self.task.liberties.unordered
+            && self.task.lead == 0
+        {
             session = session.with("unique_checks", "1");
         }
         session

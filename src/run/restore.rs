@@ -20,7 +20,7 @@ use crate::db::watch::lock;
 use crate::options::{JournalMode, Options};
 use crate::plan::Plan;
 use crate::plan::target::{Profile, Survey};
-use crate::plan::task::Mode;
+use crate::plan::task::{Op, Recovery};
 use crate::problem::{Exit, Problem, Result};
 
 /// The widest that `auto` goes.
@@ -91,16 +91,7 @@ fn restore_claimed(
     advise(input, &plan, profile, options);
     control.check_stop()?;
 
-    let logged =
-        |step: usize| input.scan.sessions[input.scan.steps[step].session].is_on("sql_log_bin", profile);
-    let writes = plan
-        .tasks
-        .iter()
-        .filter(|task| !matches!(task.mode, Mode::Span(_)) || task.ops.len() > 1)
-        .flat_map(|task| &task.ops);
-    let mut writes = writes.filter(|op| op.object.is_some()).peekable();
-    let unlogged = options.selection.skip_binlog
-        || (!profile.is_off("sql_log_bin") && writes.peek().is_some() && !writes.any(|op| logged(op.step)));
+    let unlogged = is_unlogged(input, &plan, profile, options);
     for old in stale {
         control.patiently("remove the old journal", Pace::Slow, |link| {
             Journal { unlogged, ..old.clone() }.remove(link)
@@ -132,6 +123,17 @@ fn restore_claimed(
     reporter.summary.resumable = lock(&control.journal).is_some() && control.ousted.get().is_none();
     ran?;
     finish(&context, reporter)
+}
+
+/// Whether all that the restore writes stays out of the binary log by its own doing. Administration
+/// does not count: a dump switches the log off only after its first `SET GLOBAL`.
+fn is_unlogged(input: &Input, plan: &Plan, profile: &Profile, options: &Options) -> bool {
+    let logged =
+        |op: &Op| input.scan.sessions[input.scan.steps[op.step].session].is_on("sql_log_bin", profile);
+    let tasks = plan.tasks.iter().filter(|task| task.recovery != Recovery::Admin);
+    let mut writes = tasks.flat_map(|task| &task.ops).filter(|op| op.object.is_some()).peekable();
+    options.selection.skip_binlog
+        || (!profile.is_off("sql_log_bin") && writes.peek().is_some() && !writes.any(logged))
 }
 
 fn survey(input: &Input, control: &Control) -> Result<Survey> {

@@ -97,7 +97,10 @@ fn attempt(
             journal.filter(|_| answered && task.recovery == Recovery::Admin && !memory.found_started)
         {
             // A resumed run must not take this failure for a sign that the statement has run.
-            let _ = Batch::new(context, &mut seated.link, 0).ask(&journal.unmark_started(id));
+            let mut batch = Batch::new(context, &mut seated.link, 0);
+            let _ = batch
+                .enter(&own_session(context, task), Origin::Own)
+                .and_then(|()| batch.ask(&journal.unmark_started(id)));
             memory.witness = None;
         }
     }
@@ -166,7 +169,8 @@ pub(super) fn own_session(context: &Context, task: &Task) -> Session {
     let logging =
         task.ops.first().and_then(|op| scan.sessions[scan.steps[op.step].session].get("sql_log_bin"));
     logging.into_iter().for_each(|setting| session.set(setting.clone()));
-    session
+    let unlogged = lock(&context.control.journal).as_ref().is_some_and(|journal| journal.unlogged);
+    if unlogged { session.with("sql_log_bin", "0") } else { session }
 }
 
 pub(super) struct Worker<'a> {
@@ -235,6 +239,9 @@ impl<'a> Worker<'a> {
             (Mode::Span(setup), ..) if !setup.to_end => self.batch.push_own("COMMIT", Origin::Own)?,
             (Mode::Span(_), ..) | (.., None) => {}
             (.., Some(journal)) => {
+                if task.recovery == Recovery::Admin {
+                    self.batch.enter(&own_session(self.context, task), Origin::Own)?;
+                }
                 self.batch.push_own(&journal.mark_done(self.id, &task.statements), Origin::Mark)?
             }
         }

@@ -65,7 +65,6 @@ pub struct Table {
     pub constraints: Vec<NameHash>,
     pub engine: Option<String>,
     pub collations: Vec<String>,
-    pub is_latin1: bool,
     pub auto_random: bool,
     /// A default draws from a sequence, or the table is one.
     pub uses_sequence: bool,
@@ -278,8 +277,6 @@ impl Table {
                 self.references(parser, Box::default())?;
             } else if token.is("COLLATE") {
                 self.collations.extend(parser.option_value().filter(|name| name != "default"));
-            } else if token.is("CHARSET") && !of_column {
-                self.is_latin1 = parser.clone().option_value().is_some_and(|name| name == "latin1");
             } else if token.is("ENGINE") && depth == 0 && !of_column && !parser.sees_symbol(b'(') {
                 self.engine = parser.clone().option_value().or(self.engine.take());
             } else if let Some(column) = self.columns.last_mut().filter(|_| of_column && depth == 0) {

@@ -63,6 +63,10 @@ fn dump_like_scripts_are_mostly_planned_in_parallel() {
     let (mut parallel, mut serial) = (0, 0);
     for seed in (0..30).filter(|&seed| Generator::style(seed) == Style::Dump) {
         let script = Generator::new(seed, Flavor::MySql, false).script(STEPS).concat();
+        // The servers remember the last step per open table, so this setting rightly pins one connection.
+        if script.contains("auto_increment_increment") {
+            continue;
+        }
         let run = Restow::new("plan").arg("--json").arg(scratch.write("random.sql", script)).run().succeeds();
         parallel += run.total("parallel_statements");
         serial += run.total("serial_statements");

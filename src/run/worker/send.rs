@@ -113,7 +113,9 @@ impl Worker<'_> {
                     left -= 1;
                 }
                 Found::End | Found::Fault(_) => {
-                    return Err(changed().into());
+                    return Err(Problem::failed("the input changed while it was being read")
+                        .at(input.store.locate(step.at))
+                        .into());
                 }
                 _ => {}
             }
@@ -223,7 +225,9 @@ impl Worker<'_> {
                 Some(run) if text.starts_with(&run.start) => run,
                 _ => {
                     run.as_mut().map_or(Ok(()), |run| worker.send_lines(run))?;
-                    let Some(head) = Head::parse(text, lexing) else { return Err(changed().into()) };
+                    let Some(head) = Head::parse(text, lexing) else {
+                        return worker.batch.push(text, origin, Results::One);
+                    };
                     let load = worker.load_statement(text, &head, index, lexing);
                     run.insert(Run {
                         start: text[..=head.length].to_vec(),
@@ -253,21 +257,10 @@ impl Worker<'_> {
                 worker.took_liberties = true;
                 return Ok(());
             }
-            current.is_open = !worker.enter_for(index, text)?;
+            current.is_open = true;
             worker.batch.push(text, origin, Results::One)
         })?;
         run.as_mut().map_or(Ok(()), |run| self.send_lines(run))
-    }
-
-    /// ASCII means the same in every character set, and in the table's own the server need not convert it.
-    /// Says whether the session has been set to that for this statement.
-    fn enter_for(&mut self, index: usize, text: &[u8]) -> Result<bool, Fault> {
-        let latin1 = self.task.liberties.recast.as_ref().is_some_and(|table| table.is_latin1);
-        if !latin1 || text.len() < 64 << 10 || !text.is_ascii() {
-            return self.enter(index).map(|()| false);
-        }
-        let session = self.session(&self.task.ops[index]).with("character_set_client", "latin1");
-        self.batch.enter(&session.with("character_set_connection", "latin1"), Origin::Own).map(|()| true)
     }
 
     /// The `LOAD DATA` for rows under this head, where the server allows it and it pays.
@@ -307,9 +300,6 @@ impl Worker<'_> {
         let Some((sql, _)) = run.load.as_ref().filter(|_| !run.lines.is_empty()) else { return Ok(()) };
         let lines = std::mem::take(&mut run.lines);
         self.took_liberties = true;
-        if let Origin::Op(index, _) = run.origin {
-            self.enter(index)?;
-        }
         self.batch.upload(
             sql,
             run.origin,
@@ -335,10 +325,6 @@ impl Worker<'_> {
         let Some(first) = rows.get(skipped) else { return Ok(()) };
         self.batch.push(&[&text[..head.length], &text[first.start..]].concat(), origin, Results::One)
     }
-}
-
-fn changed() -> Problem {
-    Problem::failed("the input changed while it was being read")
 }
 
 fn widen(range: &Range<u32>) -> Range<usize> {

@@ -210,10 +210,14 @@ impl<'a> Builder<'a> {
     }
 
     fn step(&mut self, id: StepId, step: &'a Step, span: Option<&Span>) {
-        let in_database = self.scan.sessions[step.session]
-            .database
-            .as_ref()
-            .is_some_and(|database| self.catalog.exists(database.id));
+        // A statement about another database does not wait for the session's, so it must not enter it.
+        let about = step
+            .kind
+            .object()
+            .filter(|&id| span.is_none() && self.scan.objects[id].namespace == ObjectKind::Database);
+        let database = self.scan.sessions[step.session].database.as_ref().map(|database| database.id);
+        let in_database =
+            database.is_some_and(|id| self.catalog.exists(id) && about.is_none_or(|about| about == id));
         let op = |action| Op { step: id, object: step.kind.object(), action, in_database };
         let verbatim = span.is_some_and(|span| span.verbatim);
         let Some(object) = step.kind.object() else {

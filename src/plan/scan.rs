@@ -152,7 +152,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    fn comment(&self, item: &Item, frame: &mut Frame) -> Result<()> {
+    fn comment(&mut self, item: &Item, frame: &mut Frame) -> Result<()> {
         frame.comment(item.text, item.at);
         if item.text.starts_with(b"-- PostgreSQL database") {
             return Err(
@@ -162,12 +162,7 @@ impl Scanner<'_> {
         // The client would take such a file for one comment, load nothing and exit 0.
         if !item.text.starts_with(b"/*") && memchr::memmem::find(item.text.trim_ascii_end(), b";\r").is_some()
         {
-            return Err(self
-                .refuse(
-                    "lines end in a carriage return alone, so a comment hides the statements after it",
-                    item.at,
-                )
-                .hint("convert the line ends to LF or CRLF"));
+            return self.fault(Fault::BareReturn, item.at);
         }
         Ok(())
     }
@@ -191,6 +186,10 @@ impl Scanner<'_> {
                     "a backslash outside quotes (\\{}) is a client command, which restow does not run",
                     letter.escape_ascii()
                 )
+            }
+            Fault::BareReturn => {
+                "lines end in a carriage return alone, which hides statements; convert them to LF or CRLF"
+                    .into()
             }
             Fault::BadDelimiter => "a DELIMITER has at most 16 characters, and no backslash".into(),
         };

@@ -98,6 +98,27 @@ fn a_small_table_of_a_dump_is_one_task() {
 }
 
 #[test]
+fn a_task_enters_only_a_database_that_it_waits_for() {
+    let script = planned("CREATE DATABASE a\nUSE a\nCREATE DATABASE b\nCREATE TABLE b.t (i int)");
+    let enters = |line| script.plan.tasks[script.task(line)].ops[0].in_database;
+    assert!(!script.orders(1, 3) && !enters(3));
+    assert!(script.orders(1, 4) && enters(4));
+}
+
+#[test]
+fn small_neighbours_share_a_task() {
+    let child = |name| {
+        format!(
+            "\nCREATE TABLE {name} (a int, FOREIGN KEY (a) REFERENCES p (a))\nINSERT INTO {name} VALUES (1)"
+        )
+    };
+    let script =
+        planned(&format!("SET foreign_key_checks=0{}{}\nCREATE TABLE other (a int)", child("k"), child("l")));
+    assert_eq!([3, 4, 5].map(|line| script.task(line)), [script.task(2); 3]);
+    assert_ne!(script.task(6), script.task(2));
+}
+
+#[test]
 fn foreign_keys_order_tables_only_with_checks_on() {
     let script = |checks: u8| {
         planned(&format!(

@@ -20,6 +20,7 @@ pub struct Console {
     held: Option<Mutex<Vec<(Stream, String)>>>,
     bar: Mutex<Option<ProgressBar>>,
     has_terminal: bool,
+    pub is_narrow: bool,
 }
 
 struct LogWriter(Arc<Console>);
@@ -39,8 +40,13 @@ impl Console {
     pub fn install(volume: Volume) -> Arc<Console> {
         let quiet = volume == Volume::Quiet;
         let has_terminal = io::stderr().is_terminal() && !quiet;
-        let console =
-            Arc::new(Console { held: quiet.then(Mutex::default), bar: Mutex::new(None), has_terminal });
+        let is_narrow = ::console::Term::stdout().size_checked().is_some_and(|(_, columns)| columns < 72);
+        let console = Arc::new(Console {
+            held: quiet.then(Mutex::default),
+            bar: Mutex::new(None),
+            has_terminal,
+            is_narrow,
+        });
         let level = match volume {
             Volume::Quiet | Volume::Normal => LevelFilter::Info,
             Volume::Verbose => LevelFilter::Debug,
@@ -80,9 +86,10 @@ impl Console {
         let mut bar = lock(&self.bar);
         let bar = bar.get_or_insert_with(|| {
             let bar = ProgressBar::new(progress.bytes);
-            let style = ProgressStyle::with_template(
-                "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec} {eta} left",
-            );
+            let style = ProgressStyle::with_template(match ::console::Term::stderr().size() {
+                (_, ..72) => "{msg} {wide_bar} {percent}% {eta} left",
+                _ => "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec} {eta} left",
+            });
             bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("#>-"))
         });
         bar.set_position(progress.bytes_done);

@@ -122,7 +122,11 @@ impl Report {
         totals.warnings += object.warnings;
         self.console.line(
             Stream::Report,
-            if self.format == Format::Json { json::object(object) } else { text::object(object) },
+            if self.format == Format::Json {
+                json::object(object)
+            } else {
+                text::object(object, !self.console.is_narrow)
+            },
         );
     }
 
@@ -143,6 +147,9 @@ impl Report {
         }
         if self.command == Command::Restore && summary.exit != Exit::Done {
             let note = match (summary.resumable, self.has_begun_writing()) {
+                (true, _) if summary.exit == Exit::Failed => {
+                    "once the cause is removed, the same command with --resume finishes the restore"
+                }
                 (true, _) => "to finish the restore, run the same command with --resume",
                 (false, true) => {
                     "the restore is unfinished and has no journal; run it again from the start, with --resume or without"

@@ -26,7 +26,8 @@ fn words(status: Status) -> String {
     status.as_str().replace('_', " ")
 }
 
-pub fn object(object: &ObjectReport) -> String {
+/// `aligned` pads the columns, which on a narrow terminal would wrap every line.
+pub fn object(object: &ObjectReport, aligned: bool) -> String {
     let name = match object.kind {
         ObjectKind::Statement => format!("{} at {}", object.name, object.at),
         ObjectKind::Database => object.name.clone(),
@@ -45,8 +46,13 @@ pub fn object(object: &ObjectReport) -> String {
     );
     details.extend((object.warnings > 0).then(|| counted(object.warnings, "warning")));
     details.extend(object.note.clone());
-    let line =
-        format!("{:<12} {:<9} {name:<30} {}", words(object.status), object.kind.as_str(), details.join(", "));
+    let [a, b, c] = if aligned { [12, 9, 30] } else { [0; 3] };
+    let line = format!(
+        "{:<a$} {:<b$} {name:<c$} {}",
+        words(object.status),
+        object.kind.as_str(),
+        details.join(", ")
+    );
     printable(line.trim_end(), &[])
 }
 

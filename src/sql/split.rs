@@ -67,6 +67,8 @@ pub enum Fault {
     /// A backslash command that makes no sense in a restore.
     Command(u8),
     BadDelimiter,
+    /// A command's line goes on after a carriage return, and would swallow what follows.
+    BareReturn,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,6 +217,9 @@ impl Splitter {
             [b'I', b'N', ..] => (self.state, self.in_statement) = (State::Code, true),
             _ => match self.command(text) {
                 None => (self.state, self.in_statement) = (State::Code, true),
+                Some((used, _)) if text[..used].trim_ascii_end().contains(&b'\r') => {
+                    return Some((used, Found::Fault(Fault::BareReturn)));
+                }
                 found => return found,
             },
         }

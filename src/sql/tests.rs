@@ -122,6 +122,7 @@ fn statements_end_where_the_client_ends_them() {
     assert_eq!(statements("use db\n/*!40101 a */;/*M!100100 b */;"), ["use db", "/*!40101 a */"]);
     assert_eq!(split(b"a '\x83\\';", 1, lexing("8.4", Charset::Sjis, ""))[0].0, Found::Statement(1));
     assert_eq!(split(b"a '\x83\\';", 1, plain())[0].0, Found::Fault(Fault::OpenQuote(b'\'')));
+    assert_eq!(split(b"DELIMITER //\ra//\r", 1, plain())[0].0, Found::Fault(Fault::BareReturn));
     assert_eq!(split(b"a; \\! ls", 1, plain())[1].0, Found::Fault(Fault::ShellEscape));
 }
 

@@ -222,7 +222,11 @@ impl<'a> Builder<'a> {
         let verbatim = span.is_some_and(|span| span.verbatim);
         let Some(object) = step.kind.object() else {
             if span.is_some() && (verbatim || !matches!(step.kind, StepKind::Control(_))) {
-                self.drafts.add_to_span(op(Action::Run));
+                self.drafts.add_to_span(op(if step.statements == 0 {
+                    Action::Own("COMMIT".into())
+                } else {
+                    Action::Run
+                }));
             }
             return;
         };
@@ -249,7 +253,7 @@ impl<'a> Builder<'a> {
                     )));
                 } else if !dropped.objects.iter().all(gone) {
                     ops.push(op(Action::Drop));
-                } else if !sure || !dropped.if_exists || work.serial.is_some() {
+                } else if !sure || !dropped.if_exists || dropped.kind.is_program() || work.serial.is_some() {
                     ops.push(op(Action::Run));
                 }
             }

@@ -203,6 +203,18 @@ impl<'a> Catalog<'a> {
         let create = match &step.kind {
             kind if kind.object().is_some_and(|id| self[id].skipped) => return Admission::Skip,
             StepKind::Create(create) => create,
+            // With a join or an alias it is not known which table changes.
+            StepKind::Opaque(opaque)
+                if self.if_exists == IfExists::Skip && opaque.has_unknown_target(&self.scan.objects) =>
+            {
+                let named =
+                    self.scan.objects.mentioned(&opaque.mentions, self.scan.objects[opaque.object].database);
+                return if named.iter().any(|&table| self[table].skipped) {
+                    Admission::Skip
+                } else {
+                    Admission::Run
+                };
+            }
             _ => return Admission::Run,
         };
         let entry = &self[create.object];
@@ -276,9 +288,7 @@ impl<'a> Catalog<'a> {
 
     pub fn engine_of(&self, table: &Table, step: &Step) -> Engine {
         let session = &self.scan.sessions[step.session];
-        let default =
-            if session.get("storage_engine").is_some() { "storage_engine" } else { "default_storage_engine" };
-        let name = table.engine.as_deref().unwrap_or(session.text(default, self.profile));
+        let name = table.engine.as_deref().unwrap_or(session.text("default_storage_engine", self.profile));
         if table.uses_sequence { Engine::Indirect } else { Engine::named(name, self.profile) }
     }
 
@@ -345,16 +355,12 @@ impl<'a> Catalog<'a> {
         let objects = &self.scan.objects;
         let mut reach = Reach::default();
         let mut pending: Vec<ObjectId> = target.into_iter().collect();
-        let follow =
-            |code: &Mentions, database: ObjectId, pending: &mut Vec<ObjectId>| {
-                let named = code.words.iter().flat_map(|word| objects.named(None, word));
-                for database in named.chain([database]) {
-                    let members = code.words.iter().flat_map(|word| objects.named(Some(database), word));
-                    pending.extend(members.filter(|&id| {
-                        !matches!(objects[id].namespace, ObjectKind::Trigger | ObjectKind::Event)
-                    }));
-                }
-            };
+        let follow = |code: &Mentions, database: ObjectId, pending: &mut Vec<ObjectId>| {
+            let named = objects.mentioned(code, database).into_iter();
+            pending.extend(
+                named.filter(|&id| !matches!(objects[id].namespace, ObjectKind::Trigger | ObjectKind::Event)),
+            );
+        };
         if let Some((mentions, database)) = mentions {
             reach.traits = mentions.traits;
             follow(mentions, database, &mut pending);
@@ -387,6 +393,14 @@ impl<'a> Catalog<'a> {
 
     /// What a step can get to when it runs, for the steps that can run stored code or read tables.
     pub fn reach_of(&self, step: &Step) -> Option<Reach> {
+        let database = self.scan.sessions[step.session].database.as_ref();
+        let mut reach = self.reach_by_kind(step)?;
+        reach.traits.reads_catalog |=
+            database.is_some_and(|database| database.name.eq_ignore_ascii_case("information_schema"));
+        Some(reach)
+    }
+
+    fn reach_by_kind(&self, step: &Step) -> Option<Reach> {
         let database = self.scan.sessions[step.session].database.as_ref().map(|database| database.id);
         let home = |id: ObjectId| database.unwrap_or(self.scan.objects[id].database);
         match &step.kind {

@@ -11,29 +11,24 @@ use super::filter::{Filter, Share};
 use super::interned::{Id, Interned};
 use super::objects::{ObjectId, Objects};
 use super::session::Session;
-use super::step::{END, Hold, LocalFile, Need, Opaque, Reason, Rows, Step, StepId, StepKind, Syntax};
+use super::step::{END, Hold, LocalFile, Need, Reason, Rows, Step, StepId, StepKind, Syntax};
 use super::target::Profile;
 use super::tracker::{Tracker, Variables};
 use crate::options::Selection;
 use crate::problem::Result;
 use crate::source::script::{Maker, Recorded};
 use crate::source::store::Position;
-use crate::sql::classify::{self, Class, Statement};
+use crate::sql::classify::{Class, Control, Statement};
 use crate::sql::dialect::Lexing;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::rewrite::Rewriter;
 use crate::sql::rows::{Head, Load, OnDuplicate, Positions, Values};
-use crate::sql::set::{Assignment, Target};
 
 mod definitions;
+mod others;
 
 /// A statement this long is a step of its own, which a worker can send without splitting it again.
 const ALONE: usize = 64 << 10;
-
-/// Global variables that no new session inherits, so that setting one leaves later connections alike.
-const HARMLESS_GLOBALS: &str = "innodb_stats_auto_recalc general_log slow_query_log log_output event_scheduler \
-    log_bin_trust_function_creators innodb_flush_log_at_trx_commit sync_binlog local_infile max_connections \
-    max_allowed_packet innodb_buffer_pool_size";
 
 /// All that is known about the script without looking at what the target holds.
 #[derive(Default)]
@@ -84,6 +79,10 @@ pub struct Lowering<'a> {
     spared_triggers: HashSet<ObjectId>,
     /// Rows by table; `None` once some could not be counted.
     counted: HashMap<ObjectId, Option<u64>>,
+    /// Tables were locked by a statement that is left out.
+    spared_lock: bool,
+    /// Why the last statement cannot be restored under this selection.
+    pub objection: Option<String>,
     hasher: Xxh3,
 }
 
@@ -112,6 +111,8 @@ impl<'a> Lowering<'a> {
             trigger_tables: HashMap::new(),
             spared_triggers: HashSet::new(),
             counted: HashMap::new(),
+            spared_lock: false,
+            objection: None,
             hasher: Xxh3::new(),
         })
     }
@@ -126,6 +127,12 @@ impl<'a> Lowering<'a> {
         });
         self.scan.holds.extend(left);
         self.scan.steps.shrink_to_fit();
+        if self.spared_triggers.iter().any(|trigger| !self.trigger_tables.contains_key(trigger)) {
+            self.warn(
+                "a DROP TRIGGER is left out, because the dump does not say which table the trigger is on"
+                    .into(),
+            );
+        }
         let Tracker { sessions, variables, .. } = self.tracker;
         Ok(Scan { sessions, variables, fingerprint: self.hasher.digest128(), ..self.scan })
     }
@@ -177,6 +184,23 @@ impl<'a> Lowering<'a> {
     fn leave_out(&mut self) {
         self.scan.left_out += 1;
         self.open_step = None;
+    }
+
+    /// Leaves out a statement before which the server commits, and keeps that commit.
+    fn leave_out_but_commit(&mut self, text: &Text) {
+        if self.scan.steps.last().is_none_or(|step| step.statements > 0) {
+            let (kind, syntax) =
+                (StepKind::Control(Control::Commit), self.scan.syntaxes.intern(&text.syntax));
+            self.scan.steps.push(Step {
+                at: text.at,
+                bytes: 0,
+                statements: 0,
+                syntax,
+                session: self.tracker.id,
+                kind,
+            });
+        }
+        self.leave_out();
     }
 
     fn resolve(&mut self, kind: ObjectKind, name: &Name) -> ObjectId {
@@ -320,10 +344,12 @@ impl<'a> Lowering<'a> {
                 if wanted { self.push(StepKind::Use(self.database), text, before) } else { self.leave_out() }
             }
             // Locks would name tables that are left out, and only guard against other sessions.
-            Statement::Control(classify::Control::Lock)
-                if self.scan.left_out > 0 || self.filter.is_narrow() =>
-            {
-                self.leave_out();
+            Statement::Control(Control::Lock) if self.scan.left_out > 0 || self.filter.is_narrow() => {
+                self.spared_lock = true;
+                self.leave_out_but_commit(text);
+            }
+            Statement::Control(Control::Unlock) if std::mem::take(&mut self.spared_lock) => {
+                self.leave_out_but_commit(text)
             }
             Statement::Control(control) => self.push(StepKind::Control(control), text, self.tracker.id),
             Statement::Insert(head, values) => match self.selected_rows(&head.table) {
@@ -355,6 +381,7 @@ impl<'a> Lowering<'a> {
                 self.on_temporary(kind(table).commits(), text)
             }
             Some(table) => self.push(kind(table), text, self.tracker.id),
+            None if kind(self.database).commits() => self.leave_out_but_commit(text),
             None => self.leave_out(),
         }
     }
@@ -362,138 +389,5 @@ impl<'a> Lowering<'a> {
     /// A statement about a temporary table, which says nothing about a real one of that name.
     fn on_temporary(&mut self, defines: bool, text: &Text) {
         self.opaque(if defines { Class::Admin } else { Class::Query }, None, None, text);
-    }
-
-    fn set(&mut self, assignments: &[Assignment], text: &Text) {
-        let sets = |wanted: &dyn Fn(&Target) -> bool| {
-            assignments.iter().any(|assignment| wanted(&assignment.target))
-        };
-        let sets_session = |name: &str| sets(&|target| matches!(target, Target::Session(set) if set == name));
-        let replication = sets(&|target| matches!(target, Target::Global(name) if name.starts_with("gtid_")));
-        let selection = self.selection;
-        if assignments.len() == 1
-            && sets_session("sql_log_bin")
-            && (selection.skip_binlog || selection.skip_replication_state)
-        {
-            self.open_step = None;
-            return;
-        }
-        let (before, autocommit) = (self.tracker.id, sets_session("autocommit"));
-        let joins =
-            !autocommit && self.joinable(text).is_some_and(|step| matches!(step.kind, StepKind::Settings));
-        let Some(made) = self.tracker.follow(assignments, self.next_step() - usize::from(joins)) else {
-            let class = if sets(&|target| match target {
-                Target::Session(_) => true,
-                Target::Global(name) => {
-                    !replication && !HARMLESS_GLOBALS.split(' ').any(|harmless| harmless == name)
-                }
-                Target::User(_) => false,
-            }) {
-                Class::Unknown
-            } else if replication {
-                Class::Replication
-            } else if sets(&|target| matches!(target, Target::Global(_))) {
-                Class::Admin
-            } else {
-                Class::Query
-            };
-            return self.other(class, None, text);
-        };
-        match (joins, autocommit) {
-            (true, _) => self.join(text),
-            (_, true) => self.push(
-                StepKind::Autocommit(self.tracker.session().is_on("autocommit", self.profile)),
-                text,
-                before,
-            ),
-            _ => self.push(StepKind::Settings, text, before),
-        }
-        for setting in made {
-            self.need(&Need::Setting(setting));
-        }
-    }
-
-    fn other(&mut self, class: Class, name: Option<&Name>, text: &Text) {
-        let kind = if let Class::Redefine(kind) = class { kind } else { ObjectKind::Table };
-        let object = name.map(|name| self.resolve(kind, name));
-        let selection = self.selection;
-        let wanted = match class {
-            Class::Insert | Class::Update | Class::Delete => !selection.no_data,
-            Class::Rename(_) | Class::Redefine(_) => !selection.no_schema,
-            Class::Replication => !selection.skip_replication_state,
-            _ => true,
-        };
-        let selected = match object {
-            Some(object) => self.keeps(object),
-            // What follows may depend on a variable or a setting.
-            None if class == Class::Query
-                || (class == Class::Unknown
-                    && classify::label(text.bytes, text.syntax.lexing).starts_with("SET")) =>
-            {
-                true
-            }
-            None => !self.filter.is_narrow(),
-        };
-        if wanted && !selected && object.is_none() {
-            let label = classify::label(text.bytes, text.syntax.lexing);
-            self.warn(format!("--include leaves out {label} statements, which belong to no one table"));
-        }
-        if !wanted || !selected {
-            return self.leave_out();
-        }
-        let hides_temporary = matches!(class, Class::Rename(_)) && !self.temporary.is_empty();
-        self.opaque(if hides_temporary { Class::Unknown } else { class }, object, None, text);
-    }
-
-    fn opaque(&mut self, class: Class, object: Option<ObjectId>, file: Option<LocalFile>, text: &Text) {
-        let lexing = text.syntax.lexing;
-        let mut mentions = classify::mentions(text.bytes, lexing);
-        if matches!(class, Class::Accounts | Class::Redefine(_)) {
-            // The host of an account looks like a variable, and a body does not run yet.
-            mentions.variables.clear();
-        }
-        self.warn_of_dynamic_sql(text);
-        let object = object.filter(|object| !self.temporary.contains_key(object));
-        let (session, changes_rows) =
-            (self.tracker.id, matches!(class, Class::Insert | Class::Update | Class::Delete));
-        let joins = changes_rows && file.is_none() && self.joinable(text).is_some_and(|step| {
-            matches!(&step.kind, StepKind::Opaque(last) if last.class == class && Some(last.object) == object && last.file.is_none())
-        });
-        let step = self.next_step() - usize::from(joins);
-        self.hold_variables(&mentions.variables.iter().map(|name| &**name).collect::<Vec<_>>(), step);
-        if let Some(Step { kind: StepKind::Opaque(last), .. }) = self.scan.steps.last_mut().filter(|_| joins)
-        {
-            last.mentions.add(mentions);
-            return self.join(text);
-        }
-        let mut renamed = Vec::new();
-        if let Class::Rename(pairs) = &class {
-            renamed.extend(pairs.iter().map(|(old, new)| {
-                (self.resolve(ObjectKind::Table, old), self.resolve(ObjectKind::Table, new))
-            }));
-        }
-        let object = object.unwrap_or_else(|| {
-            self.scan.objects.statement(self.database, &classify::label(text.bytes, lexing))
-        });
-        self.push(
-            StepKind::Opaque(Box::new(Opaque { class, object, mentions, renamed, file })),
-            text,
-            session,
-        );
-    }
-
-    fn hold_variables(&mut self, names: &[&str], step: StepId) {
-        for name in names {
-            let hold = self.tracker.mention(name, step);
-            if self.scan.holds.last() != Some(&hold) {
-                self.scan.holds.push(hold);
-            }
-        }
-    }
-
-    fn warn_of_dynamic_sql(&mut self, text: &Text) {
-        if let Some(old) = self.scan.rewriter.named_in_string(text.bytes, text.syntax.lexing) {
-            self.warn(format!("a string in the dump's SQL seems to name the database {old}; --rename leaves strings as they are"));
-        }
     }
 }

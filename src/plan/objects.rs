@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
+use crate::sql::mentions::Mentions;
 use crate::sql::names::{ObjectKind, qualified, quote_name};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -90,9 +91,15 @@ impl Objects {
     }
 
     /// Everything in a database, or every database, that a lower-case word could mean.
-    pub fn named(&self, database: Option<ObjectId>, word: &str) -> impl Iterator<Item = ObjectId> + use<'_> {
+    fn named(&self, database: Option<ObjectId>, word: &str) -> impl Iterator<Item = ObjectId> + use<'_> {
         let latest = self.by_name.get(&(database, word.into())).copied();
         std::iter::successors(latest, |&id| self[id].namesake)
+    }
+
+    /// Everything that a statement's words could mean: in `database`, or in one that it names.
+    pub fn mentioned(&self, mentions: &Mentions, database: ObjectId) -> Vec<ObjectId> {
+        let within = |database| mentions.words.iter().flat_map(move |word| self.named(database, word));
+        within(None).chain([database]).flat_map(|database| within(Some(database))).collect()
     }
 
     pub fn database_name(&self, id: ObjectId) -> &str {

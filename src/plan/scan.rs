@@ -8,7 +8,7 @@ use super::lower::{Lowering, Scan, Text};
 use super::step::{LocalFile, Syntax};
 use super::target::Profile;
 use crate::options::Options;
-use crate::problem::{Problem, Result};
+use crate::problem::{Exit, Problem, Result};
 use crate::source::reader::{Item, Reader};
 use crate::source::script::{self, Maker, Script};
 use crate::source::store::{Content, FileId, Position, Store};
@@ -238,7 +238,10 @@ impl Scanner<'_> {
             }
             statement => self.lowering.statement(statement, &text),
         }
-        Ok(defines)
+        let Some(objection) = self.lowering.objection.take() else { return Ok(defines) };
+        Err(Problem::new(Exit::Usage, objection)
+            .at(self.store.locate(item.at))
+            .hint("select all of its tables, or none"))
     }
 
     fn resolve(&self, name: &[u8], at: Position) -> Result<PathBuf> {

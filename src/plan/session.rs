@@ -46,9 +46,13 @@ pub struct Session {
     settings: BTreeMap<&'static str, Setting>,
 }
 
-/// The connection's character set and collation are two ways to set one thing.
+/// Some pairs of variables are two ways to set one thing.
 pub fn slot(variable: &'static str) -> &'static str {
-    if variable == "character_set_connection" { CONNECTION } else { variable }
+    match variable {
+        "character_set_connection" => CONNECTION,
+        "storage_engine" => "default_storage_engine",
+        other => other,
+    }
 }
 
 impl Default for Session {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::interned::Id;
-use super::objects::ObjectId;
+use super::objects::{ObjectId, Objects};
 use super::session::{Session, Setting};
 use crate::source::store::{FileId, Position};
 use crate::sql::classify::{Class, Control, Guard};
@@ -27,6 +27,7 @@ pub struct Syntax {
 pub struct Step {
     pub at: Position,
     pub bytes: u32,
+    /// None for a commit that stands in for a statement which is left out.
     pub statements: u32,
     pub syntax: Id<Syntax>,
     /// The settings in force before it.
@@ -165,6 +166,13 @@ pub struct Opaque {
     /// Pairs of old and new, for a rename.
     pub renamed: Vec<(ObjectId, ObjectId)>,
     pub file: Option<LocalFile>,
+}
+
+impl Opaque {
+    pub fn has_unknown_target(&self, objects: &Objects) -> bool {
+        matches!(self.class, Class::Update | Class::Delete)
+            && objects[self.object].namespace == ObjectKind::Statement
+    }
 }
 
 /// Steps that must run on one connection, because state passes from the first to the last.

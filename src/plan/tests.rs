@@ -122,19 +122,14 @@ fn small_neighbours_share_a_task() {
 fn foreign_keys_order_tables_only_with_checks_on() {
     let script = |checks: u8| {
         planned(&format!(
-            "SET foreign_key_checks={checks}\nCREATE TABLE p (a int PRIMARY KEY)\nCREATE TABLE k (a int, FOREIGN KEY (a) REFERENCES p (a))\n\
-             CREATE TABLE other (a int)\nINSERT INTO p VALUES (1)\nINSERT INTO k VALUES (1)"
+            "SET foreign_key_checks={checks}\nCREATE TABLE p (a int PRIMARY KEY)\nCREATE TABLE other (a int)\n\
+             CREATE TABLE k (a int, FOREIGN KEY (a) REFERENCES p (a))\nINSERT INTO p VALUES (1)\nINSERT INTO k VALUES (1)"
         ))
     };
     let (on, off) = (script(1), script(0));
-    assert!(on.orders(2, 3) && on.orders(5, 6) && !on.orders(2, 4));
-    assert!(
-        !off.orders(2, 3)
-            && off.excludes(2, 3)
-            && !off.orders(5, 6)
-            && !off.excludes(5, 6)
-            && !off.excludes(2, 4)
-    );
+    assert!(on.orders(2, 4) && on.orders(5, 6) && !on.orders(2, 3));
+    assert!(!off.orders(2, 4) && off.excludes(2, 4));
+    assert!(!off.orders(5, 6) && !off.excludes(5, 6) && !off.excludes(2, 3));
 }
 
 #[test]

@@ -91,12 +91,16 @@ fn attempt(
         let answered = matches!(fault, Fault::Db(error, _) if error.code().is_some() && error.class() != ErrorClass::Unknown);
         memory.commit_sent &= !answered;
         memory.tried = true;
+        let in_body = matches!(fault, Fault::Db(_, Origin::Op(..)));
+        let left_nothing = match task.recovery {
+            Recovery::Witness(_) => in_body,
+            Recovery::Admin => in_body && !memory.found_started,
+            _ => false,
+        };
         if seated.link.is_broken() || seated.renew().is_err() {
             memory.zombies.extend(seated.abandon());
-        } else if let Some(journal) =
-            journal.filter(|_| answered && task.recovery == Recovery::Admin && !memory.found_started)
-        {
-            // A resumed run must not take this failure for a sign that the statement has run.
+        } else if let Some(journal) = journal.filter(|_| answered && left_nothing) {
+            // Otherwise a resumed run would take this error, or the user's repair, for the statement's effect.
             let mut batch = Batch::new(context, &mut seated.link, 0);
             let _ = batch
                 .enter(&own_session(context, task), Origin::Own)

@@ -167,24 +167,33 @@ pub fn is_cut(text: &[u8], lexing: Lexing) -> bool {
 /// Whether the text is one closed statement. Under another delimiter, several can travel as one.
 fn is_single(text: &[u8], lexing: Lexing, program: bool) -> bool {
     let mut parser = Parser::new(text, lexing);
-    let (mut depth, mut starts_statement, mut ended, mut miscounted) = (0i64, false, false, false);
+    // For each open block, whether it is a CASE within an expression, which holds no statements.
+    let mut blocks: Vec<bool> = Vec::new();
+    let (mut starts_statement, mut after_dot, mut ended, mut is_bare_block) = (false, false, false, false);
     while let Some(token) = parser.next() {
-        let opens =
-            token.is_any("BEGIN CASE") || (starts_statement && token.is_any("IF LOOP WHILE REPEAT FOR"));
+        let in_expression = blocks.last() == Some(&true);
+        // Neither BEGIN nor END is reserved, and columns have those names.
+        let begins = token.is("BEGIN")
+            && parser.peek().is_some_and(|next| next.is_name() || next.is_symbol(b'('))
+            && !parser.sees("FROM AS");
         if token.is_symbol(b';') {
-            ended |= !program || (depth == 0 && parser.peek().is_some());
-        } else if program && token.is("END") {
-            depth -= 1;
-            // A column named `end`, or a body that is one bare block: its semicolons are its own.
-            miscounted |= depth < 0;
+            ended |= !program || (blocks.is_empty() && parser.peek().is_some());
+        } else if !program || after_dot {
+        } else if token.is("END") && (starts_statement || in_expression || parser.sees("REPEAT")) {
+            // A body that is one IF or loop, whose start was not seen: its semicolons are its own.
+            is_bare_block |= blocks.pop().is_none();
             parser.one_of("IF CASE LOOP WHILE REPEAT FOR");
-        } else if opens {
-            depth += 1;
+        } else if begins || token.is("CASE") || (starts_statement && token.is_any("IF LOOP WHILE REPEAT FOR"))
+        {
+            blocks.push(token.is("CASE") && !starts_statement && !blocks.is_empty());
         }
-        starts_statement = matches!(token.kind, Kind::Symbol(b';' | b':'))
-            || token.is_any("BEGIN THEN ELSE DO LOOP REPEAT ROW");
+        after_dot = token.is_symbol(b'.');
+        starts_statement = blocks.last() != Some(&true)
+            && (matches!(token.kind, Kind::Symbol(b';' | b':'))
+                || begins
+                || token.is_any("THEN ELSE DO LOOP REPEAT ROW ATOMIC"));
     }
-    parser.at_end() && (!ended || miscounted)
+    parser.at_end() && (!ended || is_bare_block)
 }
 
 fn recognise(parser: &mut Parser) -> Option<Statement> {
@@ -248,6 +257,7 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
         {
             other(Class::Replication)
         }
+        "analyze" if !parser.sees("TABLE TABLES LOCAL NO_WRITE_TO_BINLOG") => None,
         "flush" | "analyze" | "optimize" | "repair" | "check" | "install" | "uninstall" => {
             other(Class::Admin)
         }
@@ -294,7 +304,7 @@ fn create(parser: &mut Parser) -> Option<Statement> {
     let temporary = parser.words("TEMPORARY");
     parser.words("AGGREGATE");
     let Some(kind) = object_kind(parser) else {
-        return create_index(&mut parser.clone()).or(server_object(parser));
+        return create_index(&mut parser.clone(), or_replace).or(server_object(parser));
     };
     let guard = match (or_replace, parser.words("IF NOT EXISTS")) {
         (true, _) => Guard::OrReplace,
@@ -315,6 +325,7 @@ fn create(parser: &mut Parser) -> Option<Statement> {
             parser.find(|token| token.is("ON"))?;
             Body::Trigger(parser.name()?, Mentions::of_program(parser.clone()))
         }
+        ObjectKind::Event if has_variable_schedule(parser.clone()) => return None,
         // A loadable function belongs to the server.
         ObjectKind::Function if parser.sees("RETURNS") => return Some(Statement::Other(Class::Admin, None)),
         _ => Body::Code(Mentions::of_program(parser.clone())),
@@ -322,20 +333,25 @@ fn create(parser: &mut Parser) -> Option<Statement> {
     Some(Statement::Create(Create { kind, name, guard, definer, body }))
 }
 
-fn create_index(parser: &mut Parser) -> Option<Statement> {
+/// An event's schedule is worked out when it is defined, in that session.
+fn has_variable_schedule(parser: Parser) -> bool {
+    parser.take_while(|token| !token.is("DO")).any(|token| token.kind == Kind::UserVariable)
+}
+
+fn create_index(parser: &mut Parser, or_replace: bool) -> Option<Statement> {
     let kind = match parser.one_of("UNIQUE FULLTEXT SPATIAL VECTOR") {
         Some(word) if word.is("UNIQUE") => KeyKind::Unique,
         Some(_) => KeyKind::Special,
         None => KeyKind::Plain,
     };
     parser.one_of("INDEX")?;
-    parser.words("IF NOT EXISTS");
+    let extent = if parser.words("IF NOT EXISTS") || or_replace { Extent::Drops } else { Extent::Keys };
     let name = Some(parser.identifier()?.into());
     parser.find(|token| token.is("ON"))?;
     let (table, mut added) = (parser.name()?, Table::default());
     let columns = added.key_parts(parser)?;
     added.keys.push(Key { kind, name, columns, range: None });
-    Some(Statement::Alter(table, Box::new(added), Extent::Keys))
+    Some(Statement::Alter(table, Box::new(added), extent))
 }
 
 fn drop_object(parser: &mut Parser) -> Option<Statement> {
@@ -368,7 +384,11 @@ fn alter(parser: &mut Parser) -> Option<Statement> {
     }
     parser.words("IF EXISTS");
     let name = parser.name()?;
-    if kind != ObjectKind::Table {
+    if kind == ObjectKind::Event
+        && (has_variable_schedule(parser.clone()) || parser.clone().any_token(|token| token.is("RENAME")))
+    {
+        return None;
+    } else if kind != ObjectKind::Table {
         return Some(Statement::Other(Class::Redefine(kind), Some(name)));
     }
     let mut ahead = parser.clone();

@@ -79,7 +79,7 @@ impl Mentions {
                     let text = token.raw.to_ascii_lowercase();
                     let holds = |word: &[u8]| memchr::memmem::find(&text, word).is_some();
                     traits.reads_history |= holds(b"last_insert_id(") || holds(b"row_count(");
-                    traits.reads_catalog |= holds(b"information_schema.");
+                    traits.reads_catalog |= holds(b"information_schema");
                 }
                 _ if token.is_name() => {
                     let word = token.folded(lexing);

@@ -1,4 +1,4 @@
-//! The edits that a user can ask for: other database names, and no definers. Strings are never touched.
+//! The few edits made to a statement before it is sent, such as other database names, and no definers. Strings are never touched.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::parser::Parser;
 
 /// Words after which `a.b` is a database and an object, and not a table and a column.
 const BEFORE_OBJECT: &str = "FROM JOIN STRAIGHT_JOIN INTO UPDATE TABLE TABLES REFERENCES VIEW TRIGGER PROCEDURE \
-    FUNCTION EVENT SEQUENCE CALL EXISTS TRUNCATE INSERT REPLACE IGNORE TO FOR";
+    FUNCTION EVENT SEQUENCE CALL EXISTS TRUNCATE INSERT REPLACE IGNORE TO FOR RENAME";
 /// Words that end a list of tables.
 const AFTER_TABLES: &str = "SELECT WHERE SET GROUP ORDER HAVING LIMIT UNION VALUES WINDOW INTO";
 
@@ -30,6 +30,12 @@ impl Rewriter {
     }
 
     pub fn apply<'a>(&self, text: &'a [u8], lexing: Lexing) -> Cow<'a, [u8]> {
+        // The client's own way to say it, which mysqlbinlog uses.
+        if let Some(charset) =
+            text.strip_prefix(b"\\C ").or_else(|| text.strip_prefix(b"/*!\\C ")?.strip_suffix(b"*/"))
+        {
+            return Cow::Owned([b"SET NAMES ", charset].concat());
+        }
         let mut edits = Vec::new();
         if self.skip_definer {
             edits.extend(definer(text, lexing).map(|range| (range, String::new())));
@@ -104,6 +110,7 @@ impl Rewriter {
                     in_tables.truncate((in_tables.len() - 1).max(1));
                     false
                 }
+                _ if keyword("AS") => previous.is_some_and(|word| word.is("RENAME")),
                 _ if keyword("UPDATE") && previous.is_some_and(|word| word.is("KEY")) => false,
                 _ => keyword(BEFORE_OBJECT) || (in_header && keyword("ON LIKE")),
             };
@@ -124,9 +131,13 @@ impl Rewriter {
     }
 }
 
-/// Where the name stands in `USE`, or in `CREATE`, `ALTER` or `DROP DATABASE`.
+/// Where the name stands in `USE`, `SHOW TABLES FROM`, or in `CREATE`, `ALTER` or `DROP DATABASE`.
 fn names_database(parser: &mut Parser) -> Option<usize> {
-    if !parser.words("USE") {
+    if parser.words("SHOW") {
+        parser.words("FULL");
+        (parser.one_of("TABLES TRIGGERS EVENTS").is_some() || parser.words("TABLE STATUS")).then_some(())?;
+        parser.one_of("FROM IN")?;
+    } else if !parser.words("USE") {
         parser.one_of("CREATE ALTER DROP")?;
         parser.words("OR REPLACE");
         parser.one_of("DATABASE SCHEMA")?;

@@ -174,7 +174,7 @@ impl Splitter {
                 self.enter(State::BlockComment, 2)
             }
             [b'\\', b'g' | b'G', ..] => (2, Some(Found::Statement(2))),
-            [b'\\', b'N', ..] => (2, None),
+            [b'\\', b'N' | b'C', ..] => (2, None),
             [b'\\', b'!', ..] => (2, Some(Found::Fault(Fault::ShellEscape))),
             [b'\\', command, ..] if !command.is_ascii_whitespace() => {
                 (2, Some(Found::Fault(Fault::Command(command))))
@@ -251,6 +251,7 @@ impl Splitter {
         } else if after(b"system").is_some() {
             Found::Fault(Fault::ShellEscape)
         } else if after(b"use")
+            .or(after(b"\\C"))
             .is_some_and(|name| is_one_name(name) && memchr::memmem::find(name, delimiter).is_none())
         {
             return Some((text.len().min(line.len() + 1), Found::Statement(1.min(text.len() - line.len()))));

@@ -81,6 +81,14 @@ pub enum Definition {
     Select,
 }
 
+/// Where a word stands, which decides whether `engine` is an option or a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Item {
+    Column,
+    Clause,
+    Options,
+}
+
 /// Reads what follows the name in `CREATE TABLE`.
 pub(super) fn definition(parser: &mut Parser) -> Option<Definition> {
     let mut table = Table::default();
@@ -98,7 +106,7 @@ pub(super) fn definition(parser: &mut Parser) -> Option<Definition> {
         if !is_key {
             table.column(parser)?;
         }
-        table.attributes(parser, !is_key)?;
+        table.attributes(parser, if is_key { Item::Clause } else { Item::Column })?;
         let after = parser.next()?;
         if is_key && before.is_symbol(b',') && !before.in_version_comment && !after.in_version_comment {
             table.keys[keys..]
@@ -107,11 +115,11 @@ pub(super) fn definition(parser: &mut Parser) -> Option<Definition> {
         }
         separator = Some(after);
     }
-    if parser.clone().any_token(|token| token.is_any("SELECT TABLE")) {
+    if parser.clone().any_token(|token| token.is_any("SELECT TABLE AS")) {
         return Some(Definition::Select);
     }
     while parser.peek().is_some() {
-        table.attributes(parser, false)?;
+        table.attributes(parser, Item::Options)?;
         parser.next();
     }
     let primary = table.keys.iter().find(|key| key.kind == KeyKind::Primary);
@@ -140,6 +148,11 @@ pub enum Extent {
 pub(super) fn alteration(parser: &mut Parser) -> Option<(Table, Extent)> {
     let (mut table, mut extent) = (Table::default(), Extent::Keys);
     while parser.peek().is_some() {
+        let item = if parser.sees("ADD MODIFY CHANGE DROP ALTER RENAME ORDER") {
+            Item::Clause
+        } else {
+            Item::Options
+        };
         let clause = if parser.words("ADD") {
             if table.constraint(parser)? { Extent::Keys } else { Extent::Columns }
         } else if parser.sees("ENGINE AUTO_INCREMENT COMMENT ALGORITHM LOCK ROW_FORMAT") {
@@ -153,7 +166,7 @@ pub(super) fn alteration(parser: &mut Parser) -> Option<(Table, Extent)> {
         };
         extent = extent.max(clause);
         // Columns and keys added together, in brackets, can hide a foreign key at any depth.
-        table.attributes(parser, false)?;
+        table.attributes(parser, item)?;
         parser.next();
     }
     Some((table, extent))
@@ -257,7 +270,7 @@ impl Table {
     }
 
     /// Reads to the end of a list item: a column's attributes, or options of any kind.
-    fn attributes(&mut self, parser: &mut Parser, of_column: bool) -> Option<()> {
+    fn attributes(&mut self, parser: &mut Parser, item: Item) -> Option<()> {
         let mut depth = 0usize;
         while depth > 0 || !parser.at_item_end() {
             let token = parser.next()?;
@@ -265,6 +278,8 @@ impl Table {
                 Kind::Symbol(b'(') => depth += 1,
                 Kind::Symbol(b')') => depth -= 1,
                 Kind::Word => {}
+                // A default that reads a variable ties later rows to this session.
+                Kind::UserVariable | Kind::SystemVariable => return None,
                 _ => continue,
             }
             let draws = token.is("NEXTVAL") || (token.is_any("NEXT PREVIOUS") && parser.sees("VALUE"));
@@ -277,9 +292,11 @@ impl Table {
                 self.references(parser, Box::default())?;
             } else if token.is("COLLATE") {
                 self.collations.extend(parser.option_value().filter(|name| name != "default"));
-            } else if token.is("ENGINE") && depth == 0 && !of_column && !parser.sees_symbol(b'(') {
+            } else if token.is("ENGINE") && depth == 0 && item == Item::Options && !parser.sees_symbol(b'(') {
                 self.engine = parser.clone().option_value().or(self.engine.take());
-            } else if let Some(column) = self.columns.last_mut().filter(|_| of_column && depth == 0) {
+            } else if let Some(column) =
+                self.columns.last_mut().filter(|_| item == Item::Column && depth == 0)
+            {
                 column.counts |= token.is_any("AUTO_INCREMENT AUTO_RANDOM SERIAL");
                 column.invisible |= token.is("INVISIBLE");
                 column.nullable &= !(token.is("NOT") && parser.sees("NULL"));

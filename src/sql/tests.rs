@@ -185,7 +185,11 @@ fn a_second_statement_is_told_from_a_programs_body() {
     assert!(is_create(
         "BEGIN IF a THEN SET b=IF(c,1,2); END IF; l: LOOP LEAVE l; END LOOP; SELECT CASE a WHEN 1 THEN 2 END; END"
     ));
-    assert!(is_create("BEGIN SELECT t.end FROM t; DO 1; END"));
+    assert!(is_create("BEGIN SELECT t.end, end, begin FROM t; REPEAT DO 1; UNTIL a END REPEAT; END"));
+    assert!(is_create(
+        "BEGIN DECLARE EXIT HANDLER FOR NOT FOUND BEGIN END; CASE a WHEN 1 THEN DO 1; END CASE; DO 2; END"
+    ));
+    assert!(is_create("IF a THEN DO 1; DO 2; END IF"));
     assert!(!is_create("BEGIN DO 1; END; DROP TABLE t"));
     assert!(!is_create("DO 1; DROP TABLE t"));
 }
@@ -196,6 +200,8 @@ fn renaming_changes_databases_and_nothing_else() {
         Rewriter { renames: vec![("shop".into(), "new".into())], skip_definer: true, folds_case: false };
     for (before, after) in [
         ("USE shop", "USE `new`"),
+        ("SHOW TABLES FROM shop", "SHOW TABLES FROM `new`"),
+        ("ALTER TABLE shop.a RENAME AS shop.shop", "ALTER TABLE `new`.a RENAME AS `new`.shop"),
         ("CREATE DATABASE /*!32312 IF NOT EXISTS*/ `shop`", "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `new`"),
         ("INSERT INTO shop.t VALUES ('shop.t')", "INSERT INTO `new`.t VALUES ('shop.t')"),
         (

@@ -35,6 +35,7 @@ mod large;
 mod local_files;
 mod logins;
 mod mydumper;
+mod oddities;
 mod old_journals;
 mod output;
 mod preflight;

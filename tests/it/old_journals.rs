@@ -12,8 +12,7 @@ fn a_journal_of_format_1_is_resumed() {
         let expected = db.reference(&dump);
         db.wipe();
         db.client_load(&test_file("fixtures/journal-v1/target.sql"));
-        db.assert_restores(db.restore().args(["--resume", "--json"]).arg(&dump), &expected)
-            .reports("keyless", "already_done")
-            .reports("late", "done");
+        let run = db.restore().args(["--resume", "--json"]).arg(&dump).run().succeeds();
+        db.assert_state(&expected, run.reports("keyless", "already_done").reports("late", "done"));
     });
 }

@@ -83,7 +83,7 @@ impl Lowering<'_> {
             }
         };
         if !self.wants_definition(kind, object) {
-            return self.leave_out();
+            return self.leave_out_but_commit(text);
         }
         if self.temporary.contains_key(&object) {
             return self.opaque(Class::Unknown, None, None, text);
@@ -103,7 +103,7 @@ impl Lowering<'_> {
             && (text.maker != Maker::Anyone || self.filter.share(&name.name) == Share::Part)
         {
             if guard == Guard::OrReplace {
-                return self.leave_out();
+                return self.leave_out_but_commit(text);
             }
             guard = Guard::IfNotExists;
         }
@@ -158,12 +158,12 @@ impl Lowering<'_> {
         };
         if let Some(&trigger) = objects.first().filter(|&&object| undecided(object)) {
             self.spared_triggers.insert(trigger);
-            return self.leave_out();
+            return self.leave_out_but_commit(text);
         }
         objects.retain(|&object| {
             whole(object) && self.wants_definition(kind, object) && !self.goes_without(kind)
         });
-        let Some(&first) = objects.first() else { return self.leave_out() };
+        let Some(&first) = objects.first() else { return self.leave_out_but_commit(text) };
         let partial = objects.len() < names.len();
         self.push(
             StepKind::Drop(Box::new(Dropped { kind, objects, if_exists, partial })),
@@ -185,7 +185,7 @@ impl Lowering<'_> {
             return self.on_temporary(true, text);
         }
         if !self.wants_definition(ObjectKind::Table, table) {
-            return self.leave_out();
+            return self.leave_out_but_commit(text);
         }
         let mut needs = Vec::new();
         let parents = self.digest(&mut added, table, &mut needs);
@@ -200,7 +200,7 @@ impl Lowering<'_> {
     pub(super) fn alter_database(&mut self, name: Option<&str>, text: &Text) {
         let database = name.map_or(self.database, |name| self.scan.objects.database(name));
         if !self.wants_definition(ObjectKind::Database, database) {
-            return self.leave_out();
+            return self.leave_out_but_commit(text);
         }
         self.push(StepKind::AlterDatabase(database), text, self.tracker.id);
         self.tracker.changed(database);

@@ -99,7 +99,9 @@ fn a_small_table_of_a_dump_is_one_task() {
 
 #[test]
 fn a_task_enters_only_a_database_that_it_waits_for() {
-    let script = planned("CREATE DATABASE a\nUSE a\nCREATE DATABASE b\nCREATE TABLE b.t (i int)");
+    let script = planned(
+        "CREATE DATABASE a\nUSE a\nCREATE DATABASE b\nCREATE TABLE b.t (i int)\nCREATE TABLE c.t (i int)",
+    );
     let enters = |line| script.plan.tasks[script.task(line)].ops[0].in_database;
     assert!(!script.orders(1, 3) && !enters(3));
     assert!(script.orders(1, 4) && enters(4));

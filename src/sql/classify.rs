@@ -191,7 +191,8 @@ fn is_single(text: &[u8], lexing: Lexing, program: bool) -> bool {
         starts_statement = blocks.last() != Some(&true)
             && (matches!(token.kind, Kind::Symbol(b';' | b':'))
                 || begins
-                || token.is_any("THEN ELSE DO LOOP REPEAT ROW ATOMIC"));
+                || token.is_any("THEN ELSE LOOP REPEAT ROW ATOMIC")
+                || (token.is("DO") && !starts_statement));
     }
     parser.at_end() && (!ended || is_bare_block)
 }

@@ -36,6 +36,9 @@ impl Memory {
     }
 }
 
+/// A crash during a CREATE that is not atomic leaves a table whose files are missing or unreadable.
+const HALF_MADE: [u16; 7] = [29, 130, 1017, 1033, 1034, 1812, 1932];
+
 pub const CANNOT_REPLAY: &str =
     "this part of the script cannot be replayed safely: how much of it took effect is not known";
 pub const START_OVER: &str = "drop what the script has made and run it again; a dump that drops its own objects starts afresh with --resume";
@@ -106,8 +109,11 @@ impl Worker<'_> {
             )),
             _ => None,
         };
-        if contents.map(|sql| self.ask_table(&sql)).transpose()?.is_some_and(|rows| !rows.is_empty()) {
-            return Err(self.changed(object));
+        match contents.map(|sql| self.ask_table(&sql)) {
+            Some(Ok(rows)) if !rows.is_empty() => return Err(self.changed(object)),
+            Some(Err(Fault::Db(error, _))) if error.code().is_some_and(|code| HALF_MADE.contains(&code)) => {}
+            Some(Err(fault)) => return Err(fault),
+            Some(Ok(_)) | None => {}
         }
         self.batch.enter(&own_session(self.context, self.task), Origin::Own)?;
         if kind == ObjectKind::Database {

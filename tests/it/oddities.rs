@@ -1,6 +1,7 @@
 //! Small scripts at the edges of what the planner understands.
 
-use crate::harness::{Scratch, check_all, on_each_server};
+use crate::harness::{Scratch, check_all, on_each_own_server, on_each_server};
+use crate::interference::kill_before;
 
 const SCRIPTS: [&str; 8] = [
     "CREATE TABLE t (id int); ALTER TABLE t ADD COLUMN engine varchar(20); ALTER TABLE t CHANGE engine motor int;",
@@ -40,6 +41,20 @@ fn a_failed_alter_is_run_again_after_the_user_has_repaired_the_table() {
         db.execute("ALTER TABLE c.k MODIFY p int");
         db.restore().arg("--resume").arg(&script).run().succeeds();
         assert!(db.rows("SHOW CREATE TABLE c.k")[0][1].contains("CONSTRAINT `link`"));
+    });
+}
+
+#[test]
+fn a_table_that_a_crash_left_without_its_files_is_made_again() {
+    let scratch = Scratch::default();
+    let script = scratch.write("half.sql", "CREATE TABLE m (a int) ENGINE=MyISAM; INSERT INTO m VALUES (1);");
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        db.wipe();
+        kill_before(db, "CREATE TABLE m", |restore| restore.arg(&script));
+        db.execute("CREATE TABLE c.m (a int) ENGINE=MyISAM; FLUSH TABLES");
+        std::fs::remove_file(db.value("SELECT @@datadir") + "c/m.MYI").expect("the index file");
+        db.assert_state(&expected, db.restore().arg("--resume").arg(&script).run().succeeds());
     });
 }
 

@@ -122,6 +122,8 @@ impl Endpoint {
         let mut command = self.flavor.command("mariadb", "mysql");
         command.args(self.flags());
         command.args(["--binary-mode", "--default-character-set=utf8mb4", "--comments", "--local-infile"]);
+        // Some builds of the client bring a collation of their own.
+        command.arg("--init-command=SET NAMES utf8mb4");
         command
     }
 
@@ -291,7 +293,8 @@ impl Server {
         command.arg(format!("--socket={}", self.socket().display()));
         command.arg(format!("--pid-file={}", self.folder.join("pid").display()));
         if self.flavor == Flavor::MySql {
-            command.arg("--mysqlx=0");
+            // MySQL 9.5 and later have GTIDs on, and then cannot load their own dumps back.
+            command.args(["--mysqlx=0", "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]);
         }
         command.args(&self.args);
         self.spawn(command);

@@ -178,9 +178,9 @@ impl Db {
     /// Loads a script into `c` with the server's own client, run in the script's folder.
     pub fn try_client_load(&self, script: &Path) -> Result<(), String> {
         let mut client = self.client();
-        // With --comments, MariaDB's client takes a blank CRLF line for SQL and then misses DELIMITER.
+        // With --comments, some clients take a blank CRLF line for SQL and then miss DELIMITER.
         let bytes = fs::read(script).expect("the script");
-        if self.flavor == Flavor::MariaDb && memchr::memmem::find(&bytes, b"\r\n\r\nDELIMITER").is_some() {
+        if memchr::memmem::find(&bytes, b"\r\n\r\nDELIMITER").is_some() {
             client.arg("--skip-comments");
         }
         client.arg("c").current_dir(script.parent().expect("a folder"));

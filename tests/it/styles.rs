@@ -49,7 +49,10 @@ fn gtid_and_replication_lines_take_effect() {
                 "mysql.sql",
                 "SELECT @@gtid_purged",
                 "5555:1-42",
-                "RESET REPLICA ALL; RESET BINARY LOGS AND GTIDS",
+                match db.value("SELECT VERSION()").starts_with("8.0") {
+                    true => "RESET REPLICA ALL; RESET MASTER",
+                    false => "RESET REPLICA ALL; RESET BINARY LOGS AND GTIDS",
+                },
             ),
         };
         let file = test_file("fixtures/replication").join(file);

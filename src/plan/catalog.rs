@@ -256,7 +256,7 @@ impl<'a> Catalog<'a> {
                 }
             }
             StepKind::Alter(alter) => {
-                self.link(alter.table, &alter.parents, &alter.added.constraints);
+                self.link(alter.table, &alter.links.parents, &alter.links.constraints);
                 let engine = alter.added.engine.as_deref().map(|name| Engine::named(name, self.profile));
                 let entry = self.entry(alter.table);
                 entry.unstable = true;
@@ -299,8 +299,8 @@ impl<'a> Catalog<'a> {
         }
         self.appear(id, Presence::Made(create.kind));
         let (engine, shape) = match &create.body {
-            Body::Table(table, parents) => {
-                self.link(id, parents, &table.constraints);
+            Body::Table(table, links) => {
+                self.link(id, &links.parents, &links.constraints);
                 (self.engine_of(table, step), Some(table.clone()))
             }
             Body::Like(source) => (self[*source].engine, self[*source].shape.clone()),

@@ -42,14 +42,14 @@ impl Deferral {
                     }
                 }
                 StepKind::Create(create) => {
-                    if let Body::Table(table, parents) = &create.body {
+                    if let Body::Table(table, links) = &create.body {
                         open.insert(create.object, (id, 0, table.auto_random));
-                        deferral.note(table, parents);
+                        deferral.note(table, &links.parents);
                     }
                 }
                 StepKind::Alter(alter) => {
                     open.remove(&alter.table);
-                    deferral.note(&alter.added, &alter.parents);
+                    deferral.note(&alter.added, &alter.links.parents);
                 }
                 _ => {}
             }

@@ -63,7 +63,30 @@ struct Group {
 #[derive(Default)]
 pub struct Graph {
     pub nodes: Vec<Node>,
-    groups: HashMap<Resource, Group>,
+    groups: Groups,
+}
+
+#[derive(Default)]
+struct Groups {
+    /// `Everything`, then each object's definition and rows.
+    dense: Vec<Group>,
+    constraints: HashMap<(ObjectId, NameHash), Group>,
+}
+
+impl Groups {
+    fn of(&mut self, resource: Resource) -> &mut Group {
+        let unused = || Group { access: Access::Write, tasks: Vec::new(), after: None };
+        let index = match resource {
+            Resource::Everything => 0,
+            Resource::Definition(object) => 2 * object.index() + 1,
+            Resource::Rows(object) => 2 * object.index() + 2,
+            Resource::Constraint(database, name) => {
+                return self.constraints.entry((database, name)).or_insert_with(unused);
+            }
+        };
+        self.dense.resize_with(self.dense.len().max(index + 1), unused);
+        &mut self.dense[index]
+    }
 }
 
 impl Graph {
@@ -82,8 +105,7 @@ impl Graph {
 
         let mut after = Vec::new();
         for &(resource, access) in &accesses {
-            let group =
-                self.groups.entry(resource).or_insert(Group { access, tasks: Vec::new(), after: None });
+            let group = self.groups.of(resource);
             if (group.access != access || access == Access::Write) && !group.tasks.is_empty() {
                 let needed = group.access != Access::Read && resource != Resource::Everything;
                 let task = match std::mem::take(&mut group.tasks)[..] {
@@ -97,8 +119,9 @@ impl Graph {
                         join
                     }
                 };
-                (group.access, group.after) = (access, Some(Edge { task, needed }));
+                group.after = Some(Edge { task, needed });
             }
+            group.access = access;
             after.extend(group.after);
         }
         let id = self.nodes.len() as u32;
@@ -108,7 +131,7 @@ impl Graph {
             self.nodes[edge.task as usize].next.push(Edge { task: id, ..edge });
         }
         for (resource, _) in accesses {
-            self.groups.entry(resource).and_modify(|group| group.tasks.push(id));
+            self.groups.of(resource).tasks.push(id);
         }
         self.nodes.push(node);
         id as TaskId

@@ -23,6 +23,7 @@ use crate::sql::dialect::Lexing;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::rewrite::Rewriter;
 use crate::sql::rows::{Head, Load, OnDuplicate, Positions, Values};
+use crate::sql::table::Table;
 
 mod definitions;
 mod others;
@@ -83,6 +84,7 @@ pub struct Lowering<'a> {
     spared_lock: bool,
     /// Why the last statement cannot be restored under this selection.
     pub objection: Option<String>,
+    shapes: HashSet<Arc<Table>>,
     hasher: Xxh3,
 }
 
@@ -113,6 +115,7 @@ impl<'a> Lowering<'a> {
             counted: HashMap::new(),
             spared_lock: false,
             objection: None,
+            shapes: HashSet::new(),
             hasher: Xxh3::new(),
         })
     }
@@ -351,7 +354,10 @@ impl<'a> Lowering<'a> {
             Statement::Control(Control::Unlock) if std::mem::take(&mut self.spared_lock) => {
                 self.leave_out_but_commit(text)
             }
-            Statement::Control(control) => self.push(StepKind::Control(control), text, self.tracker.id),
+            Statement::Control(control) => {
+                self.spared_lock &= control != Control::Begin;
+                self.push(StepKind::Control(control), text, self.tracker.id);
+            }
             Statement::Insert(head, values) => match self.selected_rows(&head.table) {
                 Some(table) if self.temporary.contains_key(&table) => {
                     self.opaque(Class::Insert, Some(table), None, text)

@@ -132,12 +132,21 @@ pub enum Handling {
 #[derive(Debug)]
 pub enum Body {
     Plain,
-    /// The definition, and the tables that its foreign keys point to.
-    Table(Arc<Table>, Vec<ObjectId>),
+    /// Tables of one shape share their definition.
+    Table(Arc<Table>, Links),
     Like(ObjectId),
     Select(Mentions),
     Code(Arc<Mentions>),
     Trigger(ObjectId, Arc<Mentions>),
+}
+
+/// What ties a definition to other objects.
+#[derive(Debug)]
+pub struct Links {
+    /// The table that each foreign key points to.
+    pub parents: Box<[ObjectId]>,
+    /// Names that must be unique in the whole database.
+    pub constraints: Box<[NameHash]>,
 }
 
 #[derive(Debug)]
@@ -153,7 +162,7 @@ pub struct Dropped {
 pub struct Alter {
     pub table: ObjectId,
     pub added: Arc<Table>,
-    pub parents: Vec<ObjectId>,
+    pub links: Links,
     pub extent: Extent,
 }
 

@@ -99,7 +99,7 @@ impl Judge<'_> {
             (StepKind::Alter(alter), _) => {
                 let mut work = Work::new(Role::Alone, Recovery::Witness(vec![alter.table]));
                 self.redefine(alter.table, &mut work);
-                self.link(alter.table, &alter.parents, &alter.added.constraints, true, &mut work);
+                self.link(alter.table, &alter.links.parents, &alter.links.constraints, true, &mut work);
                 if alter.added.uses_sequence {
                     work.barrier(Reason::Indirect);
                 }
@@ -221,8 +221,8 @@ impl Judge<'_> {
             self.redefine(object, &mut work);
         }
         match &create.body {
-            Body::Table(table, parents) => {
-                self.link(object, parents, &table.constraints, false, &mut work);
+            Body::Table(table, links) => {
+                self.link(object, &links.parents, &links.constraints, false, &mut work);
                 let merges =
                     table.engine.as_deref().is_some_and(|engine| matches!(engine, "merge" | "mrg_myisam"));
                 if table.uses_sequence || merges {

@@ -68,7 +68,7 @@ impl ObjectKind {
 }
 
 /// A name as a statement gives it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Name {
     pub database: Option<String>,
     pub name: String,

@@ -8,7 +8,7 @@ use super::names::{Name, NameHash};
 use super::parser::Parser;
 
 /// Groups of column types that take the same literals.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ColumnType {
     Integer,
     /// DECIMAL, FLOAT and DOUBLE.
@@ -18,7 +18,7 @@ pub enum ColumnType {
     Other,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Column {
     pub name: NameHash,
     pub kind: ColumnType,
@@ -29,7 +29,7 @@ pub struct Column {
     pub counts: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum KeyKind {
     Primary,
     Unique,
@@ -38,7 +38,7 @@ pub enum KeyKind {
     Special,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Key {
     pub kind: KeyKind,
     pub name: Option<Box<str>>,
@@ -48,19 +48,20 @@ pub struct Key {
     pub range: Option<Range<u32>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ForeignKey {
     pub columns: Box<[NameHash]>,
-    pub parent: Name,
     pub parent_columns: Box<[NameHash]>,
 }
 
 /// What a `CREATE TABLE` defines, or an `ALTER TABLE` adds.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Table {
     pub columns: Vec<Column>,
     pub keys: Vec<Key>,
     pub foreign_keys: Vec<ForeignKey>,
+    /// The table that each of them points to.
+    pub parents: Vec<Name>,
     /// Names that must be unique in the whole database.
     pub constraints: Vec<NameHash>,
     pub engine: Option<String>,
@@ -128,6 +129,7 @@ pub(super) fn definition(parser: &mut Parser) -> Option<Definition> {
     }
     table.columns.shrink_to_fit();
     table.keys.shrink_to_fit();
+    table.foreign_keys.shrink_to_fit();
     Some(Definition::Parts(Box::new(table)))
 }
 
@@ -245,7 +247,8 @@ impl Table {
     fn references(&mut self, parser: &mut Parser, columns: Box<[NameHash]>) -> Option<()> {
         let parent = parser.name()?;
         let parent_columns = if parser.sees_symbol(b'(') { self.key_parts(parser)? } else { columns.clone() };
-        self.foreign_keys.push(ForeignKey { columns, parent, parent_columns });
+        self.foreign_keys.push(ForeignKey { columns, parent_columns });
+        self.parents.push(parent);
         Some(())
     }
 

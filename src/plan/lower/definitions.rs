@@ -1,11 +1,12 @@
 //! The lowering of `CREATE`, `ALTER` and `DROP`.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use super::{Lowering, Text};
 use crate::plan::filter::Share;
 use crate::plan::objects::ObjectId;
-use crate::plan::step::{self, Alter, Body, Dropped, Handling, Hold, Need, Reason, StepKind};
+use crate::plan::step::{self, Alter, Body, Dropped, Handling, Hold, Links, Need, Reason, StepKind};
 use crate::source::script::Maker;
 use crate::sql::classify::{self, Class, Create, Guard};
 use crate::sql::names::{Name, ObjectKind};
@@ -34,18 +35,21 @@ impl Lowering<'_> {
         }
     }
 
-    /// Moves out of a definition what only planning needs: its parents, and what the target must have.
-    fn digest(&mut self, table: &mut Table, object: ObjectId, needs: &mut Vec<Need>) -> Vec<ObjectId> {
-        needs.extend(std::mem::take(&mut table.collations).into_iter().map(Need::Collation));
+    /// Takes out of a definition its links and what the target must have. What is left is its shape.
+    fn digest(&mut self, mut table: Table, object: ObjectId, needs: &mut Vec<Need>) -> (Arc<Table>, Links) {
+        needs.extend(take(&mut table.collations).into_iter().map(Need::Collation));
         // In any other mode the server puts its default engine in place of an unknown one.
         if self.tracker.session().has_mode(&["NO_ENGINE_SUBSTITUTION", "TRADITIONAL"], self.profile) {
             needs.extend(table.engine.clone().map(Need::Engine));
         }
-        table
-            .foreign_keys
+        let parents = take(&mut table.parents)
             .iter()
-            .map(|key| self.resolve_beside(ObjectKind::Table, &key.parent, object))
-            .collect()
+            .map(|name| self.resolve_beside(ObjectKind::Table, name, object))
+            .collect();
+        let links = Links { parents, constraints: take(&mut table.constraints).as_slice().into() };
+        let shape = self.shapes.get(&table).cloned().unwrap_or_else(|| Arc::new(table));
+        self.shapes.insert(shape.clone());
+        (shape, links)
     }
 
     pub(super) fn create(&mut self, create: Create, text: &Text) {
@@ -63,9 +67,9 @@ impl Lowering<'_> {
                 needs.extend(collations.into_iter().map(Need::Collation));
                 Body::Plain
             }
-            classify::Body::Table(Definition::Parts(mut table)) => {
-                let parents = self.digest(&mut table, object, &mut needs);
-                Body::Table(Arc::new(*table), parents)
+            classify::Body::Table(Definition::Parts(table)) => {
+                let (shape, links) = self.digest(*table, object, &mut needs);
+                Body::Table(shape, links)
             }
             classify::Body::Table(Definition::Like(source)) => match self.resolve(ObjectKind::Table, &source)
             {
@@ -179,7 +183,7 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn alter(&mut self, name: &Name, mut added: Table, extent: Extent, text: &Text) {
+    pub(super) fn alter(&mut self, name: &Name, added: Table, extent: Extent, text: &Text) {
         let table = self.resolve(ObjectKind::Table, name);
         if self.temporary.contains_key(&table) {
             return self.on_temporary(true, text);
@@ -188,12 +192,8 @@ impl Lowering<'_> {
             return self.leave_out_but_commit(text);
         }
         let mut needs = Vec::new();
-        let parents = self.digest(&mut added, table, &mut needs);
-        self.push(
-            StepKind::Alter(Box::new(Alter { table, added: Arc::new(added), parents, extent })),
-            text,
-            self.tracker.id,
-        );
+        let (added, links) = self.digest(added, table, &mut needs);
+        self.push(StepKind::Alter(Box::new(Alter { table, added, links, extent })), text, self.tracker.id);
         needs.iter().for_each(|need| self.need(need));
     }
 

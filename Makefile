@@ -37,7 +37,7 @@ test:
 # The same tests, with the seeded ones at length: make soak ARGS=seeded_ runs only those.
 soak:
 	@$(SETUP) test
-	RESTOW_SOAK=1 cargo test --locked --release --test it $(ARGS)
+	RESTOW_SOAK=1 cargo test --locked --release $(ARGS)
 
 # make bench ARGS=--help lists the sections and options.
 bench:

@@ -160,8 +160,9 @@ fn zsh(out: &mut String) -> std::fmt::Result {
 }
 
 fn fish(out: &mut String) -> std::fmt::Result {
+    let escaped = |text: &str| text.replace('\'', "\\'");
     for (name, _, does) in COMMANDS {
-        writeln!(out, "complete -c restow -n __fish_use_subcommand -f -a {name} -d '{does}'")?;
+        writeln!(out, "complete -c restow -n __fish_use_subcommand -f -a {name} -d '{}'", escaped(does))?;
     }
     for flag in flags::all() {
         let short = flag.short.map(|letter| format!(" -s {letter}")).unwrap_or_default();
@@ -175,7 +176,7 @@ fn fish(out: &mut String) -> std::fmt::Result {
             out,
             "complete -c restow -l {}{short}{value} -d '{}'",
             &flag.long[2..],
-            flag.description.replace('\'', "\\'")
+            escaped(flag.description)
         )?;
     }
     Ok(())
@@ -196,6 +197,9 @@ mod tests {
             flags::all()
                 .iter()
                 .for_each(|flag| assert!(text.contains(flag.long), "{} is not in:\n{text}", flag.long));
+        }
+        for line in generate("fish").unwrap().lines() {
+            assert_eq!(line.replace("\\'", "").matches('\'').count() % 2, 0, "an open quote in {line}");
         }
         assert!(help().lines().all(|line| line.len() <= 80));
     }

@@ -281,10 +281,10 @@ impl<'a> Worker<'a> {
         if !matches!(&self.task.mode, Mode::Span(setup) if setup.verbatim) {
             session = session.with("autocommit", "1");
         }
-        // With both checks off, MariaDB locks an empty table for the whole transaction.
+        // With both checks off, MariaDB loads an empty table in bulk. That locks the table, and a duplicate
+        // key then rolls back the whole transaction without an error.
         if self.context.control.profile.dialect.flavour == Flavour::MariaDb
-            && self.task.liberties.unordered
-            && self.task.lead == 0
+            && matches!(self.task.recovery, Recovery::Atomic(_))
         {
             session = session.with("unique_checks", "1");
         }

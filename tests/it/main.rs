@@ -25,6 +25,7 @@ mod generator;
 pub mod harness;
 mod samples;
 
+mod cases;
 mod comparison;
 mod connecting;
 mod corpus;

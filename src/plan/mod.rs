@@ -16,6 +16,8 @@ mod lower;
 pub mod objects;
 mod scan;
 pub mod session;
+#[cfg(test)]
+mod snapshots;
 mod spans;
 pub mod step;
 pub mod target;

@@ -20,18 +20,33 @@ fn main() -> ExitCode {
 
     println!("Starting a throwaway MariaDB on loopback.");
     let server = Server::start(Flavor::MariaDb, &env::temp_dir(), &[]);
-    let args =
-        [&["restore".into(), "--no-defaults".into()], &server.flags()[..], &["examples/demo.sql".into()]];
+    let args = [
+        &["restore".into(), "--no-defaults".into()],
+        &server.flags()[..],
+        &["examples/demo.sql".into()],
+    ];
     let args = args.concat();
     println!("\n$ restow {}", args.join(" "));
-    let restored = Command::new(program).args(prefix).args(args).status().expect("restow starts");
+    let restored = Command::new(program)
+        .args(prefix)
+        .args(args)
+        .status()
+        .expect("restow starts");
     if !restored.success() {
         return ExitCode::FAILURE;
     }
 
     let query = "SELECT * FROM bookshop.sales";
     println!("\n$ mariadb -e '{query}'");
-    let shown = server.client().args(["--table", "-e", query]).status().expect("the client starts");
+    let shown = server
+        .client()
+        .args(["--table", "-e", query])
+        .status()
+        .expect("the client starts");
     println!("\nRemoving the server and its data.");
-    if shown.success() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if shown.success() {
+        ExitCode::SUCCESS
+    } else {
+        ExitCode::FAILURE
+    }
 }

@@ -6,7 +6,8 @@ use restow::{Event, Options};
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let ([_, database, file], Some(Ok(port))) = (&arguments[..], arguments.first().map(|port| port.parse()))
+    let ([_, database, file], Some(Ok(port))) =
+        (&arguments[..], arguments.first().map(|port| port.parse()))
     else {
         eprintln!("usage: library PORT DATABASE FILE");
         return ExitCode::from(2);
@@ -19,7 +20,12 @@ fn main() -> ExitCode {
     options.selection.create_database = true;
 
     let summary = restow::restore(&options, |event| match event {
-        Event::Object(object) => println!("{} {}: {} rows", object.status.as_str(), object.name, object.rows),
+        Event::Object(object) => println!(
+            "{} {}: {} rows",
+            object.status.as_str(),
+            object.name,
+            object.rows
+        ),
         Event::Problem(problem) => eprintln!("error: {problem}"),
         _ => {}
     });

@@ -50,9 +50,15 @@ fn command(
     emit: &mut dyn FnMut(Event),
 ) -> Summary {
     let started = std::time::Instant::now();
-    let mut reporter = Reporter { emit, summary: Summary::default() };
+    let mut reporter = Reporter {
+        emit,
+        summary: Summary::default(),
+    };
     if let Err(problem) = run(options, &mut reporter) {
         reporter.problem(problem);
     }
-    Summary { elapsed: started.elapsed(), ..reporter.summary }
+    Summary {
+        elapsed: started.elapsed(),
+        ..reporter.summary
+    }
 }

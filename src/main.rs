@@ -31,7 +31,14 @@ fn main() -> ExitCode {
     ExitCode::from(exit.code())
 }
 
-fn run(Config { command, options, style, warnings }: Config) -> Exit {
+fn run(
+    Config {
+        command,
+        options,
+        style,
+        warnings,
+    }: Config,
+) -> Exit {
     let report = Report::new(command, style);
     warnings.iter().for_each(|warning| log::warn!("{warning}"));
     if let Err(error) = stop_on_signals(options.stop.clone(), report.clone()) {
@@ -52,13 +59,21 @@ fn stop_on_signals(stop: Stop, report: Arc<Report>) -> std::io::Result<()> {
     let mut signals = Signals::new([SIGINT, SIGTERM])?;
     std::thread::Builder::new().spawn(move || {
         for (earlier, signal) in signals.forever().enumerate() {
-            let exit = if signal == SIGINT { Exit::Interrupted } else { Exit::Terminated };
+            let exit = if signal == SIGINT {
+                Exit::Interrupted
+            } else {
+                Exit::Terminated
+            };
             if earlier > 0 {
                 signal_hook::low_level::exit(exit.code().into());
             }
             stop.request(exit);
             // Before the first write there is nothing to wind down, and a read from a pipe cannot be interrupted.
-            let wait = Duration::from_millis(if report.has_begun_writing() { 5000 } else { 300 });
+            let wait = Duration::from_millis(if report.has_begun_writing() {
+                5000
+            } else {
+                300
+            });
             for (delay, reports) in [(wait, true), (wait + Duration::from_secs(1), false)] {
                 let report = report.clone();
                 // The second thread is for when the report itself is stuck on a full pipe.

@@ -79,7 +79,13 @@ pub struct Problem {
 impl Problem {
     /// A problem with nothing but its message.
     pub fn new(exit: Exit, message: impl Into<String>) -> Self {
-        Problem { exit, message: message.into(), at: None, server: None, hint: None }
+        Problem {
+            exit,
+            message: message.into(),
+            at: None,
+            server: None,
+            hint: None,
+        }
     }
 
     pub(crate) fn refused(message: impl Into<String>) -> Self {
@@ -91,11 +97,17 @@ impl Problem {
     }
 
     pub(crate) fn at(self, at: Location) -> Self {
-        Problem { at: Some(at), ..self }
+        Problem {
+            at: Some(at),
+            ..self
+        }
     }
 
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
-        Problem { hint: Some(hint.into()), ..self }
+        Problem {
+            hint: Some(hint.into()),
+            ..self
+        }
     }
 }
 

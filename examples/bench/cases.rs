@@ -50,10 +50,13 @@ pub struct Case {
 impl Case {
     /// Says so if it cannot.
     pub fn can_run(&self) -> bool {
-        let can =
-            self.flavor.is_installed() && (self.workload != Workload::Zabbix || zabbix::folder().is_some());
+        let can = self.flavor.is_installed()
+            && (self.workload != Workload::Zabbix || zabbix::folder().is_some());
         if !can {
-            eprintln!("skipping {}: its server or its scripts are missing", self.name);
+            eprintln!(
+                "skipping {}: its server or its scripts are missing",
+                self.name
+            );
         }
         can
     }
@@ -82,5 +85,8 @@ pub static MEDIUM: [Case; 2] = cases! {
 };
 
 pub fn named(name: &str) -> &'static Case {
-    CASES.iter().find(|case| case.name == name).expect("a known case")
+    CASES
+        .iter()
+        .find(|case| case.name == name)
+        .expect("a known case")
 }

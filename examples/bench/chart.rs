@@ -17,14 +17,25 @@ pub struct Group {
 }
 
 pub fn draw(groups: &[Group], myloader_version: &str) -> String {
-    let text = |x: usize, y: usize, words: &str| format!("<text x='{x}' y='{}'>{words}</text>\n", y + 11);
+    let text =
+        |x: usize, y: usize, words: &str| format!("<text x='{x}' y='{}'>{words}</text>\n", y + 11);
     let bar = |x: usize, y: usize, width: usize, colour: &str| {
-        format!("<rect x='{x}' y='{y}' width='{width}' height='{}' fill='{colour}'/>\n", LINE - 3)
+        format!(
+            "<rect x='{x}' y='{y}' width='{width}' height='{}' fill='{colour}'/>\n",
+            LINE - 3
+        )
     };
 
-    let mut body = text(12, 10, "Seconds to restore: shorter is better. Each workload has its own scale.");
+    let mut body = text(
+        12,
+        10,
+        "Seconds to restore: shorter is better. Each workload has its own scale.",
+    );
     let myloader = format!("myloader{myloader_version}");
-    for (n, name) in ["mysql client", &myloader, "myloader, tuned", "restow"].into_iter().enumerate() {
+    for (n, name) in ["mysql client", &myloader, "myloader, tuned", "restow"]
+        .into_iter()
+        .enumerate()
+    {
         let x = LEFT + 150 * n;
         body += &(bar(x, 36, 13, COLOURS[n]) + &text(x + 19, 36, name));
     }
@@ -36,7 +47,11 @@ pub fn draw(groups: &[Group], myloader_version: &str) -> String {
         for (n, seconds) in group.seconds.into_iter().enumerate() {
             let Some(seconds) = seconds else { continue };
             let width = (seconds / slowest * LONGEST_BAR).ceil() as usize;
-            let remark = if n == 0 && group.estimated { " (extrapolated)" } else { "" };
+            let remark = if n == 0 && group.estimated {
+                " (extrapolated)"
+            } else {
+                ""
+            };
             body += &bar(LEFT, y, width, COLOURS[n]);
             body += &text(LEFT + width + 6, y, &(figure(Some(seconds)) + remark));
             y += LINE;

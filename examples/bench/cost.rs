@@ -14,10 +14,21 @@ use crate::server::Flavor;
 const RESTOW: Tool = Tool::Restow(None);
 
 pub fn cpu(lab: &mut Lab) {
-    let mut table = Table::new("CPU seconds", &["Workload", "restow", "Server", "restow, % of the server"]);
-    for case in lab.options.cases().into_iter().filter(|case| case.workload == Workload::Big) {
+    let mut table = Table::new(
+        "CPU seconds",
+        &["Workload", "restow", "Server", "restow, % of the server"],
+    );
+    for case in lab
+        .options
+        .cases()
+        .into_iter()
+        .filter(|case| case.workload == Workload::Big)
+    {
         let sample = lab.time(case, RESTOW, lab.options.runs);
-        let (own, server) = (sample.map(|sample| sample.cpu), sample.map(|sample| sample.server_cpu));
+        let (own, server) = (
+            sample.map(|sample| sample.cpu),
+            sample.map(|sample| sample.server_cpu),
+        );
         let share = Limit::AtMost(10.0).judge(ratio(own, server).map(|share| share * 100.0));
         table.row([case.title.into(), figure(own), figure(server), share]);
     }
@@ -25,15 +36,21 @@ pub fn cpu(lab: &mut Lab) {
 }
 
 pub fn scan(lab: &mut Lab) {
-    let mut table =
-        Table::new("Scanning a plain dump with `restow plan`", &["Dump", "MB", "MB/s on one core"]);
+    let mut table = Table::new(
+        "Scanning a plain dump with `restow plan`",
+        &["Dump", "MB", "MB/s on one core"],
+    );
     let server = lab.server(Flavor::MariaDb);
     for case in [cases::named("big-mariadb"), &MEDIUM[1]] {
         let script = Dump::of(case.workload, &server).script;
         let megabytes = fs::metadata(&script).expect("the dump").len() as f64 / 1e6;
         // Should the scan use several cores, it is charged for them all.
         let seconds = planned(lab, case.name, &script).map(|sample| sample.seconds.max(sample.cpu));
-        let title = if case.workload == Workload::Big { "big" } else { case.title };
+        let title = if case.workload == Workload::Big {
+            "big"
+        } else {
+            case.title
+        };
         let speed = Limit::AtLeast(500.0).judge(ratio(Some(megabytes), seconds));
         table.row([title.into(), figure(Some(megabytes)), speed]);
     }
@@ -41,12 +58,22 @@ pub fn scan(lab: &mut Lab) {
 }
 
 pub fn plan(lab: &mut Lab) {
-    let mut table = Table::new("Planning many tables", &["Tables", "Seconds", "× 10,000", "Peak MiB"]);
+    let mut table = Table::new(
+        "Planning many tables",
+        &["Tables", "Seconds", "× 10,000", "Peak MiB"],
+    );
     let [few, many] =
         [10_000, 100_000].map(|count| planned(lab, &format!("plan {count}"), &many_script(count)));
-    let (seconds, peak) =
-        (|s: Option<Sample>| s.map(|s| s.seconds), |s: Option<Sample>| s.map(|s| s.peak_mib));
-    table.row(["10,000".into(), figure(seconds(few)), figure(Some(1.0)), figure(peak(few))]);
+    let (seconds, peak) = (
+        |s: Option<Sample>| s.map(|s| s.seconds),
+        |s: Option<Sample>| s.map(|s| s.peak_mib),
+    );
+    table.row([
+        "10,000".into(),
+        figure(seconds(few)),
+        figure(Some(1.0)),
+        figure(peak(few)),
+    ]);
     table.row([
         "100,000".into(),
         figure(seconds(many)),
@@ -60,13 +87,22 @@ pub fn plan(lab: &mut Lab) {
 pub fn tables(lab: &mut Lab) {
     let mut table = Table::new(
         "Restoring many tables, local MariaDB, one run each",
-        &["Tables", "Seconds", "restow's CPU per table, µs", "Peak MiB"],
+        &[
+            "Tables",
+            "Seconds",
+            "restow's CPU per table, µs",
+            "Peak MiB",
+        ],
     );
     for (title, count) in [("2,000", 2000), ("20,000", 20_000)] {
         let script = many_script(count);
         let last = format!("t{:06}", count - 1);
-        let sample =
-            restored(lab, &format!("{count} tables"), Input::File(&script), (count, &last, MANY_ROWS));
+        let sample = restored(
+            lab,
+            &format!("{count} tables"),
+            Input::File(&script),
+            (count, &last, MANY_ROWS),
+        );
         table.row([
             title.into(),
             figure(sample.map(|sample| sample.seconds)),
@@ -78,10 +114,18 @@ pub fn tables(lab: &mut Lab) {
 }
 
 pub fn memory(lab: &mut Lab) {
-    let mut table = Table::new("Peak memory in MiB, local MariaDB, one run each", &["Dump", "File", "Pipe"]);
+    let mut table = Table::new(
+        "Peak memory in MiB, local MariaDB, one run each",
+        &["Dump", "File", "Pipe"],
+    );
     let big = Dump::of(Workload::Big, &lab.server(Flavor::MariaDb)).script;
-    let tenfold = generated("big-tenfold.sql", |out| generate::big(out, 10 * BIG_ROWS, false));
-    for (title, script, rows) in [("big", &big, BIG_ROWS), ("ten times big", &tenfold, 10 * BIG_ROWS)] {
+    let tenfold = generated("big-tenfold.sql", |out| {
+        generate::big(out, 10 * BIG_ROWS, false)
+    });
+    for (title, script, rows) in [
+        ("big", &big, BIG_ROWS),
+        ("ten times big", &tenfold, 10 * BIG_ROWS),
+    ] {
         let [file, pipe] = [Input::File(script), Input::Pipe(script)].map(|input| {
             Limit::AtMost(100.0)
                 .judge(restored(lab, title, input, (1, "big", rows)).map(|sample| sample.peak_mib))
@@ -97,7 +141,9 @@ pub fn memory(lab: &mut Lab) {
 }
 
 fn many_script(tables: usize) -> PathBuf {
-    generated(&format!("many-{tables}.sql"), |out| generate::many(out, tables))
+    generated(&format!("many-{tables}.sql"), |out| {
+        generate::many(out, tables)
+    })
 }
 
 fn planned(lab: &mut Lab, what: &str, script: &Path) -> Option<Sample> {
@@ -105,7 +151,11 @@ fn planned(lab: &mut Lab, what: &str, script: &Path) -> Option<Sample> {
     command.arg(script);
     let runs = lab.options.runs;
     let run = |_| lab.note(what, RESTOW, measure(&command, Input::Nothing));
-    (0..runs).map(run).collect::<Option<Vec<_>>>().as_deref().map(median)
+    (0..runs)
+        .map(run)
+        .collect::<Option<Vec<_>>>()
+        .as_deref()
+        .map(median)
 }
 
 /// One restore that must leave this many tables, and in the one named this many rows.
@@ -124,7 +174,11 @@ fn restored(
     let checked = outcome.and_then(|sample| {
         let whole = server.column(&format!("SHOW TABLES FROM {DATABASE}")).len() == tables
             && server.count(&format!("{DATABASE}.{name}")) == rows as u64;
-        if whole { Ok(sample) } else { Err("tables or rows are missing".into()) }
+        if whole {
+            Ok(sample)
+        } else {
+            Err("tables or rows are missing".into())
+        }
     });
     lab.note(what, RESTOW, checked)
 }

@@ -30,7 +30,11 @@ impl Dump {
             _ => format!("{workload:?}").to_lowercase(),
         };
         let folder = Path::new(FOLDER).join(format!("{name}-{}", server.value("SELECT VERSION()")));
-        let dump = Dump { workload, script: folder.join("dump.sql"), folder };
+        let dump = Dump {
+            workload,
+            script: folder.join("dump.sql"),
+            folder,
+        };
         once(&dump.script, |script| {
             eprintln!("making {}", dump.script.display());
             write_file(script, |out| match workload {
@@ -48,7 +52,11 @@ impl Dump {
                 if workload == (Workload::Medium { extended: false }) {
                     dumper.arg("--skip-extended-insert");
                 }
-                must(dumper.arg(DATABASE).stdout(File::create(script).expect("a file for the dump")));
+                must(
+                    dumper
+                        .arg(DATABASE)
+                        .stdout(File::create(script).expect("a file for the dump")),
+                );
             }
         });
         dump
@@ -76,10 +84,16 @@ impl Dump {
     pub fn check(&self, server: &Endpoint) -> Result<(), String> {
         let expected = fs::read_to_string(self.folder.join("state")).expect("the saved state");
         let actual = state_text(server);
-        match expected.lines().zip(actual.lines()).find(|(expected, actual)| expected != actual) {
-            Some((expected, actual)) => {
-                Err(format!("end state has {:.200} in place of {:.200}", actual.trim(), expected.trim()))
-            }
+        match expected
+            .lines()
+            .zip(actual.lines())
+            .find(|(expected, actual)| expected != actual)
+        {
+            Some((expected, actual)) => Err(format!(
+                "end state has {:.200} in place of {:.200}",
+                actual.trim(),
+                expected.trim()
+            )),
             None => Ok(()),
         }
     }
@@ -99,7 +113,11 @@ fn state_text(server: &Endpoint) -> String {
 /// Leaves the database empty, and the disk with nothing left to write.
 pub fn wipe(server: &Endpoint, workload: Workload) {
     keep_inodes(Path::new(&server.value("SELECT @@datadir")));
-    let charset = if workload == Workload::Zabbix { "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin" } else { "" };
+    let charset = if workload == Workload::Zabbix {
+        "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+    } else {
+        ""
+    };
     server.execute(&format!(
         "SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE} {charset}"
     ));
@@ -109,8 +127,14 @@ pub fn wipe(server: &Endpoint, workload: Workload) {
 /// For minutes after many files are deleted, ext4 can take twice as long to make new ones, so each run would
 /// pay for the one before it. A second link keeps the small files until the server's folder goes.
 fn keep_inodes(data: &Path) {
-    let kept = tempfile::tempdir_in(data.join("..")).expect("a folder beside the data").keep();
-    for file in fs::read_dir(data.join(DATABASE)).into_iter().flatten().flatten() {
+    let kept = tempfile::tempdir_in(data.join(".."))
+        .expect("a folder beside the data")
+        .keep();
+    for file in fs::read_dir(data.join(DATABASE))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         if file.metadata().is_ok_and(|meta| meta.len() < 1 << 20) {
             fs::hard_link(file.path(), kept.join(file.file_name())).expect("a hard link");
         }
@@ -129,7 +153,10 @@ fn once(path: &Path, make: impl FnOnce(&Path)) {
     if !path.exists() {
         let parent = path.parent().expect("a folder");
         fs::create_dir_all(parent).expect("the cache folder");
-        let work = tempfile::Builder::new().prefix("partial-").tempdir_in(parent).expect("a work folder");
+        let work = tempfile::Builder::new()
+            .prefix("partial-")
+            .tempdir_in(parent)
+            .expect("a work folder");
         let partial = work.path().join("partial");
         make(&partial);
         fs::rename(partial, path).expect("the input is cached");
@@ -138,10 +165,18 @@ fn once(path: &Path, make: impl FnOnce(&Path)) {
 
 fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) {
     let mut out = BufWriter::new(File::create(path).expect("a file for the script"));
-    write(&mut out).and_then(|()| out.flush()).expect("the script is written");
+    write(&mut out)
+        .and_then(|()| out.flush())
+        .expect("the script is written");
 }
 
 fn must(command: &mut Command) {
-    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
-    assert!(output.status.success(), "{command:?} failed: {}", String::from_utf8_lossy(&output.stderr));
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    assert!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
 }

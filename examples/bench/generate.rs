@@ -19,7 +19,8 @@ const HEADER: &str = "/*!40101 SET NAMES utf8mb4 */;
 pub fn small(out: &mut dyn Write) -> Result<()> {
     let mut rng = Rng::with_seed(1);
     out.write_all(HEADER.as_bytes())?;
-    let columns = "`k` int NOT NULL,\n  `v` varchar(255),\n  `trailling` varchar(1024),\n  PRIMARY KEY (`k`)";
+    let columns =
+        "`k` int NOT NULL,\n  `v` varchar(255),\n  `trailling` varchar(1024),\n  PRIMARY KEY (`k`)";
     (0..300).try_for_each(|n| {
         let row = |k| format!("({k},'{}','{}')", text(&mut rng, 40), text(&mut rng, 199));
         table(out, &format!("t{n:03}"), columns, (1..=100).map(row))
@@ -36,10 +37,17 @@ pub fn many(out: &mut dyn Write, tables: usize) -> Result<()> {
             .to_string();
         if n % 10 != 0 {
             let first = n - n % 10;
-            columns +=
-                &format!(",\n  CONSTRAINT `f{n}` FOREIGN KEY (`parent`) REFERENCES `t{first:06}` (`id`)");
+            columns += &format!(
+                ",\n  CONSTRAINT `f{n}` FOREIGN KEY (`parent`) REFERENCES `t{first:06}` (`id`)"
+            );
         }
-        let row = |id| format!("({id},{},'{}')", rng.usize(1..=MANY_ROWS), text(&mut rng, 32));
+        let row = |id| {
+            format!(
+                "({id},{},'{}')",
+                rng.usize(1..=MANY_ROWS),
+                text(&mut rng, 32)
+            )
+        };
         table(out, &format!("t{n:06}"), &columns, (1..=MANY_ROWS).map(row))
     })
 }
@@ -55,7 +63,13 @@ pub fn big(out: &mut dyn Write, rows: usize, indexed: bool) -> Result<()> {
         columns += ",\n  KEY `a` (`a`),\n  KEY `b` (`b`),\n  KEY `c` (`c`)";
     }
     let row = |id| {
-        format!("({id},{},{},'{}','{}')", rng.i32(0..), rng.i64(0..), text(&mut rng, 20), text(&mut rng, 131))
+        format!(
+            "({id},{},{},'{}','{}')",
+            rng.i32(0..),
+            rng.i64(0..),
+            text(&mut rng, 20),
+            text(&mut rng, 131)
+        )
     };
     table(out, "big", &columns, (1..=rows).map(row))
 }
@@ -64,7 +78,12 @@ fn text(rng: &mut Rng, length: usize) -> String {
     (0..length).map(|_| rng.alphanumeric()).collect()
 }
 
-fn table(out: &mut dyn Write, name: &str, columns: &str, rows: impl Iterator<Item = String>) -> Result<()> {
+fn table(
+    out: &mut dyn Write,
+    name: &str,
+    columns: &str,
+    rows: impl Iterator<Item = String>,
+) -> Result<()> {
     write!(
         out,
         "
@@ -93,5 +112,8 @@ LOCK TABLES `{name}` WRITE;
         }
         writeln!(out, "{statement};")?;
     }
-    writeln!(out, "/*!40000 ALTER TABLE `{name}` ENABLE KEYS */;\nUNLOCK TABLES;")
+    writeln!(
+        out,
+        "/*!40000 ALTER TABLE `{name}` ENABLE KEYS */;\nUNLOCK TABLES;"
+    )
 }

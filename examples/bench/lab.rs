@@ -50,7 +50,10 @@ impl Lab {
     pub fn new(options: Options) -> Lab {
         fs::create_dir_all(FOLDER).expect("the benchmark's folder");
         Lab {
-            myloader: options.wants_tool("myloader").then(Myloader::find).flatten(),
+            myloader: options
+                .wants_tool("myloader")
+                .then(Myloader::find)
+                .flatten(),
             options,
             problems: Vec::new(),
             restow: env::var_os("RESTOW").map_or("target/release/restow".into(), PathBuf::from),
@@ -70,13 +73,20 @@ impl Lab {
 
     pub fn server(&mut self, flavor: Flavor) -> Endpoint {
         let start = || {
-            let mut args = vec!["--innodb-buffer-pool-size=1G", "--local-infile=1", "--max-connections=500"];
+            let mut args = vec![
+                "--innodb-buffer-pool-size=1G",
+                "--local-infile=1",
+                "--max-connections=500",
+            ];
             if flavor == Flavor::MySql {
                 args.push("--tls-version="); // else some tools would pay for TLS and others not
             }
             Server::start(flavor, Path::new(FOLDER), &args)
         };
-        self.servers[flavor as usize].get_or_insert_with(start).endpoint().clone()
+        self.servers[flavor as usize]
+            .get_or_insert_with(start)
+            .endpoint()
+            .clone()
     }
 
     pub fn restow(&self, word: &str) -> Command {
@@ -87,13 +97,21 @@ impl Lab {
 
     pub fn restore(&self, target: &Endpoint, input: &Path) -> Command {
         let mut command = self.restow("restore");
-        command.arg("--no-defaults").args(target.flags()).args(["-D", DATABASE, "--json"]);
+        command
+            .arg("--no-defaults")
+            .args(target.flags())
+            .args(["-D", DATABASE, "--json"]);
         command.args(&self.options.restow_arg).arg(input);
         command
     }
 
     /// Logs the outcome of one run, and remembers a failure.
-    pub fn note(&mut self, what: &str, tool: Tool, outcome: Result<Sample, String>) -> Option<Sample> {
+    pub fn note(
+        &mut self,
+        what: &str,
+        tool: Tool,
+        outcome: Result<Sample, String>,
+    ) -> Option<Sample> {
         match &outcome {
             Ok(sample) => eprintln!(
                 "{what:>16}  {:<15}{:8.2} s  cpu {:.2} s  server cpu {:.2} s  {:.0} MiB{}",
@@ -102,7 +120,9 @@ impl Lab {
                 sample.cpu,
                 sample.server_cpu,
                 sample.peak_mib,
-                sample.width.map_or(String::new(), |width| format!("  width {width}")),
+                sample
+                    .width
+                    .map_or(String::new(), |width| format!("  width {width}")),
             ),
             Err(problem) => self.problem(what, tool, problem),
         }
@@ -111,13 +131,19 @@ impl Lab {
 
     fn problem(&mut self, what: &str, tool: Tool, problem: &str) {
         eprintln!("{what:>16}  {tool}: {problem}");
-        self.problems.push(format!("{tool} on {what}: {}", problem.lines().next().unwrap_or_default()));
+        self.problems.push(format!(
+            "{tool} on {what}: {}",
+            problem.lines().next().unwrap_or_default()
+        ));
         self.restow_failed |= matches!(tool, Tool::Restow(_));
     }
 
     /// The median of at least `runs` runs, or `None` if one failed.
     pub fn time(&mut self, case: &Case, tool: Tool, runs: usize) -> Option<Sample> {
-        let mut samples = self.samples.remove(&(case.name, tool)).unwrap_or(Some(Vec::new()));
+        let mut samples = self
+            .samples
+            .remove(&(case.name, tool))
+            .unwrap_or(Some(Vec::new()));
         while let Some(so_far) = samples.as_mut().filter(|so_far| so_far.len() < runs) {
             let outcome = self.trial(case, tool, so_far.is_empty());
             match self.note(case.name, tool, outcome) {
@@ -134,7 +160,9 @@ impl Lab {
         let server = self.server(case.flavor);
         let dump = Dump::of(case.workload, &server);
         let proxy = case.route.rules().map(|rules| rules.start(server.port));
-        let target = proxy.as_ref().map_or(server.clone(), |proxy| server.through(proxy.port()));
+        let target = proxy
+            .as_ref()
+            .map_or(server.clone(), |proxy| server.through(proxy.port()));
         let (mut command, mut input) = (client(&target), Input::Nothing);
         match tool {
             Tool::Client if case.workload == Workload::Zabbix => {
@@ -153,14 +181,20 @@ impl Lab {
         }
         wipe(&server, case.workload);
 
-        let pid = self.servers[case.flavor as usize].as_ref().expect("the server was started").pid();
+        let pid = self.servers[case.flavor as usize]
+            .as_ref()
+            .expect("the server was started")
+            .pid();
         let (logged, busy) = (binary_log_bytes(&server), cpu_seconds(pid));
         let mut sample = measure(&command, input)?;
         sample.server_cpu = cpu_seconds(pid) - busy;
 
         // An honest load of any workload logs well over a quarter of its dump's size.
         let least = fs::metadata(&dump.script).expect("the dump").len() / 4;
-        if logged.zip(binary_log_bytes(&server)).is_some_and(|(before, after)| after - before < least) {
+        if logged
+            .zip(binary_log_bytes(&server))
+            .is_some_and(|(before, after)| after - before < least)
+        {
             return Err("it kept its work out of the binary log".into());
         }
         match if check { dump.check(&server) } else { Ok(()) } {
@@ -177,5 +211,6 @@ impl Lab {
 /// `None` if the server keeps no binary log.
 fn binary_log_bytes(server: &Endpoint) -> Option<u64> {
     let size = |row: &Vec<String>| row[1].parse::<u64>().expect("a size");
-    (server.value("SELECT @@log_bin") == "1").then(|| server.rows("SHOW BINARY LOGS").iter().map(size).sum())
+    (server.value("SELECT @@log_bin") == "1")
+        .then(|| server.rows("SHOW BINARY LOGS").iter().map(size).sum())
 }

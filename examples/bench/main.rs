@@ -55,5 +55,9 @@ fn main() -> ExitCode {
         }
     }
     report::method(&lab);
-    if lab.restow_failed() { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    if lab.restow_failed() {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
 }

@@ -39,16 +39,25 @@ pub fn median(samples: &[Sample]) -> Sample {
 /// peak memory as its starting figure.
 pub fn measure(command: &Command, input: Input) -> Result<Sample, String> {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let [usage, stdout, stderr] = ["usage", "stdout", "stderr"].map(|name| folder.path().join(name));
+    let [usage, stdout, stderr] =
+        ["usage", "stdout", "stderr"].map(|name| folder.path().join(name));
     let create = |path| File::create(path).expect("a file for the output");
     let open = |path| File::open(path).expect("the input");
     let mut timed = Command::new("/usr/bin/time");
-    timed.args(["-f", "%U %S %M", "-o"]).arg(&usage).arg(command.get_program()).args(command.get_args());
-    timed.env_remove("MYSQL_PWD").stdout(create(&stdout)).stderr(create(&stderr)).stdin(match input {
-        Input::Nothing => Stdio::null(),
-        Input::File(path) => open(path).into(),
-        Input::Pipe(_) => Stdio::piped(),
-    });
+    timed
+        .args(["-f", "%U %S %M", "-o"])
+        .arg(&usage)
+        .arg(command.get_program())
+        .args(command.get_args());
+    timed
+        .env_remove("MYSQL_PWD")
+        .stdout(create(&stdout))
+        .stderr(create(&stderr))
+        .stdin(match input {
+            Input::Nothing => Stdio::null(),
+            Input::File(path) => open(path).into(),
+            Input::Pipe(_) => Stdio::piped(),
+        });
 
     let start = Instant::now();
     let mut child = timed.spawn().expect("/usr/bin/time starts");
@@ -63,16 +72,32 @@ pub fn measure(command: &Command, input: Input) -> Result<Sample, String> {
     if !status.success() {
         return Err(format!("{status}: {:.2000}", read(&stderr).trim()));
     }
-    let usage: Vec<f64> = read(&usage).split_whitespace().filter_map(|word| word.parse().ok()).collect();
-    let summary = read(&stdout).lines().last().and_then(|line| line.parse::<serde_json::Value>().ok());
+    let usage: Vec<f64> = read(&usage)
+        .split_whitespace()
+        .filter_map(|word| word.parse().ok())
+        .collect();
+    let summary = read(&stdout)
+        .lines()
+        .last()
+        .and_then(|line| line.parse::<serde_json::Value>().ok());
     let width = summary.and_then(|summary| summary["width"].as_u64());
-    Ok(Sample { seconds, cpu: usage[0] + usage[1], server_cpu: 0.0, peak_mib: usage[2] / 1024.0, width })
+    Ok(Sample {
+        seconds,
+        cpu: usage[0] + usage[1],
+        server_cpu: 0.0,
+        peak_mib: usage[2] / 1024.0,
+        width,
+    })
 }
 
 /// The user and system seconds that a running process has used so far.
 pub fn cpu_seconds(pid: u32) -> f64 {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).expect("the server runs");
     let after_name = stat.rsplit(')').next().unwrap_or_default();
-    let ticks = after_name.split_whitespace().skip(11).take(2).filter_map(|field| field.parse::<f64>().ok());
+    let ticks = after_name
+        .split_whitespace()
+        .skip(11)
+        .take(2)
+        .filter_map(|field| field.parse::<f64>().ok());
     ticks.sum::<f64>() / TICKS_PER_SECOND
 }

@@ -20,13 +20,26 @@ pub struct Myloader {
 impl Myloader {
     pub fn find() -> Option<Myloader> {
         let named = env::var_os("MYLOADER").filter(|name| !name.is_empty());
-        let program = named.map(PathBuf::from).or_else(|| find_program("myloader"))?;
+        let program = named
+            .map(PathBuf::from)
+            .or_else(|| find_program("myloader"))?;
         let says = |flag| {
-            let output = Command::new(&program).arg(flag).output().expect("myloader starts");
+            let output = Command::new(&program)
+                .arg(flag)
+                .output()
+                .expect("myloader starts");
             String::from_utf8_lossy(&output.stdout).into_owned()
         };
-        let version = says("--version").split([' ', ',']).nth(1)?.trim_start_matches('v').to_string();
-        Some(Myloader { modern: says("--help").contains("--optimize-keys"), version, program })
+        let version = says("--version")
+            .split([' ', ','])
+            .nth(1)?
+            .trim_start_matches('v')
+            .to_string();
+        Some(Myloader {
+            modern: says("--help").contains("--optimize-keys"),
+            version,
+            program,
+        })
     }
 
     pub fn dump(&self, server: &Endpoint, directory: &Path) -> Command {
@@ -42,8 +55,16 @@ impl Myloader {
     pub fn load(&self, target: &Endpoint, directory: &Path, threads: Option<usize>) -> Command {
         let mut command = self.connected(&self.program, target);
         // Without this it turns the binary log off for its sessions.
-        command.arg("--directory").arg(directory).arg("--enable-binlog");
-        command.args(threads.map(|threads| self.tuning(threads)).iter().flat_map(|flags| flags.split(' ')));
+        command
+            .arg("--directory")
+            .arg(directory)
+            .arg("--enable-binlog");
+        command.args(
+            threads
+                .map(|threads| self.tuning(threads))
+                .iter()
+                .flat_map(|flags| flags.split(' ')),
+        );
         command
     }
 
@@ -64,7 +85,9 @@ impl Myloader {
             "[client]\n[mydumper]\n[myloader]\n\
              [myloader_session_variables]\nUNIQUE_CHECKS={unique_checks}\nFOREIGN_KEY_CHECKS=0\n"
         );
-        let file = std::path::absolute(FOLDER).expect("a current folder").join("mydumper.cnf");
+        let file = std::path::absolute(FOLDER)
+            .expect("a current folder")
+            .join("mydumper.cnf");
         fs::write(&file, settings).expect("myloader's configuration is written");
         let mut command = Command::new(program);
         command.arg("--defaults-file").arg(file);

@@ -36,9 +36,13 @@ pub struct Options {
 impl Options {
     pub fn validate(&self, sections: &[&str]) -> Result<(), String> {
         let is_workload = |name: &&str| CASES.iter().any(|case| case.name.starts_with(name));
-        let unknown = (self.sections.iter().map(String::as_str).find(|name| !sections.contains(name)))
-            .or(items(&self.workloads).find(|name| !is_workload(name)))
-            .or(items(&self.tools).find(|name| !TOOLS.contains(name)));
+        let unknown = (self
+            .sections
+            .iter()
+            .map(String::as_str)
+            .find(|name| !sections.contains(name)))
+        .or(items(&self.workloads).find(|name| !is_workload(name)))
+        .or(items(&self.tools).find(|name| !TOOLS.contains(name)));
         match unknown {
             Some(name) => Err(format!("unknown name {name:?}: see --help")),
             None if self.runs == 0 || self.slow_runs == 0 => Err("run counts start at 1".into()),
@@ -57,9 +61,14 @@ impl Options {
     /// The chosen cases that this machine can run.
     pub fn cases(&self) -> Vec<&'static Case> {
         let chosen = |case: &&Case| {
-            self.workloads.is_none() || items(&self.workloads).any(|name| case.name.starts_with(name))
+            self.workloads.is_none()
+                || items(&self.workloads).any(|name| case.name.starts_with(name))
         };
-        CASES.iter().filter(chosen).filter(|case| case.can_run()).collect()
+        CASES
+            .iter()
+            .filter(chosen)
+            .filter(|case| case.can_run())
+            .collect()
     }
 }
 

@@ -15,8 +15,15 @@ pub struct Table {
 
 impl Table {
     pub fn new(title: &str, columns: &[&str]) -> Table {
-        let text = format!("### {title}\n\n| {} |\n|{}\n", columns.join(" | "), "---|".repeat(columns.len()));
-        Table { text, notes: String::new() }
+        let text = format!(
+            "### {title}\n\n| {} |\n|{}\n",
+            columns.join(" | "),
+            "---|".repeat(columns.len())
+        );
+        Table {
+            text,
+            notes: String::new(),
+        }
     }
 
     /// A row is also shown at once, for whoever is waiting.
@@ -62,7 +69,11 @@ impl Limit {
             (Limit::AtLeast(floor), Some(value)) => (format!("floor {floor}"), value >= floor),
             (Limit::AtMost(limit), Some(value)) => (format!("limit {limit}"), value <= limit),
         };
-        format!("{} ({limit}: {})", figure(value), if met { "met" } else { "**missed**" })
+        format!(
+            "{} ({limit}: {})",
+            figure(value),
+            if met { "met" } else { "**missed**" }
+        )
     }
 }
 
@@ -71,13 +82,27 @@ pub fn method(lab: &Lab) {
     let field = |file, name: &str| {
         let text = fs::read_to_string(file).unwrap_or_default();
         let line = text.lines().find(|line| line.starts_with(name));
-        line.and_then(|line| line.split(':').nth(1)).unwrap_or("unknown").trim().to_string()
+        line.and_then(|line| line.split(':').nth(1))
+            .unwrap_or("unknown")
+            .trim()
+            .to_string()
     };
     let says = |command: &mut Command| {
-        let stdout = command.output().map(|output| output.stdout).unwrap_or_default();
-        String::from_utf8_lossy(&stdout).lines().last().unwrap_or("unknown").trim().to_string()
+        let stdout = command
+            .output()
+            .map(|output| output.stdout)
+            .unwrap_or_default();
+        String::from_utf8_lossy(&stdout)
+            .lines()
+            .last()
+            .unwrap_or("unknown")
+            .trim()
+            .to_string()
     };
-    let kibibytes = field("/proc/meminfo", "MemTotal").trim_end_matches(" kB").parse::<f64>().ok();
+    let kibibytes = field("/proc/meminfo", "MemTotal")
+        .trim_end_matches(" kB")
+        .parse::<f64>()
+        .ok();
     println!("### Set-up\n");
     println!(
         "- {} cores of {}, {} GiB, data on {}. Tools, proxy and servers share them.",
@@ -87,21 +112,29 @@ pub fn method(lab: &Lab) {
         says(Command::new("df").args(["--output=fstype", FOLDER])),
     );
     for server in lab.started_servers() {
-        let row =
-            &server.rows("SELECT VERSION(), @@innodb_flush_log_at_trx_commit, IF(@@log_bin, 'on', 'off')")[0];
+        let row = &server
+            .rows("SELECT VERSION(), @@innodb_flush_log_at_trx_commit, IF(@@log_bin, 'on', 'off')")
+            [0];
         println!(
             "- {} {}: 1 GB buffer pool, no TLS, and for every tool its defaults of \
              `innodb_flush_log_at_trx_commit={}` and binary log {}.",
             server.flavor, row[0], row[1], row[2]
         );
     }
-    let extra: String = lab.options.restow_arg.iter().map(|arg| format!(" {arg}")).collect();
+    let extra: String = lab
+        .options
+        .restow_arg
+        .iter()
+        .map(|arg| format!(" {arg}"))
+        .collect();
     println!(
         "- {}: the plain dump, connection flags and `--json{extra}`.",
         says(&mut lab.restow("--version"))
     );
     if let Some(myloader) = &lab.myloader {
-        let tunings = TUNINGS.map(|threads| format!("`{}`", myloader.tuning(threads))).join(" and ");
+        let tunings = TUNINGS
+            .map(|threads| format!("`{}`", myloader.tuning(threads)))
+            .join(" and ");
         println!(
             "- myloader {}: its own format. Tuned is the best of its defaults, {tunings}.",
             myloader.version

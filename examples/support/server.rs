@@ -52,7 +52,9 @@ impl Flavor {
     }
 
     fn command(self, mariadb: &str, mysql: &str) -> Command {
-        let program = self.find(mariadb, mysql).unwrap_or_else(|| panic!("{self} is not installed"));
+        let program = self
+            .find(mariadb, mysql)
+            .unwrap_or_else(|| panic!("{self} is not installed"));
         let mut command = Command::new(program);
         command.arg("--no-defaults").env_remove("MYSQL_PWD");
         command
@@ -71,21 +73,41 @@ impl fmt::Display for Flavor {
 /// Looks on PATH, then in `/usr/sbin`, which an ordinary user's PATH lacks.
 pub fn find_program(name: &str) -> Option<PathBuf> {
     let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).chain(["/usr/sbin".into()]).map(|dir| dir.join(name)).find(|file| file.is_file())
+    env::split_paths(&path)
+        .chain(["/usr/sbin".into()])
+        .map(|dir| dir.join(name))
+        .find(|file| file.is_file())
 }
 
 /// `/dev/shm` if it has room for several servers, else the temporary folder.
 pub fn fast_folder() -> PathBuf {
     const NEEDED_KB: u64 = 4 << 20;
-    let free_kb = Command::new("df").args(["-Pk", "/dev/shm"]).output().ok().and_then(|df| {
-        String::from_utf8_lossy(&df.stdout).lines().nth(1)?.split_whitespace().nth(3)?.parse::<u64>().ok()
-    });
-    if free_kb.is_some_and(|free| free >= NEEDED_KB) { "/dev/shm".into() } else { env::temp_dir() }
+    let free_kb = Command::new("df")
+        .args(["-Pk", "/dev/shm"])
+        .output()
+        .ok()
+        .and_then(|df| {
+            String::from_utf8_lossy(&df.stdout)
+                .lines()
+                .nth(1)?
+                .split_whitespace()
+                .nth(3)?
+                .parse::<u64>()
+                .ok()
+        });
+    if free_kb.is_some_and(|free| free >= NEEDED_KB) {
+        "/dev/shm".into()
+    } else {
+        env::temp_dir()
+    }
 }
 
 /// A loopback port that nothing listened on a moment ago.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").and_then(|socket| socket.local_addr()).expect("a free port").port()
+    TcpListener::bind("127.0.0.1:0")
+        .and_then(|socket| socket.local_addr())
+        .expect("a free port")
+        .port()
 }
 
 /// Where a server listens and how to log in to it.
@@ -102,17 +124,28 @@ pub struct Endpoint {
 impl Endpoint {
     /// The same server behind a proxy on a loopback port.
     pub fn through(&self, port: u16) -> Endpoint {
-        Endpoint { host: "127.0.0.1".into(), port, ..self.clone() }
+        Endpoint {
+            host: "127.0.0.1".into(),
+            port,
+            ..self.clone()
+        }
     }
 
     pub fn as_user(&self, user: &str, password: &str) -> Endpoint {
-        Endpoint { user: user.into(), password: Some(password.into()), ..self.clone() }
+        Endpoint {
+            user: user.into(),
+            password: Some(password.into()),
+            ..self.clone()
+        }
     }
 
     /// Connection flags in the spelling that the clients and restow share.
     pub fn flags(&self) -> Vec<String> {
-        let mut flags =
-            vec![format!("-h{}", self.host), format!("-P{}", self.port), format!("-u{}", self.user)];
+        let mut flags = vec![
+            format!("-h{}", self.host),
+            format!("-P{}", self.port),
+            format!("-u{}", self.user),
+        ];
         flags.extend(self.password.iter().map(|password| format!("-p{password}")));
         flags
     }
@@ -121,7 +154,12 @@ impl Endpoint {
     pub fn client(&self) -> Command {
         let mut command = self.flavor.command("mariadb", "mysql");
         command.args(self.flags());
-        command.args(["--binary-mode", "--default-character-set=utf8mb4", "--comments", "--local-infile"]);
+        command.args([
+            "--binary-mode",
+            "--default-character-set=utf8mb4",
+            "--comments",
+            "--local-infile",
+        ]);
         // Some builds of the client bring a collation of their own.
         command.arg("--init-command=SET NAMES utf8mb4");
         command
@@ -145,7 +183,8 @@ impl Endpoint {
     }
 
     pub fn connect(&self) -> Conn {
-        self.try_connect().unwrap_or_else(|error| panic!("cannot connect to {}: {error}", self.flavor))
+        self.try_connect()
+            .unwrap_or_else(|error| panic!("cannot connect to {}: {error}", self.flavor))
     }
 
     /// Runs one or more statements on a new connection.
@@ -157,9 +196,13 @@ impl Endpoint {
     /// The rows of every result of `sql` as text, with `NULL` for a null.
     #[track_caller]
     pub fn rows(&self, sql: &str) -> Vec<Vec<String>> {
-        let text = |cell: Option<Vec<u8>>| cell.map_or("NULL".into(), |b| String::from_utf8_lossy(&b).into());
+        let text = |cell: Option<Vec<u8>>| {
+            cell.map_or("NULL".into(), |b| String::from_utf8_lossy(&b).into())
+        };
         let mut rows = Vec::new();
-        match each_row(&mut self.connect(), sql, |row| rows.push(row.into_iter().map(text).collect())) {
+        match each_row(&mut self.connect(), sql, |row| {
+            rows.push(row.into_iter().map(text).collect())
+        }) {
             Ok(()) => rows,
             Err(error) => panic!("{} failed `{sql}`: {error}", self.flavor),
         }
@@ -168,7 +211,10 @@ impl Endpoint {
     /// The first column of every row.
     #[track_caller]
     pub fn column(&self, sql: &str) -> Vec<String> {
-        self.rows(sql).into_iter().map(|mut row| row.swap_remove(0)).collect()
+        self.rows(sql)
+            .into_iter()
+            .map(|mut row| row.swap_remove(0))
+            .collect()
     }
 
     /// The first column of the only row.
@@ -181,7 +227,9 @@ impl Endpoint {
 
     #[track_caller]
     pub fn count(&self, table: &str) -> u64 {
-        self.value(&format!("SELECT COUNT(*) FROM {table}")).parse().expect("a count")
+        self.value(&format!("SELECT COUNT(*) FROM {table}"))
+            .parse()
+            .expect("a count")
     }
 }
 
@@ -216,8 +264,12 @@ pub struct Server {
 impl Server {
     /// Starts a server with its data in a new folder under `parent`. `args` override the defaults.
     pub fn start(flavor: Flavor, parent: &Path, args: &[&str]) -> Server {
-        let folder = tempfile::Builder::new().prefix("restow-server-").tempdir_in(parent);
-        let folder = folder.and_then(|folder| folder.keep().canonicalize()).expect("a folder for the server");
+        let folder = tempfile::Builder::new()
+            .prefix("restow-server-")
+            .tempdir_in(parent);
+        let folder = folder
+            .and_then(|folder| folder.keep().canonicalize())
+            .expect("a folder for the server");
         // Its own process group keeps the watchdog alive when ours is killed as a whole.
         let watchdog = Command::new("sh")
             .args(["-c", WATCHDOG, "watchdog"])
@@ -228,10 +280,21 @@ impl Server {
             .stderr(Stdio::null())
             .spawn()
             .expect("sh starts");
-        let endpoint =
-            Endpoint { flavor, host: "127.0.0.1".into(), port: 0, user: "root".into(), password: None };
+        let endpoint = Endpoint {
+            flavor,
+            host: "127.0.0.1".into(),
+            port: 0,
+            user: "root".into(),
+            password: None,
+        };
         let args = args.iter().map(|arg| arg.to_string()).collect();
-        let mut server = Server { endpoint, folder, args, process: None, watchdog };
+        let mut server = Server {
+            endpoint,
+            folder,
+            args,
+            process: None,
+            watchdog,
+        };
         server.initialize();
         // Another process may take the port before the server binds it.
         for _ in 0..3 {
@@ -270,18 +333,30 @@ impl Server {
     /// Starts the server again on the same data and port, killing it first if it runs.
     pub fn restart(&mut self) {
         self.kill();
-        assert!(self.launch(), "{} did not restart:\n{}", self.flavor, self.log());
+        assert!(
+            self.launch(),
+            "{} did not restart:\n{}",
+            self.flavor,
+            self.log()
+        );
     }
 
     fn initialize(&mut self) {
         fs::create_dir(self.folder.join("tmp")).expect("the server's temporary folder");
         let mut command = self.flavor.command("mariadb-install-db", "mysqld");
         match self.flavor {
-            Flavor::MariaDb => command.args(["--auth-root-authentication-method=normal", "--skip-test-db"]),
+            Flavor::MariaDb => {
+                command.args(["--auth-root-authentication-method=normal", "--skip-test-db"])
+            }
             Flavor::MySql => command.arg("--initialize-insecure"),
         };
         self.spawn(command);
-        assert!(self.reap(), "cannot make a {} data folder:\n{}", self.flavor, self.log());
+        assert!(
+            self.reap(),
+            "cannot make a {} data folder:\n{}",
+            self.flavor,
+            self.log()
+        );
     }
 
     /// Returns whether the server came up.
@@ -289,24 +364,39 @@ impl Server {
         // A killed MySQL leaves this behind, and may then refuse to start.
         let _ = fs::remove_file(self.folder.join("sock.lock"));
         let mut command = self.flavor.command("mariadbd", "mysqld");
-        command.arg("--bind-address=127.0.0.1").arg(format!("--port={}", self.port));
+        command
+            .arg("--bind-address=127.0.0.1")
+            .arg(format!("--port={}", self.port));
         command.arg(format!("--socket={}", self.socket().display()));
         command.arg(format!("--pid-file={}", self.folder.join("pid").display()));
         if self.flavor == Flavor::MySql {
             // MySQL 9.5 and later have GTIDs on, and then cannot load their own dumps back.
-            command.args(["--mysqlx=0", "--gtid-mode=OFF", "--enforce-gtid-consistency=OFF"]);
+            command.args([
+                "--mysqlx=0",
+                "--gtid-mode=OFF",
+                "--enforce-gtid-consistency=OFF",
+            ]);
         }
         command.args(&self.args);
         self.spawn(command);
 
         // Probe the socket, not the port: only the socket is sure to be this server's.
-        let probe = OptsBuilder::new().socket(self.socket().to_str()).user(Some("root"));
+        let probe = OptsBuilder::new()
+            .socket(self.socket().to_str())
+            .user(Some("root"));
         let deadline = Instant::now() + START_TIMEOUT;
         while Instant::now() < deadline {
-            if matches!(Conn::new(probe.clone()), Ok(_) | Err(mysql::Error::MySqlError(_))) {
+            if matches!(
+                Conn::new(probe.clone()),
+                Ok(_) | Err(mysql::Error::MySqlError(_))
+            ) {
                 return true;
             }
-            if self.process.as_mut().is_some_and(|process| !matches!(process.try_wait(), Ok(None))) {
+            if self
+                .process
+                .as_mut()
+                .is_some_and(|process| !matches!(process.try_wait(), Ok(None)))
+            {
                 break;
             }
             thread::sleep(Duration::from_millis(50));
@@ -321,17 +411,28 @@ impl Server {
         if nix::unistd::geteuid().is_root() {
             command.arg("--user=root");
         }
-        let log =
-            File::options().create(true).append(true).open(self.folder.join("log")).expect("a log file");
-        command.stdin(Stdio::null()).stdout(log.try_clone().expect("a log file")).stderr(log);
-        let process = command.spawn().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.folder.join("log"))
+            .expect("a log file");
+        command
+            .stdin(Stdio::null())
+            .stdout(log.try_clone().expect("a log file"))
+            .stderr(log);
+        let process = command
+            .spawn()
+            .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         self.tell_watchdog(&process.id().to_string());
         self.process = Some(process);
     }
 
     /// Waits for the current process and returns whether it succeeded.
     fn reap(&mut self) -> bool {
-        let status = self.process.take().and_then(|mut process| process.wait().ok());
+        let status = self
+            .process
+            .take()
+            .and_then(|mut process| process.wait().ok());
         self.tell_watchdog(""); // the id is free for reuse now
         status.is_some_and(|status| status.success())
     }

@@ -22,7 +22,10 @@ pub struct State(BTreeMap<String, Vec<String>>);
 impl State {
     /// Reads every object in `databases`. One that does not exist adds nothing.
     pub fn capture(endpoint: &Endpoint, databases: &[impl AsRef<str>]) -> State {
-        let mut reader = Reader { conn: endpoint.connect(), state: State::default() };
+        let mut reader = Reader {
+            conn: endpoint.connect(),
+            state: State::default(),
+        };
         reader
             .texts("SET NAMES utf8mb4, character_set_results = binary, time_zone = '+00:00', sql_mode = ''");
         for database in databases {
@@ -42,14 +45,16 @@ impl State {
         let headings: BTreeSet<_> = self.0.keys().chain(actual.0.keys()).collect();
         let mut differences: Vec<_> = headings
             .into_iter()
-            .filter_map(|heading| match (self.0.get(heading), actual.0.get(heading)) {
-                (Some(expected), Some(actual)) if expected == actual => None,
-                (Some(expected), Some(actual)) => {
-                    Some(format!("{heading}: {}", first_change(expected, actual)))
-                }
-                (Some(_), None) => Some(format!("{heading}: missing")),
-                (None, _) => Some(format!("{heading}: not expected")),
-            })
+            .filter_map(
+                |heading| match (self.0.get(heading), actual.0.get(heading)) {
+                    (Some(expected), Some(actual)) if expected == actual => None,
+                    (Some(expected), Some(actual)) => {
+                        Some(format!("{heading}: {}", first_change(expected, actual)))
+                    }
+                    (Some(_), None) => Some(format!("{heading}: missing")),
+                    (None, _) => Some(format!("{heading}: not expected")),
+                },
+            )
             .collect();
         if differences.len() > SHOWN_DIFFERENCES {
             let more = differences.split_off(SHOWN_DIFFERENCES).len();
@@ -60,12 +65,25 @@ impl State {
 }
 
 fn first_change(expected: &[String], actual: &[String]) -> String {
-    let at = expected.iter().zip(actual).take_while(|(a, b)| a == b).count();
+    let at = expected
+        .iter()
+        .zip(actual)
+        .take_while(|(a, b)| a == b)
+        .count();
     let line = |lines: &[String]| lines.get(at).cloned().unwrap_or_else(|| "(nothing)".into());
     let (wanted, found) = (line(expected), line(actual));
-    let common = wanted.chars().zip(found.chars()).take_while(|(a, b)| a == b).count();
+    let common = wanted
+        .chars()
+        .zip(found.chars())
+        .take_while(|(a, b)| a == b)
+        .count();
     let skip = common.saturating_sub(SHOWN_CHARS / 2);
-    let excerpt = |line: &str| line.chars().skip(skip).take(SHOWN_CHARS).collect::<String>();
+    let excerpt = |line: &str| {
+        line.chars()
+            .skip(skip)
+            .take(SHOWN_CHARS)
+            .collect::<String>()
+    };
     format!(
         "line {} differs ({} expected, {} found)\n    expected: {}\n    found:    {}",
         at + 1,
@@ -104,32 +122,64 @@ struct Reader {
 impl Reader {
     fn database(&mut self, database: &str) {
         let (name, text) = (quote_name(database), quote_text(database));
-        let schemata = format!("SELECT 1 FROM information_schema.schemata WHERE schema_name = {text}");
+        let schemata =
+            format!("SELECT 1 FROM information_schema.schemata WHERE schema_name = {text}");
         if self.texts(&schemata).is_empty() {
             return;
         }
-        self.definition(format!("database {name}"), &format!("SHOW CREATE DATABASE {name}"), 2);
+        self.definition(
+            format!("database {name}"),
+            &format!("SHOW CREATE DATABASE {name}"),
+            2,
+        );
 
         for row in self.texts(&format!("SHOW FULL TABLES FROM {name}")) {
             let table = format!("{name}.{}", quote_name(&row[0]));
             // SHOW CREATE TABLE holds the AUTO_INCREMENT counter, and a sequence's one row holds its value.
             if row[1] == "VIEW" {
-                self.definition(format!("view {table}"), &format!("SHOW CREATE VIEW {table}"), 4);
+                self.definition(
+                    format!("view {table}"),
+                    &format!("SHOW CREATE VIEW {table}"),
+                    4,
+                );
             } else {
-                self.definition(format!("table {table}"), &format!("SHOW CREATE TABLE {table}"), 2);
+                self.definition(
+                    format!("table {table}"),
+                    &format!("SHOW CREATE TABLE {table}"),
+                    2,
+                );
                 self.rows(&table);
             }
         }
 
         // The column counts take in sql_mode and the character sets, and leave out creation times.
         for (kind, list, columns) in [
-            ("routine_type", "routine_name FROM information_schema.routines WHERE routine_schema", 6),
-            ("'TRIGGER'", "trigger_name FROM information_schema.triggers WHERE trigger_schema", 6),
-            ("'EVENT'", "event_name FROM information_schema.events WHERE event_schema", 7),
+            (
+                "routine_type",
+                "routine_name FROM information_schema.routines WHERE routine_schema",
+                6,
+            ),
+            (
+                "'TRIGGER'",
+                "trigger_name FROM information_schema.triggers WHERE trigger_schema",
+                6,
+            ),
+            (
+                "'EVENT'",
+                "event_name FROM information_schema.events WHERE event_schema",
+                7,
+            ),
         ] {
             for row in self.texts(&format!("SELECT {kind}, {list} = {text}")) {
-                let (kind, object) = (row[0].to_lowercase(), format!("{name}.{}", quote_name(&row[1])));
-                self.definition(format!("{kind} {object}"), &format!("SHOW CREATE {kind} {object}"), columns);
+                let (kind, object) = (
+                    row[0].to_lowercase(),
+                    format!("{name}.{}", quote_name(&row[1])),
+                );
+                self.definition(
+                    format!("{kind} {object}"),
+                    &format!("SHOW CREATE {kind} {object}"),
+                    columns,
+                );
             }
         }
 
@@ -137,7 +187,11 @@ impl Reader {
                      FROM information_schema.triggers WHERE trigger_schema";
         for row in self.texts(&format!("{order} = {text} ORDER BY 2, 3, 4")) {
             let heading = format!("trigger order of {name}.{}", quote_name(&row[0]));
-            self.state.0.entry(heading).or_default().push(row[1..].join(" "));
+            self.state
+                .0
+                .entry(heading)
+                .or_default()
+                .push(row[1..].join(" "));
         }
     }
 
@@ -145,7 +199,10 @@ impl Reader {
         let mut lines = Vec::new();
         let result = each_row(&mut self.conn, sql, |row| {
             for cell in row.into_iter().take(columns).flatten() {
-                lines.extend(cell.split(|&byte| byte == b'\n').map(|line| line.escape_ascii().to_string()));
+                lines.extend(
+                    cell.split(|&byte| byte == b'\n')
+                        .map(|line| line.escape_ascii().to_string()),
+                );
             }
         });
         match result {
@@ -179,7 +236,12 @@ impl Reader {
                 return lines.push(row_line(&row));
             }
             for cell in &row {
-                hash.update(&cell.as_ref().map_or(u64::MAX, |bytes| bytes.len() as u64).to_le_bytes());
+                hash.update(
+                    &cell
+                        .as_ref()
+                        .map_or(u64::MAX, |bytes| bytes.len() as u64)
+                        .to_le_bytes(),
+                );
                 hash.update(cell.as_deref().unwrap_or_default());
             }
             if count % BLOCK_ROWS == 0 {
@@ -194,10 +256,13 @@ impl Reader {
     }
 
     fn texts(&mut self, sql: &str) -> Vec<Vec<String>> {
-        let text = |cell: Option<Vec<u8>>| String::from_utf8_lossy(&cell.unwrap_or_default()).into_owned();
+        let text =
+            |cell: Option<Vec<u8>>| String::from_utf8_lossy(&cell.unwrap_or_default()).into_owned();
         let mut rows = Vec::new();
-        each_row(&mut self.conn, sql, |row| rows.push(row.into_iter().map(text).collect()))
-            .unwrap_or_else(|error| panic!("`{sql}` failed: {error}"));
+        each_row(&mut self.conn, sql, |row| {
+            rows.push(row.into_iter().map(text).collect())
+        })
+        .unwrap_or_else(|error| panic!("`{sql}` failed: {error}"));
         rows
     }
 }

@@ -27,7 +27,10 @@ pub fn from_environment() -> Vec<Setting> {
         ("MYSQL_PWD", PASSWORD),
     ];
     let set = |(variable, flag)| {
-        std::env::var(variable).ok().filter(|value| !value.is_empty()).map(|value| (flag, Some(value)))
+        std::env::var(variable)
+            .ok()
+            .filter(|value| !value.is_empty())
+            .map(|value| (flag, Some(value)))
     };
     variables.into_iter().filter_map(set).collect()
 }
@@ -35,13 +38,17 @@ pub fn from_environment() -> Vec<Setting> {
 /// No error shows the URL, which may hold a password.
 pub fn from_url(text: &str) -> Result<Vec<Setting>, Problem> {
     let wrong = |cause: &dyn std::fmt::Display| {
-        usage(format!("--url is not mysql://user:password@host:port/database: {cause}"))
+        usage(format!(
+            "--url is not mysql://user:password@host:port/database: {cause}"
+        ))
     };
     let url = url::Url::parse(text).map_err(|error| wrong(&error))?;
     if !["mysql", "mariadb", "tidb"].contains(&url.scheme()) || url.cannot_be_a_base() {
         return Err(wrong(&"it starts differently"));
     } else if url.fragment().is_some() || url.path().contains('@') {
-        return Err(wrong(&"write # / ? and @ in the password as %23 %2F %3F and %40"));
+        return Err(wrong(
+            &"write # / ? and @ in the password as %23 %2F %3F and %40",
+        ));
     }
     let port = url.port().map(|port| port.to_string());
     let parts = [
@@ -57,9 +64,11 @@ pub fn from_url(text: &str) -> Result<Vec<Setting>, Problem> {
         .filter_map(|(name, part)| Some((name, decoded(part.filter(|part| !part.is_empty())?))))
         .collect();
     for (key, value) in url.query_pairs() {
-        let flag = named(&key).filter(|flag| flag.long.starts_with("--ssl-") || flag.long == "--socket");
+        let flag =
+            named(&key).filter(|flag| flag.long.starts_with("--ssl-") || flag.long == "--socket");
         settings.push((
-            flag.ok_or_else(|| wrong(&"only socket and the ssl options can follow the ?"))?.long,
+            flag.ok_or_else(|| wrong(&"only socket and the ssl options can follow the ?"))?
+                .long,
             Some(value.into()),
         ));
     }
@@ -69,11 +78,23 @@ pub fn from_url(text: &str) -> Result<Vec<Setting>, Problem> {
 /// `given` are the flags of the command line alone, which decide between TCP and a socket.
 pub fn resolve(flags: &Flags, given: &Flags, prompts: bool) -> Result<Connection, Problem> {
     let mut connection = Connection::default();
-    let login = || nix::unistd::User::from_uid(nix::unistd::geteuid()).ok().flatten().map(|user| user.name);
-    connection.user =
-        flags.user.clone().or_else(login).or_else(|| std::env::var("USER").ok()).unwrap_or("root".into());
-    connection.ssl_mode =
-        flags.ssl_mode.unwrap_or(if flags.ssl_ca.is_some() { SslMode::VerifyCa } else { SslMode::Preferred });
+    let login = || {
+        nix::unistd::User::from_uid(nix::unistd::geteuid())
+            .ok()
+            .flatten()
+            .map(|user| user.name)
+    };
+    connection.user = flags
+        .user
+        .clone()
+        .or_else(login)
+        .or_else(|| std::env::var("USER").ok())
+        .unwrap_or("root".into());
+    connection.ssl_mode = flags.ssl_mode.unwrap_or(if flags.ssl_ca.is_some() {
+        SslMode::VerifyCa
+    } else {
+        SslMode::Preferred
+    });
     connection.ssl_ca = flags.ssl_ca.clone();
     connection.ssl_identity = match (flags.ssl_cert.clone(), flags.ssl_key.clone()) {
         (None, Some(_)) => return Err(usage("--ssl-key needs --ssl-cert")),
@@ -84,18 +105,28 @@ pub fn resolve(flags: &Flags, given: &Flags, prompts: bool) -> Result<Connection
     connection.cleartext_plugin = flags.enable_cleartext_plugin;
     connection.server_public_key = flags.server_public_key_path.clone();
 
-    let host = flags.host.as_deref().filter(|host| !host.is_empty()).unwrap_or("localhost");
+    let host = flags
+        .host
+        .as_deref()
+        .filter(|host| !host.is_empty())
+        .unwrap_or("localhost");
     let wants_tls = flags.ssl_mode.is_some_and(|mode| mode >= SslMode::Required);
-    let names_socket = given.socket.is_some() && given.host.as_deref().is_none_or(|host| host == "localhost");
+    let names_socket =
+        given.socket.is_some() && given.host.as_deref().is_none_or(|host| host == "localhost");
     let protocol = match given.protocol {
         None if names_socket => Some(Protocol::Socket),
         None if host != "localhost" || given.port.is_some() || wants_tls => Some(Protocol::Tcp),
         _ => flags.protocol,
     };
-    let is_socket = |path: &&str| std::fs::metadata(path).is_ok_and(|meta| meta.file_type().is_socket());
-    connection.socket =
-        flags.socket.clone().or_else(|| SOCKETS.into_iter().find(is_socket).map(PathBuf::from));
-    connection.socket.take_if(|_| protocol == Some(Protocol::Tcp));
+    let is_socket =
+        |path: &&str| std::fs::metadata(path).is_ok_and(|meta| meta.file_type().is_socket());
+    connection.socket = flags
+        .socket
+        .clone()
+        .or_else(|| SOCKETS.into_iter().find(is_socket).map(PathBuf::from));
+    connection
+        .socket
+        .take_if(|_| protocol == Some(Protocol::Tcp));
     match (&connection.socket, protocol) {
         (Some(_), _) if wants_tls => {
             return Err(usage(
@@ -103,7 +134,9 @@ pub fn resolve(flags: &Flags, given: &Flags, prompts: bool) -> Result<Connection
             ));
         }
         (Some(_), _) => {}
-        (None, Some(Protocol::Socket)) => return Err(usage("no socket was found; name it with -S")),
+        (None, Some(Protocol::Socket)) => {
+            return Err(usage("no socket was found; name it with -S"));
+        }
         (None, _) => {
             connection.hosts = host
                 .split(',')
@@ -112,15 +145,22 @@ pub fn resolve(flags: &Flags, given: &Flags, prompts: bool) -> Result<Connection
         }
     }
     let uses_tls = connection.socket.is_none() && connection.ssl_mode != SslMode::Disabled;
-    for path in [&flags.ssl_ca, &flags.ssl_cert, &flags.ssl_key].into_iter().flatten().filter(|_| uses_tls) {
+    for path in [&flags.ssl_ca, &flags.ssl_cert, &flags.ssl_key]
+        .into_iter()
+        .flatten()
+        .filter(|_| uses_tls)
+    {
         read(path)?;
     }
-    connection.password = password(flags, prompts)?.filter(|password| !password.is_empty()).map(Into::into);
+    connection.password = password(flags, prompts)?
+        .filter(|password| !password.is_empty())
+        .map(Into::into);
     Ok(connection)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Problem> {
-    super::read_small(path).map_err(|error| usage(format!("cannot read {}: {error}", path.display())))
+    super::read_small(path)
+        .map_err(|error| usage(format!("cannot read {}: {error}", path.display())))
 }
 
 fn password(flags: &Flags, prompts: bool) -> Result<Option<String>, Problem> {
@@ -130,16 +170,26 @@ fn password(flags: &Flags, prompts: bool) -> Result<Option<String>, Problem> {
                 "-p asks for the password on a terminal, and there is none; use --password-file or an option file",
             )
         };
-        return rpassword::prompt_password("Enter password: ").map(Some).map_err(no_terminal);
+        return rpassword::prompt_password("Enter password: ")
+            .map(Some)
+            .map_err(no_terminal);
     }
-    let Some(path) = &flags.password_file else { return Ok(flags.password.clone()) };
-    Ok(String::from_utf8_lossy(&read(path)?).trim_start_matches('\u{FEFF}').lines().next().map(Into::into))
+    let Some(path) = &flags.password_file else {
+        return Ok(flags.password.clone());
+    };
+    Ok(String::from_utf8_lossy(&read(path)?)
+        .trim_start_matches('\u{FEFF}')
+        .lines()
+        .next()
+        .map(Into::into))
 }
 
 /// Reads `name`, `name:port`, `::1` or `[::1]:port`.
 fn with_port(host: &str, default: u16) -> Result<(String, u16), Problem> {
     let (name, port) = match host.rsplit_once(':') {
-        Some((name, port)) if name.ends_with(']') || !name.contains([':', '[']) => (name, port.parse().ok()),
+        Some((name, port)) if name.ends_with(']') || !name.contains([':', '[']) => {
+            (name, port.parse().ok())
+        }
         _ => (host, Some(default)),
     };
     let name = name.trim_start_matches('[').trim_end_matches(']');

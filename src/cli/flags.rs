@@ -181,7 +181,13 @@ pub fn value_name(flag: Flag) -> Option<&'static str> {
 
 fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let wanted = text.to_ascii_lowercase().replace('_', "-");
-    let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
+    let names = || {
+        choices
+            .iter()
+            .map(|(name, _)| *name)
+            .collect::<Vec<_>>()
+            .join(", ")
+    };
     choices
         .iter()
         .find(|(name, _)| *name == wanted)
@@ -190,7 +196,10 @@ fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
 }
 
 fn protocol(text: &str) -> Result<Protocol, String> {
-    choice(text, &[("tcp", Protocol::Tcp), ("socket", Protocol::Socket)])
+    choice(
+        text,
+        &[("tcp", Protocol::Tcp), ("socket", Protocol::Socket)],
+    )
 }
 
 fn ssl_mode(text: &str) -> Result<SslMode, String> {
@@ -208,19 +217,33 @@ fn ssl_mode(text: &str) -> Result<SslMode, String> {
 }
 
 fn if_exists(text: &str) -> Result<IfExists, String> {
-    choice(text, &[("fail", IfExists::Fail), ("skip", IfExists::Skip), ("replace", IfExists::Replace)])
+    choice(
+        text,
+        &[
+            ("fail", IfExists::Fail),
+            ("skip", IfExists::Skip),
+            ("replace", IfExists::Replace),
+        ],
+    )
 }
 
 fn positive(text: &str) -> Result<NonZeroUsize, String> {
-    text.parse().map_err(|_| "expected a number from 1 up".into())
+    text.parse()
+        .map_err(|_| "expected a number from 1 up".into())
 }
 
 fn concurrency(text: &str) -> Result<Concurrency, String> {
     let number = (text != "auto").then(|| positive(text)).transpose();
-    number.map(Concurrency).map_err(|expected| expected + ", or auto")
+    number
+        .map(Concurrency)
+        .map_err(|expected| expected + ", or auto")
 }
 
 fn rename(text: &str) -> Result<(String, String), String> {
-    let names = text.split_once('=').filter(|(old, new)| !old.is_empty() && !new.is_empty());
-    names.map(|(old, new)| (old.into(), new.into())).ok_or("expected OLD=NEW".into())
+    let names = text
+        .split_once('=')
+        .filter(|(old, new)| !old.is_empty() && !new.is_empty());
+    names
+        .map(|(old, new)| (old.into(), new.into()))
+        .ok_or("expected OLD=NEW".into())
 }

@@ -7,10 +7,26 @@ use super::words::PASSWORD;
 
 const SUMMARY: &str = "restore MySQL, MariaDB and TiDB dumps in parallel";
 const COMMANDS: [(&str, &str, &str); 4] = [
-    ("restore", "[options] INPUT...", "restore files, directories, or - for standard input"),
-    ("plan", "[options] INPUT...", "check the input and show what would run; needs no server"),
-    ("verify", "[options] INPUT...", "compare the target with the dump"),
-    ("generate", "man|bash|zsh|fish", "print the man page or a shell's completions"),
+    (
+        "restore",
+        "[options] INPUT...",
+        "restore files, directories, or - for standard input",
+    ),
+    (
+        "plan",
+        "[options] INPUT...",
+        "check the input and show what would run; needs no server",
+    ),
+    (
+        "verify",
+        "[options] INPUT...",
+        "compare the target with the dump",
+    ),
+    (
+        "generate",
+        "man|bash|zsh|fish",
+        "print the man page or a shell's completions",
+    ),
 ];
 const INPUTS: &str = "Several files are one script, in the order given. An input may be plain SQL, compressed with gzip, \
     zstd or xz, or a directory of mydumper, Dumpling or plain .sql files. Exit 0 means the end state that the mysql client would have left.";
@@ -26,7 +42,9 @@ const EXITS: [(&str, &str); 8] = [
 ];
 
 fn spelling(flag: Flag) -> String {
-    let short = flag.short.map_or("    ".into(), |letter| format!("-{letter}, "));
+    let short = flag
+        .short
+        .map_or("    ".into(), |letter| format!("-{letter}, "));
     match value_name(flag) {
         Some(name) if flag.long == PASSWORD => format!("{short}{}[={name}]", flag.long),
         Some(name) => format!("{short}{} {name}", flag.long),
@@ -35,7 +53,10 @@ fn spelling(flag: Flag) -> String {
 }
 
 fn heading(flag: Flag) -> Option<&'static str> {
-    GROUPS.iter().find(|(first, _)| *first == flag.long).map(|(_, heading)| *heading)
+    GROUPS
+        .iter()
+        .find(|(first, _)| *first == flag.long)
+        .map(|(_, heading)| *heading)
 }
 
 /// Two columns within 80 characters.
@@ -58,16 +79,18 @@ fn columns(left: &str, right: &str, indent: usize) -> String {
 
 pub fn help() -> String {
     let mut text = format!("restow: {SUMMARY}\n\nUsage:\n");
-    COMMANDS
-        .iter()
-        .for_each(|(name, takes, does)| text += &columns(&format!("  restow {name} {takes}"), does, 38));
+    COMMANDS.iter().for_each(|(name, takes, does)| {
+        text += &columns(&format!("  restow {name} {takes}"), does, 38)
+    });
     text += &format!("\n{}", columns("", INPUTS, 0));
     for flag in flags::all() {
         text.extend(heading(flag).map(|heading| format!("\n{heading}:\n")));
         text += &columns(&format!("  {}", spelling(flag)), flag.description, 32);
     }
     text += "\nExit codes:\n";
-    EXITS.iter().for_each(|(code, meaning)| text += &columns(&format!("  {code}"), meaning, 12));
+    EXITS
+        .iter()
+        .for_each(|(code, meaning)| text += &columns(&format!("  {code}"), meaning, 12));
     text
 }
 
@@ -96,15 +119,25 @@ fn man(out: &mut String) -> std::fmt::Result {
     writeln!(out, ".SH DESCRIPTION\n{}\n.SH OPTIONS", roff(INPUTS))?;
     for flag in flags::all() {
         heading(flag).map_or(Ok(()), |heading| writeln!(out, ".SS {heading}"))?;
-        writeln!(out, ".TP\n\\fB{}\\fR\n{}", roff(&spelling(flag)), roff(flag.description))?;
+        writeln!(
+            out,
+            ".TP\n\\fB{}\\fR\n{}",
+            roff(&spelling(flag)),
+            roff(flag.description)
+        )?;
     }
     writeln!(out, ".SH EXIT STATUS")?;
-    EXITS.iter().try_for_each(|(code, meaning)| writeln!(out, ".TP\n{code}\n{meaning}"))?;
+    EXITS
+        .iter()
+        .try_for_each(|(code, meaning)| writeln!(out, ".TP\n{code}\n{meaning}"))?;
     writeln!(
         out,
         ".SH ENVIRONMENT\nMYSQL_HOST, MYSQL_TCP_PORT, MYSQL_UNIX_PORT and MYSQL_PWD, as for the client."
     )?;
-    writeln!(out, "TMPDIR holds compressed or piped input while it loads.")?;
+    writeln!(
+        out,
+        "TMPDIR holds compressed or piped input while it loads."
+    )?;
     writeln!(
         out,
         ".SH FILES\n/etc/my.cnf, /etc/mysql/my.cnf and ~/.my.cnf, with the groups [client] and [restow]."
@@ -114,7 +147,9 @@ fn man(out: &mut String) -> std::fmt::Result {
 
 /// The words that a flag's value can be, with spaces between them.
 fn choices(flag: Flag) -> Option<String> {
-    value_name(flag).filter(|name| name.contains('|')).map(|name| name.replace('|', " "))
+    value_name(flag)
+        .filter(|name| name.contains('|'))
+        .map(|name| name.replace('|', " "))
 }
 
 fn command_names() -> String {
@@ -127,7 +162,9 @@ fn bash(out: &mut String) -> std::fmt::Result {
         "_restow() {{\n    local now=${{COMP_WORDS[COMP_CWORD]}} words=\n    case ${{COMP_WORDS[COMP_CWORD-1]}} in"
     )?;
     for flag in flags::all() {
-        choices(flag).map_or(Ok(()), |words| writeln!(out, "        {}) words='{words}' ;;", flag.long))?;
+        choices(flag).map_or(Ok(()), |words| {
+            writeln!(out, "        {}) words='{words}' ;;", flag.long)
+        })?;
     }
     let longs: Vec<&str> = flags::all().iter().map(|flag| flag.long).collect();
     writeln!(
@@ -152,20 +189,34 @@ fn zsh(out: &mut String) -> std::fmt::Result {
             (Some(name), _) if flag.long != PASSWORD => format!(":{name}: "),
             _ => String::new(),
         };
-        for name in [flag.long.to_owned()].into_iter().chain(flag.short.map(|letter| format!("-{letter}"))) {
+        for name in [flag.long.to_owned()]
+            .into_iter()
+            .chain(flag.short.map(|letter| format!("-{letter}")))
+        {
             writeln!(out, "    '*{name}[{does}]{value}' \\")?;
         }
     }
-    writeln!(out, "    '1:command:({})' \\\n    '*:input:_files'", command_names())
+    writeln!(
+        out,
+        "    '1:command:({})' \\\n    '*:input:_files'",
+        command_names()
+    )
 }
 
 fn fish(out: &mut String) -> std::fmt::Result {
     let escaped = |text: &str| text.replace('\'', "\\'");
     for (name, _, does) in COMMANDS {
-        writeln!(out, "complete -c restow -n __fish_use_subcommand -f -a {name} -d '{}'", escaped(does))?;
+        writeln!(
+            out,
+            "complete -c restow -n __fish_use_subcommand -f -a {name} -d '{}'",
+            escaped(does)
+        )?;
     }
     for flag in flags::all() {
-        let short = flag.short.map(|letter| format!(" -s {letter}")).unwrap_or_default();
+        let short = flag
+            .short
+            .map(|letter| format!(" -s {letter}"))
+            .unwrap_or_default();
         let value = match (value_name(flag), choices(flag)) {
             (_, Some(words)) => format!(" -x -a '{words}'"),
             (Some("FILE"), _) => " -r".into(),
@@ -188,18 +239,27 @@ mod tests {
 
     #[test]
     fn every_flag_is_everywhere() {
-        let texts = ["man", "bash", "zsh", "fish"]
-            .map(|what| generate(what).unwrap().replace("\\-", "-").replace(" -l ", " --"));
+        let texts = ["man", "bash", "zsh", "fish"].map(|what| {
+            generate(what)
+                .unwrap()
+                .replace("\\-", "-")
+                .replace(" -l ", " --")
+        });
         let manual = ["usage", "connecting"].map(|page| {
-            std::fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR"))).unwrap()
+            std::fs::read_to_string(format!("{}/docs/{page}.md", env!("CARGO_MANIFEST_DIR")))
+                .unwrap()
         });
         for text in texts.into_iter().chain([help(), manual.concat()]) {
-            flags::all()
-                .iter()
-                .for_each(|flag| assert!(text.contains(flag.long), "{} is not in:\n{text}", flag.long));
+            flags::all().iter().for_each(|flag| {
+                assert!(text.contains(flag.long), "{} is not in:\n{text}", flag.long)
+            });
         }
         for line in generate("fish").unwrap().lines() {
-            assert_eq!(line.replace("\\'", "").matches('\'').count() % 2, 0, "an open quote in {line}");
+            assert_eq!(
+                line.replace("\\'", "").matches('\'').count() % 2,
+                0,
+                "an open quote in {line}"
+            );
         }
         assert!(help().lines().all(|line| line.len() <= 80));
     }

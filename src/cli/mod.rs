@@ -57,7 +57,9 @@ fn usage(message: impl Into<String>) -> Problem {
 /// Reads an option file, a password or a certificate. The bound is for a path such as `/dev/zero`.
 fn read_small(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(4 << 20).read_to_end(&mut bytes)?;
+    std::fs::File::open(path)?
+        .take(4 << 20)
+        .read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -65,38 +67,60 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request, Problem> {
     if arguments.last().is_some_and(|last| last == "-h") && arguments.len() <= 2 {
         return Ok(Request::Print(manual::help()));
     }
-    let Words { settings, mut positional, after_bare_password } = words::split(arguments)?;
-    let first = positional.first().and_then(|word| word.to_str()).unwrap_or("");
+    let Words {
+        settings,
+        mut positional,
+        after_bare_password,
+    } = words::split(arguments)?;
+    let first = positional
+        .first()
+        .and_then(|word| word.to_str())
+        .unwrap_or("");
     if first == "help" || settings.iter().any(|(name, _)| *name == "--help") {
         return Ok(Request::Print(manual::help()));
     }
     let given = with_url(settings)?;
     let given_flags = words::typed(&given)?;
     if given_flags.version {
-        return Ok(Request::Print(format!("restow {}\n", env!("CARGO_PKG_VERSION"))));
+        return Ok(Request::Print(format!(
+            "restow {}\n",
+            env!("CARGO_PKG_VERSION")
+        )));
     }
     if first == "generate" {
-        let text = positional.get(1).and_then(|what| manual::generate(what.to_str()?));
-        return text.map(Request::Print).ok_or_else(|| usage("generate takes man, bash, zsh or fish"));
+        let text = positional
+            .get(1)
+            .and_then(|what| manual::generate(what.to_str()?));
+        return text
+            .map(Request::Print)
+            .ok_or_else(|| usage("generate takes man, bash, zsh or fish"));
     }
     let command = [Command::Restore, Command::Plan, Command::Verify]
         .into_iter()
         .find(|command| command.name() == first);
-    let command =
-        command.ok_or_else(|| usage("the first word must be a command: restore, plan or verify"))?;
+    let command = command
+        .ok_or_else(|| usage("the first word must be a command: restore, plan or verify"))?;
     let inputs = positional.split_off(1);
     if after_bare_password
         .is_some_and(|word| inputs.contains(&word) && word != Path::new("-") && !word.exists())
     {
-        return Err(usage("the word after -p is not a file; a password must be attached, as in -pSECRET"));
+        return Err(usage(
+            "the word after -p is not a file; a password must be attached, as in -pSECRET",
+        ));
     }
 
     let files = OptionFiles::read(&given_flags)?;
-    let all = [connection::from_environment(), with_url(files.settings)?, given].concat();
+    let all = [
+        connection::from_environment(),
+        with_url(files.settings)?,
+        given,
+    ]
+    .concat();
     let flags = words::typed(&all)?;
     let mut options = options(&flags, inputs)?;
     if command != Command::Plan {
-        let prompts = all.iter().rfind(|(name, _)| name.starts_with(PASSWORD)) == Some(&(PASSWORD, None));
+        let prompts =
+            all.iter().rfind(|(name, _)| name.starts_with(PASSWORD)) == Some(&(PASSWORD, None));
         options.connection = connection::resolve(&flags, &given_flags, prompts)?;
     }
     let volume = match (flags.quiet, flags.verbose) {
@@ -105,32 +129,60 @@ pub fn parse(arguments: Vec<OsString>) -> Result<Request, Problem> {
         (_, 1) => Volume::Verbose,
         _ => Volume::Trace,
     };
-    let style = Style { format: if flags.json { Format::Json } else { Format::Text }, volume };
-    Ok(Request::Run(Box::new(Config { command, options, style, warnings: files.warnings })))
+    let style = Style {
+        format: if flags.json {
+            Format::Json
+        } else {
+            Format::Text
+        },
+        volume,
+    };
+    Ok(Request::Run(Box::new(Config {
+        command,
+        options,
+        style,
+        warnings: files.warnings,
+    })))
 }
 
 /// Puts a URL's parts before the other settings, which override them.
 fn with_url(settings: Vec<Setting>) -> Result<Vec<Setting>, Problem> {
-    let parts = words::typed(&settings)?.url.as_deref().map(connection::from_url).transpose()?;
+    let parts = words::typed(&settings)?
+        .url
+        .as_deref()
+        .map(connection::from_url)
+        .transpose()?;
     Ok([parts.unwrap_or_default(), settings].concat())
 }
 
 fn options(flags: &Flags, inputs: Vec<PathBuf>) -> Result<Options, Problem> {
-    let from_stdin = inputs.iter().filter(|input| *input == Path::new("-")).count();
+    let from_stdin = inputs
+        .iter()
+        .filter(|input| *input == Path::new("-"))
+        .count();
     let renamed_twice = flags
         .rename
         .iter()
         .enumerate()
         .any(|(at, (old, _))| flags.rename[..at].iter().any(|(earlier, _)| earlier == old));
     let mistakes = [
-        (inputs.is_empty(), "name an input: a file, a directory, or - for standard input"),
+        (
+            inputs.is_empty(),
+            "name an input: a file, a directory, or - for standard input",
+        ),
         (from_stdin > 1, "standard input can be read only once"),
         (
             from_stdin > 0 && std::io::stdin().is_terminal(),
             "standard input is a terminal; pipe or redirect a dump into it",
         ),
-        (flags.no_data && flags.no_schema, "--no-data and --no-schema together leave nothing to restore"),
-        (flags.resume && flags.no_journal, "--resume needs the journal, which --no-journal turns off"),
+        (
+            flags.no_data && flags.no_schema,
+            "--no-data and --no-schema together leave nothing to restore",
+        ),
+        (
+            flags.resume && flags.no_journal,
+            "--resume needs the journal, which --no-journal turns off",
+        ),
         (renamed_twice, "--rename names one database twice"),
     ];
     if let Some((_, message)) = mistakes.iter().find(|(made, _)| *made) {
@@ -141,8 +193,9 @@ fn options(flags: &Flags, inputs: Vec<PathBuf>) -> Result<Options, Problem> {
     options.ddl_concurrency = flags.ddl_concurrency.and_then(|concurrency| concurrency.0);
     options.load_concurrency = flags.load_concurrency.unwrap_or(options.load_concurrency);
     options.keep_going = flags.keep_going;
-    options.retry_for =
-        flags.retry_for.map_or(options.retry_for, |seconds| Duration::from_secs(seconds.into()));
+    options.retry_for = flags.retry_for.map_or(options.retry_for, |seconds| {
+        Duration::from_secs(seconds.into())
+    });
     options.assumed_version = flags.target_version.clone();
     options.journal = match (flags.resume, flags.no_journal) {
         (true, _) => JournalMode::Resume,

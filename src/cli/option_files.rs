@@ -35,7 +35,11 @@ impl OptionFiles {
             Some(_) => vec![named(&flags.defaults_file)],
             None => [
                 &system[..],
-                &[under("MYSQL_HOME", "my.cnf"), named(&flags.defaults_extra_file), under("HOME", ".my.cnf")],
+                &[
+                    under("MYSQL_HOME", "my.cnf"),
+                    named(&flags.defaults_extra_file),
+                    under("HOME", ".my.cnf"),
+                ],
             ]
             .concat(),
         };
@@ -55,7 +59,10 @@ impl OptionFiles {
             match std::fs::metadata(path).and_then(|meta| Ok((meta, super::read_small(path)?))) {
                 Ok(read) => read,
                 Err(error) if required => {
-                    return Err(usage(format!("cannot read the option file {}: {error}", path.display())));
+                    return Err(usage(format!(
+                        "cannot read the option file {}: {error}",
+                        path.display()
+                    )));
                 }
                 Err(_) => return Ok(()),
             };
@@ -67,7 +74,10 @@ impl OptionFiles {
             return Ok(());
         }
         self.open.push(real);
-        self.text(String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}'), path)?;
+        self.text(
+            String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}'),
+            path,
+        )?;
         self.open.pop();
         Ok(())
     }
@@ -84,8 +94,12 @@ impl OptionFiles {
             };
             if let Some(folder) = line.strip_prefix("!includedir") {
                 let listing = beside(folder).and_then(|folder| std::fs::read_dir(folder).ok());
-                let mut files: Vec<PathBuf> =
-                    listing.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+                let mut files: Vec<PathBuf> = listing
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path())
+                    .collect();
                 files.sort();
                 files
                     .iter()
@@ -104,38 +118,47 @@ impl OptionFiles {
                 && !line.starts_with(['#', ';'])
                 && (group == "restow" || SHARED_GROUPS.contains(&group.as_str()))
             {
-                self.option(without_comment(line), group == "restow").map_err(wrong)?;
+                self.option(without_comment(line), group == "restow")
+                    .map_err(wrong)?;
             }
         }
         Ok(())
     }
 
     fn option(&mut self, line: &str, own_group: bool) -> Result<(), &'static str> {
-        let (key, value) =
-            line.split_once('=').map_or((line, None), |(key, value)| (key, Some(unquoted(value.trim()))));
+        let (key, value) = line.split_once('=').map_or((line, None), |(key, value)| {
+            (key, Some(unquoted(value.trim())))
+        });
         let key = key.trim().to_lowercase().replace('_', "-");
-        let (key, loose) = key.strip_prefix("loose-").map_or((key.as_str(), false), |key| (key, true));
+        let (key, loose) = key
+            .strip_prefix("loose-")
+            .map_or((key.as_str(), false), |key| (key, true));
         let off = value
             .as_ref()
             .is_some_and(|value| ["0", "off", "false"].contains(&value.to_lowercase().as_str()));
         let ssl_mode = |mode: &str| ("--ssl-mode", Some(mode.into()));
-        let flag = named(key).filter(|_| own_group || SHARED_OPTIONS.split(' ').any(|shared| shared == key));
+        let flag = named(key)
+            .filter(|_| own_group || SHARED_OPTIONS.split(' ').any(|shared| shared == key));
         match (key, flag) {
             // MariaDB's spellings.
             ("skip-ssl" | "disable-ssl", _) => self.settings.push(ssl_mode("disabled")),
             ("ssl", _) if off => self.settings.push(ssl_mode("disabled")),
-            ("ssl-verify-server-cert", _) if !off => self.settings.push(ssl_mode("verify-identity")),
+            ("ssl-verify-server-cert", _) if !off => {
+                self.settings.push(ssl_mode("verify-identity"))
+            }
             (_, Some(flag)) if flags::value_name(flag).is_none() && off => {
                 self.settings.retain(|(name, _)| *name != flag.long)
             }
-            (_, Some(flag)) if flags::value_name(flag).is_none() => self.settings.push((flag.long, None)),
+            (_, Some(flag)) if flags::value_name(flag).is_none() => {
+                self.settings.push((flag.long, None))
+            }
             (_, Some(flag)) if value.is_some() || flag.long == PASSWORD => {
                 self.settings.push((flag.long, value))
             }
             (_, Some(_)) => return Err("this option needs a value"),
-            (_, None) if own_group && !loose => {
-                self.warnings.push(format!("[restow] has the option {key:.30}, which restow lacks"))
-            }
+            (_, None) if own_group && !loose => self.warnings.push(format!(
+                "[restow] has the option {key:.30}, which restow lacks"
+            )),
             (_, None) => {}
         }
         Ok(())
@@ -163,7 +186,10 @@ fn unquoted(value: &str) -> String {
         .unwrap_or(value);
     let (mut text, mut characters) = (String::new(), inner.chars());
     while let Some(character) = characters.next() {
-        match (character, (character == '\\').then(|| characters.next()).flatten()) {
+        match (
+            character,
+            (character == '\\').then(|| characters.next()).flatten(),
+        ) {
             (_, Some('n')) => text.push('\n'),
             (_, Some('t')) => text.push('\t'),
             (_, Some('r')) => text.push('\r'),
@@ -186,7 +212,11 @@ mod tests {
                     default-character-set=utf8\n; port=1\n[restow]\nresume\njson\njson=0\nretry_for=5\n";
         let mut files = OptionFiles::default();
         files.text(text, Path::new("my.cnf")).unwrap();
-        let settings: Vec<_> = files.settings.iter().map(|(name, value)| (*name, value.as_deref())).collect();
+        let settings: Vec<_> = files
+            .settings
+            .iter()
+            .map(|(name, value)| (*name, value.as_deref()))
+            .collect();
         let expected = [
             ("--user", Some("me")),
             ("--password", Some("a#b\"\\q")),

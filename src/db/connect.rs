@@ -44,11 +44,21 @@ impl Connector {
     /// Where it connects to, for messages.
     pub fn target(&self) -> String {
         let shown = |(host, port): &(String, u16)| {
-            if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+            if host.contains(':') {
+                format!("[{host}]:{port}")
+            } else {
+                format!("{host}:{port}")
+            }
         };
         match &self.options.socket {
             Some(socket) if self.options.hosts.is_empty() => socket.display().to_string(),
-            _ => self.options.hosts.iter().map(shown).collect::<Vec<_>>().join(", "),
+            _ => self
+                .options
+                .hosts
+                .iter()
+                .map(shown)
+                .collect::<Vec<_>>()
+                .join(", "),
         }
     }
 
@@ -59,17 +69,25 @@ impl Connector {
     /// Connects to the next host in turn that answers.
     pub fn open(&self) -> Result<Link, DbError> {
         if self.hosts() == 0 {
-            let socket =
-                self.options.socket.as_ref().ok_or(DbError::Setup("no host or socket is given".into()))?;
+            let socket = self
+                .options
+                .socket
+                .as_ref()
+                .ok_or(DbError::Setup("no host or socket is given".into()))?;
             return self
                 .attempt(self.common().socket(Some(socket.to_string_lossy())))
                 .map_err(Failure::into_error);
         }
         let first = self.next_host.fetch_add(1, Ordering::Relaxed);
-        let mut order: Vec<usize> = (0..self.hosts()).map(|i| (first + i) % self.hosts()).collect();
-        order.sort_by_key(|&host| lock(&self.failed_at)[host].is_some_and(|at| at.elapsed() < SHUNNED));
+        let mut order: Vec<usize> = (0..self.hosts())
+            .map(|i| (first + i) % self.hosts())
+            .collect();
+        order.sort_by_key(|&host| {
+            lock(&self.failed_at)[host].is_some_and(|at| at.elapsed() < SHUNNED)
+        });
         first_reachable(order, |host| {
-            self.open_host(host).inspect_err(|_| lock(&self.failed_at)[host] = Some(Instant::now()))
+            self.open_host(host)
+                .inspect_err(|_| lock(&self.failed_at)[host] = Some(Instant::now()))
         })
     }
 
@@ -81,14 +99,23 @@ impl Connector {
             .map_err(|error| DbError::Network(error.to_string()))?
             .collect();
         let named = |name: String| {
-            let name = if name.contains(':') { format!("[{name}]") } else { name };
+            let name = if name.contains(':') {
+                format!("[{name}]")
+            } else {
+                name
+            };
             self.common().ip_or_hostname(Some(name)).tcp_port(*port)
         };
-        let mut routes: Vec<OptsBuilder> =
-            addresses.iter().map(|address| named(address.ip().to_string())).collect();
+        let mut routes: Vec<OptsBuilder> = addresses
+            .iter()
+            .map(|address| named(address.ip().to_string()))
+            .collect();
         if self.options.ssl_mode >= SslMode::VerifyCa {
             // The certificate is checked against the name. Given a local address, the driver tries them all.
-            let families = [IpAddr::from(Ipv4Addr::UNSPECIFIED), Ipv6Addr::UNSPECIFIED.into()];
+            let families = [
+                IpAddr::from(Ipv4Addr::UNSPECIFIED),
+                Ipv6Addr::UNSPECIFIED.into(),
+            ];
             routes = vec![named(host.clone())];
             routes.extend(
                 families
@@ -127,8 +154,11 @@ impl Connector {
 
     fn tls(&self) -> Option<SslOpts> {
         let verifies = self.options.ssl_mode >= SslMode::VerifyCa;
-        let identity =
-            self.options.ssl_identity.clone().map(|(certificate, key)| ClientIdentity::new(certificate, key));
+        let identity = self
+            .options
+            .ssl_identity
+            .clone()
+            .map(|(certificate, key)| ClientIdentity::new(certificate, key));
         let tls = SslOpts::default()
             .with_root_cert_path(self.options.ssl_ca.clone().filter(|_| verifies))
             .with_client_identity(identity)
@@ -153,7 +183,10 @@ impl Connector {
                 Err(error) if error.is_disconnected() => {
                     break "what answered does not speak the MySQL protocol";
                 }
-                Err(_) if self.stop.requested().is_some() && started.elapsed() > Duration::from_secs(1) => {
+                Err(_)
+                    if self.stop.requested().is_some()
+                        && started.elapsed() > Duration::from_secs(1) =>
+                {
                     break "stopped";
                 }
                 Err(_) if started.elapsed() > DEADLINE => break "no answer within 10 seconds",

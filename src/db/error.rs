@@ -42,12 +42,13 @@ impl DbError {
         };
         match code {
             // Deadlock, lock timeout, a changed definition, Galera not ready; then TiDB's.
-            1213 | 1205 | 1412 | 1047 | 3101 | 8005 | 9007 | 8022 | 8027 | 8028 | 9001 | 9003 | 9004 => {
-                ErrorClass::Conflict
-            }
+            1213 | 1205 | 1412 | 1047 | 3101 | 8005 | 9007 | 8022 | 8027 | 8028 | 9001 | 9003
+            | 9004 => ErrorClass::Conflict,
             1105 if message.contains("Information schema is") => ErrorClass::Conflict,
             // Shutdown, network errors seen by the server, KILL, idle timeout; TiKV timeouts.
-            1053 | 1158..=1161 | 1184 | 1317 | 1927 | 3169 | 4031 | 9002 | 9005 => ErrorClass::Unknown,
+            1053 | 1158..=1161 | 1184 | 1317 | 1927 | 3169 | 4031 | 9002 | 9005 => {
+                ErrorClass::Unknown
+            }
             1040 | 1135 | 1203 => ErrorClass::Full,
             1226 if message.contains("max_user_connections") => ErrorClass::Full,
             _ => ErrorClass::Permanent,
@@ -60,10 +61,13 @@ impl DbError {
 
     pub fn into_problem(self, exit: Exit, what: impl fmt::Display) -> Problem {
         match self {
-            DbError::Server(error) => {
-                Problem { server: Some(Box::new(error)), ..Problem::new(exit, what.to_string()) }
+            DbError::Server(error) => Problem {
+                server: Some(Box::new(error)),
+                ..Problem::new(exit, what.to_string())
+            },
+            DbError::Network(cause) | DbError::Setup(cause) => {
+                Problem::new(exit, format!("{what}: {cause}"))
             }
-            DbError::Network(cause) | DbError::Setup(cause) => Problem::new(exit, format!("{what}: {cause}")),
         }
     }
 }
@@ -80,14 +84,19 @@ impl fmt::Display for DbError {
 impl From<mysql::Error> for DbError {
     fn from(error: mysql::Error) -> DbError {
         use mysql::DriverError::{
-            CleartextPluginDisabled, ConnectTimeout, CouldNotConnect, PacketOutOfSync, UnexpectedPacket,
+            CleartextPluginDisabled, ConnectTimeout, CouldNotConnect, PacketOutOfSync,
+            UnexpectedPacket,
         };
         use mysql::Error::{CodecError, DriverError, IoError, MySqlError, TlsError};
         // The driver's own wording wraps each cause in the name of a Rust type.
         let inner = |error: &dyn fmt::Display| {
             let text = error.to_string();
-            let text = text.split_once("{ ").map_or(text.as_str(), |(_, rest)| rest.trim_end_matches(" }"));
-            text.trim_start_matches("IO error: `").trim_end_matches('\'').to_owned()
+            let text = text
+                .split_once("{ ")
+                .map_or(text.as_str(), |(_, rest)| rest.trim_end_matches(" }"));
+            text.trim_start_matches("IO error: `")
+                .trim_end_matches('\'')
+                .to_owned()
         };
         match error {
             MySqlError(mysql::MySqlError { code, message, .. }) => {
@@ -122,18 +131,32 @@ mod tests {
 
     #[test]
     fn errors_are_classed_by_what_may_have_happened() {
-        let class =
-            |code, message: &str| DbError::Server(ServerError { code, message: message.into() }).class();
+        let class = |code, message: &str| {
+            DbError::Server(ServerError {
+                code,
+                message: message.into(),
+            })
+            .class()
+        };
         for code in [1213, 1205, 8005, 9007, 8022, 8027, 8028, 9001, 9003, 9004] {
             assert_eq!(class(code, ""), ErrorClass::Conflict, "{code}");
         }
         for code in [9002, 9005, 1317, 1053] {
             assert_eq!(class(code, ""), ErrorClass::Unknown, "{code}");
         }
-        assert_eq!(class(1105, "Information schema is out of date"), ErrorClass::Conflict);
+        assert_eq!(
+            class(1105, "Information schema is out of date"),
+            ErrorClass::Conflict
+        );
         assert_eq!(class(1105, "runtime error"), ErrorClass::Permanent);
-        assert_eq!(class(1226, "exceeded the 'max_user_connections' resource"), ErrorClass::Full);
-        assert_eq!(class(1226, "exceeded the 'max_questions' resource"), ErrorClass::Permanent);
+        assert_eq!(
+            class(1226, "exceeded the 'max_user_connections' resource"),
+            ErrorClass::Full
+        );
+        assert_eq!(
+            class(1226, "exceeded the 'max_questions' resource"),
+            ErrorClass::Permanent
+        );
         assert_eq!(class(1062, ""), ErrorClass::Permanent);
     }
 }

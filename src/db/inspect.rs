@@ -16,7 +16,11 @@ const VARIABLES: &str = "sql_mode autocommit foreign_key_checks sql_log_bin defa
 
 /// The server's profile, and how many more connections it has room for.
 pub fn profile(link: &mut Link) -> Result<(Profile, Option<usize>), DbError> {
-    let names: Vec<String> = VARIABLES.split(' ').chain(SAVED_GLOBALS).map(quote_text).collect();
+    let names: Vec<String> = VARIABLES
+        .split(' ')
+        .chain(SAVED_GLOBALS)
+        .map(quote_text)
+        .collect();
     let mut sets = link.query_all(&format!(
         "SET NAMES utf8mb4;SELECT VERSION();SHOW VARIABLES WHERE Variable_name IN ({});SHOW GLOBAL STATUS LIKE 'Threads_connected'",
         names.join(",")
@@ -25,7 +29,10 @@ pub fn profile(link: &mut Link) -> Result<(Profile, Option<usize>), DbError> {
     let dialect = Dialect::from_version(&next().first().map(|row| row.text(0)).unwrap_or_default());
     let profile = Profile {
         dialect,
-        variables: next().iter().map(|row| (row.text(0).to_lowercase(), row.text(1))).collect(),
+        variables: next()
+            .iter()
+            .map(|row| (row.text(0).to_lowercase(), row.text(1)))
+            .collect(),
     };
     let connected = next().first().and_then(|row| row.number(1)).unwrap_or(0);
     let limit = |name| profile.number(name).filter(|&limit| limit > 0);
@@ -38,14 +45,23 @@ pub fn profile(link: &mut Link) -> Result<(Profile, Option<usize>), DbError> {
 }
 
 /// `information_schema` is quick only when asked for one database by name, above all on MariaDB and TiDB.
-fn per_database(link: &mut Link, databases: &[&str], queries: &[&str]) -> Result<Vec<Vec<Row>>, DbError> {
+fn per_database(
+    link: &mut Link,
+    databases: &[&str],
+    queries: &[&str],
+) -> Result<Vec<Vec<Row>>, DbError> {
     let mut all = vec![Vec::new(); queries.len()];
     for some in databases.chunks(50) {
-        let asked = some
-            .iter()
-            .flat_map(|database| queries.iter().map(|query| query.replace('?', &quote_text(database))));
+        let asked = some.iter().flat_map(|database| {
+            queries
+                .iter()
+                .map(|query| query.replace('?', &quote_text(database)))
+        });
         let sets = link.query_all(&asked.collect::<Vec<_>>().join(";"))?;
-        (0..queries.len()).cycle().zip(sets).for_each(|(query, rows)| all[query].extend(rows));
+        (0..queries.len())
+            .cycle()
+            .zip(sets)
+            .for_each(|(query, rows)| all[query].extend(rows));
     }
     Ok(all)
 }
@@ -68,27 +84,51 @@ pub fn survey(link: &mut Link, databases: &[&str], profile: &Profile) -> Result<
     let sets = per_database(link, databases, &queries)?;
     let names: Vec<String> = sets[0].iter().map(|row| row.text(0)).collect();
     // Apart, because MariaDB refuses the question while its event scheduler is disabled.
-    let events =
-        ["SELECT 'event',EVENT_SCHEMA,EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA=?"];
-    let events =
-        supported(per_database(link, &names.iter().map(String::as_str).collect::<Vec<_>>(), &events))?;
+    let events = [
+        "SELECT 'event',EVENT_SCHEMA,EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA=?",
+    ];
+    let events = supported(per_database(
+        link,
+        &names.iter().map(String::as_str).collect::<Vec<_>>(),
+        &events,
+    ))?;
     let object = |row: &Row| {
         let kind = match row.text(0).to_lowercase().as_str() {
             "base table" | "system versioned" => ObjectKind::Table,
             "system view" => ObjectKind::View,
-            other => ObjectKind::DEFINED.into_iter().find(|kind| kind.as_str() == other)?,
+            other => ObjectKind::DEFINED
+                .into_iter()
+                .find(|kind| kind.as_str() == other)?,
         };
-        Some(Existing { kind, database: row.text(1), name: row.text(2), detail: row.text(3) })
+        Some(Existing {
+            kind,
+            database: row.text(1),
+            name: row.text(2),
+            detail: row.text(3),
+        })
     };
     let constraint = |row: &Row| {
         let parent = row.bytes(4).map(|_| (row.text(3), row.text(4)));
-        Constraint { database: row.text(0), table: row.text(1), name: row.text(2), parent }
+        Constraint {
+            database: row.text(0),
+            table: row.text(1),
+            name: row.text(2),
+            parent,
+        }
     };
     Ok(Survey {
         databases: names,
-        objects: sets[1..4].iter().chain(events.iter().flatten()).flatten().filter_map(object).collect(),
+        objects: sets[1..4]
+            .iter()
+            .chain(events.iter().flatten())
+            .flatten()
+            .filter_map(object)
+            .collect(),
         constraints: sets[4..].iter().flatten().map(constraint).collect(),
-        globals: SAVED_GLOBALS.iter().map(|&name| (name.into(), profile.text(name).into())).collect(),
+        globals: SAVED_GLOBALS
+            .iter()
+            .map(|&name| (name.into(), profile.text(name).into()))
+            .collect(),
     })
 }
 
@@ -108,11 +148,18 @@ pub fn indexes(
                  WHERE TABLE_SCHEMA=? ORDER BY SEQ_IN_INDEX";
     let mut tables: HashMap<_, Vec<Index>> = HashMap::new();
     for row in per_database(link, databases, &[query])?.iter().flatten() {
-        let (held, name, column) =
-            (tables.entry((row.text(0), row.text(1))).or_default(), row.text(2), NameHash::of(&row.text(4)));
+        let (held, name, column) = (
+            tables.entry((row.text(0), row.text(1))).or_default(),
+            row.text(2),
+            NameHash::of(&row.text(4)),
+        );
         match held.iter_mut().find(|index| index.name == name) {
             Some(index) => index.columns.push(column),
-            None => held.push(Index { name, unique: row.number(3) == Some(0), columns: vec![column] }),
+            None => held.push(Index {
+                name,
+                unique: row.number(3) == Some(0),
+                columns: vec![column],
+            }),
         }
     }
     Ok(tables)
@@ -120,8 +167,9 @@ pub fn indexes(
 
 /// The names of the engines that the server has, in lower case.
 pub fn engines(link: &mut Link) -> Result<Vec<String>, DbError> {
-    let rows =
-        link.query("SELECT ENGINE FROM information_schema.ENGINES WHERE SUPPORT IN ('YES','DEFAULT')")?;
+    let rows = link.query(
+        "SELECT ENGINE FROM information_schema.ENGINES WHERE SUPPORT IN ('YES','DEFAULT')",
+    )?;
     Ok(rows.iter().map(|row| row.text(0).to_lowercase()).collect())
 }
 

@@ -55,18 +55,28 @@ pub struct Link {
 
 impl Link {
     pub(super) fn new(mut conn: Conn, lines: &Arc<Lines>) -> Link {
-        let (line, upload) = (lines.add(conn.as_raw_fd()), Arc::new(Mutex::new(None::<Upload>)));
+        let (line, upload) = (
+            lines.add(conn.as_raw_fd()),
+            Arc::new(Mutex::new(None::<Upload>)),
+        );
         let (handler_line, offered) = (line.clone(), upload.clone());
         // The name that the server asks for is ignored: it gets the statement's own file, once, or nothing.
         conn.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, output| {
-            let upload =
-                lock(&offered).take().ok_or_else(|| io::Error::other("the server asked for a file unbidden"));
+            let upload = lock(&offered)
+                .take()
+                .ok_or_else(|| io::Error::other("the server asked for a file unbidden"));
             // Any other way out would let the server take half a file for a whole one.
             upload
                 .and_then(|upload| upload(output))
                 .inspect_err(|_| handler_line.cut("a file could not be sent"))
         })));
-        Link { conn, line, lines: lines.clone(), upload, session: Session::default() }
+        Link {
+            conn,
+            line,
+            lines: lines.clone(),
+            upload,
+            session: Session::default(),
+        }
     }
 
     pub fn line(&self) -> &Line {
@@ -100,12 +110,21 @@ impl Link {
         let result = self.call(sql.len(), |conn| {
             let mut results = conn.query_iter(text)?;
             while let Some(mut set) = results.iter() {
-                let ok = Reply::Ok { rows: set.affected_rows(), warnings: set.warnings().into() };
+                let ok = Reply::Ok {
+                    rows: set.affected_rows(),
+                    warnings: set.warnings().into(),
+                };
                 let has_rows = !set.columns().as_ref().is_empty();
                 for row in set.by_ref() {
                     let values = row?.unwrap().into_iter();
                     each(Reply::Row(Row(values
-                        .map(|value| if let Value::Bytes(bytes) = value { Some(bytes) } else { None })
+                        .map(|value| {
+                            if let Value::Bytes(bytes) = value {
+                                Some(bytes)
+                            } else {
+                                None
+                            }
+                        })
                         .collect())));
                 }
                 each(if has_rows { Reply::EndOfRows } else { ok });
@@ -154,13 +173,20 @@ impl Link {
         if self.lines.closed.load(Ordering::SeqCst) && self.line.state().seat.is_some() {
             self.line.cut("stopped");
         }
-        self.line.state().wait = Some(Wait { since: Instant::now(), bytes });
-        let result =
-            if self.is_broken() { Err(mysql::Error::server_disconnected()) } else { call(&mut self.conn) };
+        self.line.state().wait = Some(Wait {
+            since: Instant::now(),
+            bytes,
+        });
+        let result = if self.is_broken() {
+            Err(mysql::Error::server_disconnected())
+        } else {
+            call(&mut self.conn)
+        };
         self.line.state().wait = None;
         result.map_err(|error| {
             let cut = self.line.state().cut;
-            let error = cut.map_or_else(|| DbError::from(error), |why| DbError::Network(why.into()));
+            let error =
+                cut.map_or_else(|| DbError::from(error), |why| DbError::Network(why.into()));
             if error.code().is_none() || error.class() == ErrorClass::Unknown {
                 self.line.cut("the connection was lost");
             }

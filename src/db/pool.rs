@@ -34,17 +34,27 @@ impl Seats {
 
     /// Ends the sessions in any of these seats, and waits until they have rolled back.
     pub fn evict(&self, seats: &[String], link: &mut Link) -> Result<(), DbError> {
-        let asked: Vec<String> = seats.iter().map(|seat| format!("IS_USED_LOCK('{seat}')")).collect();
-        let Some(holders) = supported(link.query_row(&format!("SELECT {}", asked.join(","))))? else {
+        let asked: Vec<String> = seats
+            .iter()
+            .map(|seat| format!("IS_USED_LOCK('{seat}')"))
+            .collect();
+        let Some(holders) = supported(link.query_row(&format!("SELECT {}", asked.join(","))))?
+        else {
             return Ok(());
         };
-        let taken: Vec<_> =
-            (0..).zip(seats).filter_map(|(column, seat)| Some((seat, holders.number(column)?))).collect();
+        let taken: Vec<_> = (0..)
+            .zip(seats)
+            .filter_map(|(column, seat)| Some((seat, holders.number(column)?)))
+            .collect();
         for (_, session) in taken.iter().filter(|_| self.can_kill) {
             supported(link.run(&format!("KILL {session}")))?;
         }
         for (seat, _) in taken {
-            if link.query_row(&format!("SELECT GET_LOCK('{seat}',2), RELEASE_LOCK('{seat}')"))?.number(0)
+            if link
+                .query_row(&format!(
+                    "SELECT GET_LOCK('{seat}',2), RELEASE_LOCK('{seat}')"
+                ))?
+                .number(0)
                 != Some(1)
             {
                 return Err(DbError::Network(
@@ -56,7 +66,11 @@ impl Seats {
     }
 
     pub fn evict_all(&self, link: &mut Link) -> Result<(), DbError> {
-        if self.can_kill { self.evict(&self.names().collect::<Vec<_>>(), link) } else { Ok(()) }
+        if self.can_kill {
+            self.evict(&self.names().collect::<Vec<_>>(), link)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -84,10 +98,17 @@ pub struct Seated {
 
 impl Seated {
     fn set_up(&mut self) -> Result<(), DbError> {
-        let Some(seat) = self.link.line().state().seat.clone() else { return Ok(()) };
-        let sql = format!("SET NAMES utf8mb4,{};SELECT GET_LOCK('{seat}',0)", self.shared.settings);
+        let Some(seat) = self.link.line().state().seat.clone() else {
+            return Ok(());
+        };
+        let sql = format!(
+            "SET NAMES utf8mb4,{};SELECT GET_LOCK('{seat}',0)",
+            self.shared.settings
+        );
         let mut replies = Vec::new();
-        let result = self.link.execute(sql.as_bytes(), None, |reply| replies.push(reply));
+        let result = self
+            .link
+            .execute(sql.as_bytes(), None, |reply| replies.push(reply));
         if replies.is_empty() || supported(result.clone())?.is_some() {
             result?;
         }
@@ -136,7 +157,11 @@ impl r2d2::ManageConnection for Manager {
         Ok(self.0.connector.open().and_then(|link| {
             link.line().state().seat = lock(&self.0.free_seats).pop_front();
             link.set_patience(Some(Duration::from_secs(30)));
-            let mut seated = Seated { link, is_fresh: false, shared: self.0.clone() };
+            let mut seated = Seated {
+                link,
+                is_fresh: false,
+                shared: self.0.clone(),
+            };
             seated.set_up()?;
             seated.link.set_patience(None);
             Ok(seated)
@@ -148,7 +173,9 @@ impl r2d2::ManageConnection for Manager {
     }
 
     fn has_broken(&self, pooled: &mut Self::Connection) -> bool {
-        pooled.as_ref().map_or(true, |seated| seated.link.is_broken())
+        pooled
+            .as_ref()
+            .map_or(true, |seated| seated.link.is_broken())
     }
 }
 
@@ -160,8 +187,11 @@ pub struct Pool {
 
 impl Pool {
     pub fn new(connector: Arc<Connector>, size: usize, settings: String, seats: Seats) -> Pool {
-        let shared =
-            Arc::new(Shared { connector, settings, free_seats: Mutex::new(seats.names().collect()) });
+        let shared = Arc::new(Shared {
+            connector,
+            settings,
+            free_seats: Mutex::new(seats.names().collect()),
+        });
         let pool = r2d2::Pool::builder()
             .max_size(size as u32)
             .min_idle(Some(0))
@@ -171,7 +201,11 @@ impl Pool {
             .connection_timeout(Duration::from_secs(120))
             .thread_pool(Arc::new(ScheduledThreadPool::new(size.min(64))))
             .build_unchecked(Manager(shared.clone()));
-        Pool { pool, shared, seats }
+        Pool {
+            pool,
+            shared,
+            seats,
+        }
     }
 
     pub fn size(&self) -> usize {
@@ -180,17 +214,29 @@ impl Pool {
 
     /// Lends a connection to `work`.
     pub fn with<T>(&self, work: impl FnOnce(&mut Seated) -> T) -> Result<T, DbError> {
-        let mut pooled = self.pool.get().map_err(|error| DbError::Network(error.to_string()))?;
+        let mut pooled = self
+            .pool
+            .get()
+            .map_err(|error| DbError::Network(error.to_string()))?;
         pooled.as_mut().map(work).map_err(|error| error.clone())
     }
 
     /// Sees that `count` connections beside the caller's are open, as far as the server has room.
     pub fn fill(&self, count: usize) {
         std::thread::scope(|scope| {
-            let open = |_| std::thread::Builder::new().spawn_scoped(scope, || self.pool.get()).ok();
+            let open = |_| {
+                std::thread::Builder::new()
+                    .spawn_scoped(scope, || self.pool.get())
+                    .ok()
+            };
             let opening: Vec<_> = (0..count.min(self.size() - 1)).filter_map(open).collect();
             // All are held until the last is there, or one would be counted twice.
-            drop(opening.into_iter().map(|thread| thread.join()).collect::<Vec<_>>());
+            drop(
+                opening
+                    .into_iter()
+                    .map(|thread| thread.join())
+                    .collect::<Vec<_>>(),
+            );
         });
     }
 
@@ -203,7 +249,13 @@ impl Pool {
 
     /// How many connections are open and sound.
     pub fn live(&self) -> usize {
-        self.shared.connector.lines.working().iter().filter(|line| line.state().cut.is_none()).count()
+        self.shared
+            .connector
+            .lines
+            .working()
+            .iter()
+            .filter(|line| line.state().cut.is_none())
+            .count()
     }
 
     pub fn free(&self, seat: String) {

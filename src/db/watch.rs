@@ -80,7 +80,10 @@ impl Lines {
     }
 
     pub(super) fn add(&self, socket: RawFd) -> Arc<Line> {
-        let line = Arc::new(Line(Mutex::new(LineState { socket: Some(socket), ..LineState::default() })));
+        let line = Arc::new(Line(Mutex::new(LineState {
+            socket: Some(socket),
+            ..LineState::default()
+        })));
         let mut all = lock(&self.all);
         all.retain(|line| line.strong_count() > 0);
         all.push(Arc::downgrade(&line));
@@ -92,7 +95,10 @@ impl Lines {
     }
 
     pub fn working(&self) -> Vec<Arc<Line>> {
-        self.open().into_iter().filter(|line| line.state().seat.is_some()).collect()
+        self.open()
+            .into_iter()
+            .filter(|line| line.state().seat.is_some())
+            .collect()
     }
 
     fn cut_overdue(&self) {

@@ -61,13 +61,19 @@ impl Frame {
 
     /// Where the header stands that has no trailer.
     pub fn unfinished(&self) -> Option<Position> {
-        self.abandoned.or(self.open.filter(|(open, _)| *open != Open::PhpMyAdmin).map(|(_, at)| at))
+        self.abandoned.or(self
+            .open
+            .filter(|(open, _)| *open != Open::PhpMyAdmin)
+            .map(|(_, at)| at))
     }
 
     /// Whether a statement belongs to Percona's test for RocksDB. That only switches a speed option of the
     /// session, through prepared statements which would otherwise pin the whole dump to one connection.
     pub fn is_probe(&mut self, text: &[u8]) -> bool {
-        let code = text.strip_prefix(b"/*!50717 ").or(text.strip_prefix(b"/*!50112 ")).unwrap_or_default();
+        let code = text
+            .strip_prefix(b"/*!50717 ")
+            .or(text.strip_prefix(b"/*!50112 "))
+            .unwrap_or_default();
         let starts = |words: &[&[u8]]| words.iter().any(|word| code.starts_with(word));
         self.in_probe = (self.in_probe && starts(&[b"EXECUTE s ", b"DEALLOCATE PREPARE s "]))
             || (starts(&[b"SELECT COUNT(*) INTO @", b"SET @", b"PREPARE s FROM @"])

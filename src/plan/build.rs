@@ -117,11 +117,25 @@ impl<'a> Builder<'a> {
                 }
                 // Stored code and prepared statements can read any variable.
                 let read = |name: &String| {
-                    new.to_end || variables.last_read.get(name).is_some_and(|&last| last >= id)
+                    new.to_end
+                        || variables
+                            .last_read
+                            .get(name)
+                            .is_some_and(|&last| last >= id)
                 };
-                let imports =
-                    known.iter().filter(|(name, _)| read(name)).map(|(_, &definition)| definition).collect();
-                self.drafts.open_span(new, SpanSetup { imports, verbatim: new.verbatim, to_end: new.to_end });
+                let imports = known
+                    .iter()
+                    .filter(|(name, _)| read(name))
+                    .map(|(_, &definition)| definition)
+                    .collect();
+                self.drafts.open_span(
+                    new,
+                    SpanSetup {
+                        imports,
+                        verbatim: new.verbatim,
+                        to_end: new.to_end,
+                    },
+                );
                 span = starts;
             }
             self.step(id, step, span);
@@ -130,8 +144,10 @@ impl<'a> Builder<'a> {
             }
         }
         self.finish_tables(|_| true);
-        if let Some(database) =
-            self.scan.default_database.filter(|&id| !self.catalog.exists(id) && !self.catalog[id].unstable)
+        if let Some(database) = self
+            .scan
+            .default_database
+            .filter(|&id| !self.catalog.exists(id) && !self.catalog[id].unstable)
         {
             self.provide(database, self.scan.steps.len().saturating_sub(1), false);
         }
@@ -160,19 +176,28 @@ impl<'a> Builder<'a> {
         let database = match &self.scan.steps[id].kind {
             StepKind::Use(database) => Some(*database),
             kind => kind.object().filter(|&object| {
-                !matches!(objects[object].namespace, ObjectKind::Database | ObjectKind::Statement)
+                !matches!(
+                    objects[object].namespace,
+                    ObjectKind::Database | ObjectKind::Statement
+                )
             }),
         };
-        let Some(database) =
-            database.map(|object| objects[object].database).filter(|&id| !self.catalog.exists(id))
+        let Some(database) = database
+            .map(|object| objects[object].database)
+            .filter(|&id| !self.catalog.exists(id))
         else {
             return;
         };
         let own = |step: &Step| matches!(&step.kind, StepKind::Create(create) if create.object == database);
         if !ahead || !self.scan.steps[..id].iter().rev().any(own) {
             // A DROP … IF EXISTS may name a database that is not there.
-            let spares = matches!(&self.scan.steps[id].kind, StepKind::Drop(dropped) if dropped.if_exists);
-            self.provide(database, id, ahead || (spares && !objects[database].name.is_empty()));
+            let spares =
+                matches!(&self.scan.steps[id].kind, StepKind::Drop(dropped) if dropped.if_exists);
+            self.provide(
+                database,
+                id,
+                ahead || (spares && !objects[database].name.is_empty()),
+            );
         }
     }
 
@@ -184,17 +209,25 @@ impl<'a> Builder<'a> {
         {
             let mut work = Work::new(Role::Alone, Recovery::Repeat);
             work.write(database);
-            let action =
-                Action::Own(format!("CREATE DATABASE IF NOT EXISTS {}", objects.quoted(database)).into());
+            let action = Action::Own(
+                format!("CREATE DATABASE IF NOT EXISTS {}", objects.quoted(database)).into(),
+            );
             self.list(database, ObjectKind::Database, id);
             self.drafts.add(Piece {
-                ops: vec![Op { step: id, object: Some(database), action, in_database: false }],
+                ops: vec![Op {
+                    step: id,
+                    object: Some(database),
+                    action,
+                    in_database: false,
+                }],
                 work,
                 bytes: 0,
             });
-            self.catalog.appear(database, Presence::Made(ObjectKind::Database));
+            self.catalog
+                .appear(database, Presence::Made(ObjectKind::Database));
         } else if !self.surveyed {
-            self.catalog.appear(database, Presence::Found(ObjectKind::Database));
+            self.catalog
+                .appear(database, Presence::Found(ObjectKind::Database));
         } else if !optional {
             self.obstacle(id, Obstacle::Missing(database));
         }
@@ -203,7 +236,12 @@ impl<'a> Builder<'a> {
     fn list(&mut self, object: ObjectId, kind: ObjectKind, first: StepId) -> &mut Listed {
         let listed = &mut self.findings.listed;
         let index = *self.listing.entry(object).or_insert_with(|| {
-            listed.push(Listed { object, kind, first, skipped: false });
+            listed.push(Listed {
+                object,
+                kind,
+                first,
+                skipped: false,
+            });
             listed.len() - 1
         });
         &mut listed[index]
@@ -211,14 +249,21 @@ impl<'a> Builder<'a> {
 
     fn step(&mut self, id: StepId, step: &'a Step, span: Option<&Span>) {
         // A statement about another database does not wait for the session's, so it must not enter it.
-        let about = step
-            .kind
-            .object()
-            .filter(|&id| span.is_none() && self.scan.objects[id].namespace == ObjectKind::Database);
-        let database = self.scan.sessions[step.session].database.as_ref().map(|database| database.id);
-        let in_database =
-            database.is_some_and(|id| self.catalog.exists(id) && about.is_none_or(|about| about == id));
-        let op = |action| Op { step: id, object: step.kind.object(), action, in_database };
+        let about = step.kind.object().filter(|&id| {
+            span.is_none() && self.scan.objects[id].namespace == ObjectKind::Database
+        });
+        let database = self.scan.sessions[step.session]
+            .database
+            .as_ref()
+            .map(|database| database.id);
+        let in_database = database
+            .is_some_and(|id| self.catalog.exists(id) && about.is_none_or(|about| about == id));
+        let op = |action| Op {
+            step: id,
+            object: step.kind.object(),
+            action,
+            in_database,
+        };
         let verbatim = span.is_some_and(|span| span.verbatim);
         let Some(object) = step.kind.object() else {
             if span.is_some() && (verbatim || !matches!(step.kind, StepKind::Control(_))) {
@@ -234,7 +279,8 @@ impl<'a> Builder<'a> {
         self.review(id, step, object, admission);
         let reach = self.catalog.reach_of(step);
         let mut work = self.judge(step).work(step, admission, reach.as_ref());
-        let makes = matches!(&step.kind, StepKind::Create(create) if self.catalog.makes(create, admission));
+        let makes =
+            matches!(&step.kind, StepKind::Create(create) if self.catalog.makes(create, admission));
         let sure = self.surveyed && self.findings.unsure_from.is_none() && span.is_none();
 
         let mut ops = Vec::new();
@@ -242,18 +288,34 @@ impl<'a> Builder<'a> {
             _ if admission == Admission::Skip => drop(self.findings.skipped_steps.insert(id)),
             // InnoDB ignores it.
             StepKind::Keys(_)
-                if !verbatim && self.catalog[object].engine.rolls_back() && self.catalog.exists(object) => {}
+                if !verbatim
+                    && self.catalog[object].engine.rolls_back()
+                    && self.catalog.exists(object) => {}
             StepKind::Drop(dropped) => {
-                let gone = |&id: &ObjectId| !self.catalog.exists(id) && self.catalog[id].aliases.is_empty();
+                let gone = |&id: &ObjectId| {
+                    !self.catalog.exists(id) && self.catalog[id].aliases.is_empty()
+                };
                 if dropped.partial {
-                    let names: Vec<_> =
-                        dropped.objects.iter().map(|&id| self.scan.objects.quoted(id)).collect();
+                    let names: Vec<_> = dropped
+                        .objects
+                        .iter()
+                        .map(|&id| self.scan.objects.quoted(id))
+                        .collect();
                     ops.push(op(Action::Own(
-                        format!("DROP {} IF EXISTS {}", dropped.kind.keyword(), names.join(",")).into(),
+                        format!(
+                            "DROP {} IF EXISTS {}",
+                            dropped.kind.keyword(),
+                            names.join(",")
+                        )
+                        .into(),
                     )));
                 } else if !dropped.objects.iter().all(gone) {
                     ops.push(op(Action::Drop));
-                } else if !sure || !dropped.if_exists || dropped.kind.is_program() || work.serial.is_some() {
+                } else if !sure
+                    || !dropped.if_exists
+                    || dropped.kind.is_program()
+                    || work.serial.is_some()
+                {
                     ops.push(op(Action::Run));
                 }
             }
@@ -269,7 +331,11 @@ impl<'a> Builder<'a> {
                 } else {
                     Box::default()
                 };
-                ops.push(op(if undoable { Action::Create(create.kind, deferred) } else { Action::Run }));
+                ops.push(op(if undoable {
+                    Action::Create(create.kind, deferred)
+                } else {
+                    Action::Run
+                }));
             }
             _ => ops.push(op(Action::Run)),
         }
@@ -279,7 +345,10 @@ impl<'a> Builder<'a> {
             let touches = |table| {
                 let database = scan.objects[table].database;
                 object == database
-                    || work.accesses.iter().any(|&(resource, _)| resource == Resource::Definition(table))
+                    || work
+                        .accesses
+                        .iter()
+                        .any(|&(resource, _)| resource == Resource::Definition(table))
             };
             let is_own_create = |table| makes && table == object;
             if span.is_none() && (work.role != Role::Rows || work.serial.is_some()) {
@@ -305,13 +374,24 @@ impl<'a> Builder<'a> {
             });
         }
         if admission != Admission::Skip {
-            let hides_rows =
-                self.scan.sessions[step.session].get("system_versioning_insert_history").is_some();
-            self.expectations.apply(step, &self.catalog, reach.as_ref(), makes, verbatim || hides_rows);
+            let hides_rows = self.scan.sessions[step.session]
+                .get("system_versioning_insert_history")
+                .is_some();
+            self.expectations.apply(
+                step,
+                &self.catalog,
+                reach.as_ref(),
+                makes,
+                verbatim || hides_rows,
+            );
             self.note_reach(id, step, reach.as_ref());
         }
         self.catalog.apply(step, admission);
-        if self.pending.get(&object).is_some_and(|(last, _)| *last == id) {
+        if self
+            .pending
+            .get(&object)
+            .is_some_and(|(last, _)| *last == id)
+        {
             self.finish_tables(|table| table == object);
         }
     }
@@ -328,8 +408,10 @@ impl<'a> Builder<'a> {
         let listed = self.list(object, presence.kind().unwrap_or(namespace), id);
         listed.kind = named.unwrap_or(listed.kind);
         listed.skipped = admission == Admission::Skip && namespace != ObjectKind::Database;
-        let (creates, drops) =
-            (matches!(step.kind, StepKind::Create(_)), matches!(step.kind, StepKind::Drop(_)));
+        let (creates, drops) = (
+            matches!(step.kind, StepKind::Create(_)),
+            matches!(step.kind, StepKind::Drop(_)),
+        );
         let replaces =
             matches!(&step.kind, StepKind::Create(create) if self.catalog.makes(create, admission));
         match presence {
@@ -343,7 +425,8 @@ impl<'a> Builder<'a> {
                     && self.catalog[object].aliases.is_empty() =>
             {
                 if !self.surveyed {
-                    self.catalog.appear(object, Presence::Found(ObjectKind::Table));
+                    self.catalog
+                        .appear(object, Presence::Found(ObjectKind::Table));
                     self.expectations.touch(object);
                 } else if matches!(step.kind, StepKind::Rows(_))
                     && self.catalog.exists(objects[object].database)
@@ -361,7 +444,11 @@ impl<'a> Builder<'a> {
 
     fn note_reach(&mut self, id: StepId, step: &Step, reach: Option<&Reach>) {
         let Some(reach) = reach else { return };
-        let class = if let StepKind::Opaque(opaque) = &step.kind { Some(&opaque.class) } else { None };
+        let class = if let StepKind::Opaque(opaque) = &step.kind {
+            Some(&opaque.class)
+        } else {
+            None
+        };
         if reach.traits.reads_catalog {
             self.findings.reads_catalog.get_or_insert(id);
         }
@@ -371,10 +458,18 @@ impl<'a> Builder<'a> {
         }
         let writes = wild
             || reach.runs_code
-            || matches!(class, Some(Class::Insert | Class::Update | Class::Delete | Class::Rename(_)));
-        let found =
-            reach.objects.iter().find(|&&id| self.catalog[id].presence == Presence::Found(ObjectKind::Table));
-        self.findings.builds_on = self.findings.builds_on.or(found.copied().filter(|_| writes));
+            || matches!(
+                class,
+                Some(Class::Insert | Class::Update | Class::Delete | Class::Rename(_))
+            );
+        let found = reach
+            .objects
+            .iter()
+            .find(|&&id| self.catalog[id].presence == Presence::Found(ObjectKind::Table));
+        self.findings.builds_on = self
+            .findings
+            .builds_on
+            .or(found.copied().filter(|_| writes));
     }
 
     /// Decides what a new table leaves for after its rows. Gives the indexes to leave out of its definition.
@@ -385,7 +480,8 @@ impl<'a> Builder<'a> {
         create: &Create,
         in_database: bool,
     ) -> Box<[std::ops::Range<u32>]> {
-        let (Body::Table(table, _), Some(filling)) = (&create.body, self.deferral.filling(id)) else {
+        let (Body::Table(table, _), Some(filling)) = (&create.body, self.deferral.filling(id))
+        else {
             return Box::default();
         };
         let object = create.object;
@@ -406,17 +502,29 @@ impl<'a> Builder<'a> {
             // Other nodes may have cached ids that the explicit values have taken.
             (
                 Action::Own(
-                    format!("ALTER TABLE {} AUTO_RANDOM_BASE=0", self.scan.objects.quoted(object)).into(),
+                    format!(
+                        "ALTER TABLE {} AUTO_RANDOM_BASE=0",
+                        self.scan.objects.quoted(object)
+                    )
+                    .into(),
                 ),
                 Recovery::Repeat,
             )
         } else if indexes.is_empty() {
             return indexes;
         } else {
-            (Action::BuildIndexes(indexes.clone()), Recovery::Witness(vec![object]))
+            (
+                Action::BuildIndexes(indexes.clone()),
+                Recovery::Witness(vec![object]),
+            )
         };
         let piece = Piece {
-            ops: vec![Op { step: id, object: Some(object), action, in_database }],
+            ops: vec![Op {
+                step: id,
+                object: Some(object),
+                action,
+                in_database,
+            }],
             work: Work::new(Role::Alone, recovery),
             bytes: filling.bytes,
         };
@@ -425,10 +533,19 @@ impl<'a> Builder<'a> {
     }
 
     fn finish_tables(&mut self, due: impl Fn(ObjectId) -> bool) {
-        let tables: Vec<ObjectId> = self.pending.keys().copied().filter(|&table| due(table)).collect();
+        let tables: Vec<ObjectId> = self
+            .pending
+            .keys()
+            .copied()
+            .filter(|&table| due(table))
+            .collect();
         for table in tables {
-            let Some((_, mut piece)) = self.pending.remove(&table) else { continue };
-            piece.work = self.judge(&self.scan.steps[piece.ops[0].step]).finish(table, piece.work.recovery);
+            let Some((_, mut piece)) = self.pending.remove(&table) else {
+                continue;
+            };
+            piece.work = self
+                .judge(&self.scan.steps[piece.ops[0].step])
+                .finish(table, piece.work.recovery);
             self.drafts.add_afterthought(piece);
         }
     }

@@ -116,8 +116,14 @@ pub struct Catalog<'a> {
 
 /// Gives the target's objects their numbers, so that a catalog has room for them.
 pub fn register(survey: &Survey, objects: &mut Objects) {
-    let parents = survey.constraints.iter().filter_map(|constraint| constraint.parent.as_ref());
-    let named = survey.objects.iter().map(|found| (found.kind, &found.database, &found.name));
+    let parents = survey
+        .constraints
+        .iter()
+        .filter_map(|constraint| constraint.parent.as_ref());
+    let named = survey
+        .objects
+        .iter()
+        .map(|found| (found.kind, &found.database, &found.name));
     for (kind, database, name) in
         named.chain(parents.map(|(database, name)| (ObjectKind::Table, database, name)))
     {
@@ -129,17 +135,28 @@ pub fn register(survey: &Survey, objects: &mut Objects) {
 impl<'a> Catalog<'a> {
     pub fn new(scan: &'a Scan, survey: &Survey, profile: &'a Profile, if_exists: IfExists) -> Self {
         let entries = vec![Entry::default(); scan.objects.len()];
-        let mut catalog = Catalog { scan, profile, if_exists, entries, members: HashMap::new() };
+        let mut catalog = Catalog {
+            scan,
+            profile,
+            if_exists,
+            entries,
+            members: HashMap::new(),
+        };
         let database = |name: &str| scan.objects.find(ObjectKind::Database, None, name);
-        let member = |kind, db: &str, name: &str| scan.objects.find(kind, Some(database(db)?), name);
+        let member =
+            |kind, db: &str, name: &str| scan.objects.find(kind, Some(database(db)?), name);
         for id in survey.databases.iter().filter_map(|name| database(name)) {
             catalog.appear(id, Presence::Found(ObjectKind::Database));
         }
         for found in &survey.objects {
-            let Some(id) = member(found.kind, &found.database, &found.name) else { continue };
+            let Some(id) = member(found.kind, &found.database, &found.name) else {
+                continue;
+            };
             catalog.appear(id, Presence::Found(found.kind));
             match found.kind {
-                ObjectKind::Table => catalog.entry(id).engine = Engine::named(&found.detail, profile),
+                ObjectKind::Table => {
+                    catalog.entry(id).engine = Engine::named(&found.detail, profile)
+                }
                 ObjectKind::Trigger => {
                     member(ObjectKind::Table, &found.database, &found.detail)
                         .into_iter()
@@ -149,11 +166,14 @@ impl<'a> Catalog<'a> {
             }
         }
         for constraint in &survey.constraints {
-            let Some(table) = member(ObjectKind::Table, &constraint.database, &constraint.table) else {
+            let Some(table) = member(ObjectKind::Table, &constraint.database, &constraint.table)
+            else {
                 continue;
             };
-            let parent =
-                constraint.parent.as_ref().and_then(|(db, name)| member(ObjectKind::Table, db, name));
+            let parent = constraint
+                .parent
+                .as_ref()
+                .and_then(|(db, name)| member(ObjectKind::Table, db, name));
             catalog.link(table, parent.as_slice(), &[NameHash::of(&constraint.name)]);
         }
         catalog
@@ -166,7 +186,10 @@ impl<'a> Catalog<'a> {
     pub fn appear(&mut self, id: ObjectId, presence: Presence) {
         self.entry(id).presence = presence;
         if self.scan.objects[id].database != id {
-            self.members.entry(self.scan.objects[id].database).or_default().push(id);
+            self.members
+                .entry(self.scan.objects[id].database)
+                .or_default()
+                .push(id);
         }
     }
 
@@ -205,10 +228,13 @@ impl<'a> Catalog<'a> {
             StepKind::Create(create) => create,
             // With a join or an alias it is not known which table changes.
             StepKind::Opaque(opaque)
-                if self.if_exists == IfExists::Skip && opaque.has_unknown_target(&self.scan.objects) =>
+                if self.if_exists == IfExists::Skip
+                    && opaque.has_unknown_target(&self.scan.objects) =>
             {
-                let named =
-                    self.scan.objects.mentioned(&opaque.mentions, self.scan.objects[opaque.object].database);
+                let named = self
+                    .scan
+                    .objects
+                    .mentioned(&opaque.mentions, self.scan.objects[opaque.object].database);
                 return if named.iter().any(|&table| self[table].skipped) {
                     Admission::Skip
                 } else {
@@ -220,16 +246,24 @@ impl<'a> Catalog<'a> {
         let entry = &self[create.object];
         match (entry.presence, self.if_exists) {
             _ if create.handling == Handling::Unsupported => Admission::Skip,
-            _ if matches!(create.body, Body::Trigger(table, _) if self[table].skipped) => Admission::Skip,
+            _ if matches!(create.body, Body::Trigger(table, _) if self[table].skipped) => {
+                Admission::Skip
+            }
             _ if create.guard == Guard::OrReplace || !entry.aliases.is_empty() => Admission::Run,
-            (Presence::Found(kind), _) if create.handling == Handling::Replaces => Admission::Replace(kind),
-            (Presence::Found(ObjectKind::Database), IfExists::Fail) if create.guard == Guard::None => {
+            (Presence::Found(kind), _) if create.handling == Handling::Replaces => {
+                Admission::Replace(kind)
+            }
+            (Presence::Found(ObjectKind::Database), IfExists::Fail)
+                if create.guard == Guard::None =>
+            {
                 Admission::InTheWay
             }
             (Presence::Found(ObjectKind::Database), _) => Admission::Skip,
             (Presence::Found(_), IfExists::Skip) => Admission::Skip,
             (Presence::Found(kind), IfExists::Replace) => Admission::Replace(kind),
-            (Presence::Found(_), IfExists::Fail) if create.guard == Guard::None => Admission::InTheWay,
+            (Presence::Found(_), IfExists::Fail) if create.guard == Guard::None => {
+                Admission::InTheWay
+            }
             _ => Admission::Run,
         }
     }
@@ -257,7 +291,11 @@ impl<'a> Catalog<'a> {
             }
             StepKind::Alter(alter) => {
                 self.link(alter.table, &alter.links.parents, &alter.links.constraints);
-                let engine = alter.added.engine.as_deref().map(|name| Engine::named(name, self.profile));
+                let engine = alter
+                    .added
+                    .engine
+                    .as_deref()
+                    .map(|name| Engine::named(name, self.profile));
                 let entry = self.entry(alter.table);
                 entry.unstable = true;
                 entry.engine = engine.unwrap_or(entry.engine);
@@ -288,8 +326,15 @@ impl<'a> Catalog<'a> {
 
     pub fn engine_of(&self, table: &Table, step: &Step) -> Engine {
         let session = &self.scan.sessions[step.session];
-        let name = table.engine.as_deref().unwrap_or(session.text("default_storage_engine", self.profile));
-        if table.uses_sequence { Engine::Indirect } else { Engine::named(name, self.profile) }
+        let name = table
+            .engine
+            .as_deref()
+            .unwrap_or(session.text("default_storage_engine", self.profile));
+        if table.uses_sequence {
+            Engine::Indirect
+        } else {
+            Engine::named(name, self.profile)
+        }
     }
 
     fn create(&mut self, create: &Create, step: &Step) {
@@ -306,7 +351,9 @@ impl<'a> Catalog<'a> {
             Body::Like(source) => (self[*source].engine, self[*source].shape.clone()),
             // It may name any engine and any parent, so later rows are not reordered around it.
             Body::Select(mentions) => {
-                let plain = !["engine", "references"].iter().any(|word| mentions.words.contains(*word));
+                let plain = !["engine", "references"]
+                    .iter()
+                    .any(|word| mentions.words.contains(*word));
                 let engine = self.engine_of(&Table::default(), step);
                 if !plain {
                     self.entry(id).aliases.push(id);
@@ -337,7 +384,11 @@ impl<'a> Catalog<'a> {
             return;
         }
         let old = std::mem::take(entry);
-        *entry = Entry { children: old.children, unstable: true, ..Entry::default() };
+        *entry = Entry {
+            children: old.children,
+            unstable: true,
+            ..Entry::default()
+        };
         for parent in old.parents {
             self.entry(parent).children.retain(|&child| child != id);
         }
@@ -351,15 +402,22 @@ impl<'a> Catalog<'a> {
     }
 
     /// Follows a statement from its `target` table and its `mentions`, whose bare names are in `database`.
-    pub fn reach(&self, target: Option<ObjectId>, mentions: Option<(&Mentions, ObjectId)>) -> Reach {
+    pub fn reach(
+        &self,
+        target: Option<ObjectId>,
+        mentions: Option<(&Mentions, ObjectId)>,
+    ) -> Reach {
         let objects = &self.scan.objects;
         let mut reach = Reach::default();
         let mut pending: Vec<ObjectId> = target.into_iter().collect();
         let follow = |code: &Mentions, database: ObjectId, pending: &mut Vec<ObjectId>| {
             let named = objects.mentioned(code, database).into_iter();
-            pending.extend(
-                named.filter(|&id| !matches!(objects[id].namespace, ObjectKind::Trigger | ObjectKind::Event)),
-            );
+            pending.extend(named.filter(|&id| {
+                !matches!(
+                    objects[id].namespace,
+                    ObjectKind::Trigger | ObjectKind::Event
+                )
+            }));
         };
         if let Some((mentions, database)) = mentions {
             reach.traits = mentions.traits;
@@ -378,7 +436,8 @@ impl<'a> Catalog<'a> {
             match &entry.code {
                 Some(code) => {
                     reach.traits.add(code.traits);
-                    reach.needs_session |= code.traits.changes_session || !code.variables.is_empty();
+                    reach.needs_session |=
+                        code.traits.changes_session || !code.variables.is_empty();
                     follow(code, objects[id].database, &mut pending);
                 }
                 None if is_program => {
@@ -395,18 +454,23 @@ impl<'a> Catalog<'a> {
     pub fn reach_of(&self, step: &Step) -> Option<Reach> {
         let database = self.scan.sessions[step.session].database.as_ref();
         let mut reach = self.reach_by_kind(step)?;
-        reach.traits.reads_catalog |=
-            database.is_some_and(|database| database.name.eq_ignore_ascii_case("information_schema"));
+        reach.traits.reads_catalog |= database
+            .is_some_and(|database| database.name.eq_ignore_ascii_case("information_schema"));
         Some(reach)
     }
 
     fn reach_by_kind(&self, step: &Step) -> Option<Reach> {
-        let database = self.scan.sessions[step.session].database.as_ref().map(|database| database.id);
+        let database = self.scan.sessions[step.session]
+            .database
+            .as_ref()
+            .map(|database| database.id);
         let home = |id: ObjectId| database.unwrap_or(self.scan.objects[id].database);
         match &step.kind {
             StepKind::Rows(_) | StepKind::Clear(_) => Some(self.reach(step.kind.object(), None)),
             StepKind::Create(create) => match &create.body {
-                Body::Select(mentions) => Some(self.reach(None, Some((mentions, home(create.object))))),
+                Body::Select(mentions) => {
+                    Some(self.reach(None, Some((mentions, home(create.object)))))
+                }
                 _ => None,
             },
             StepKind::Opaque(opaque) => {
@@ -423,8 +487,14 @@ impl<'a> Catalog<'a> {
                             ..reach
                         };
                     }
-                    Class::Accounts | Class::Replication | Class::Rename(_) | Class::Redefine(_) => {
-                        reach = Reach { objects: reach.objects, ..Reach::default() };
+                    Class::Accounts
+                    | Class::Replication
+                    | Class::Rename(_)
+                    | Class::Redefine(_) => {
+                        reach = Reach {
+                            objects: reach.objects,
+                            ..Reach::default()
+                        };
                     }
                     _ => {}
                 }

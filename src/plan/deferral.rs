@@ -30,15 +30,26 @@ pub struct Deferral {
 
 impl Deferral {
     pub fn new(steps: &[Step]) -> Deferral {
-        let mut deferral = Deferral { fillings: HashMap::new(), referenced: HashSet::new() };
+        let mut deferral = Deferral {
+            fillings: HashMap::new(),
+            referenced: HashSet::new(),
+        };
         let mut open: HashMap<ObjectId, (StepId, u64, bool)> = HashMap::new();
         for (id, step) in steps.iter().enumerate() {
             match &step.kind {
                 StepKind::Rows(rows) => {
-                    let Some((create, bytes, auto_random)) = open.get_mut(&rows.table) else { continue };
+                    let Some((create, bytes, auto_random)) = open.get_mut(&rows.table) else {
+                        continue;
+                    };
                     *bytes += rows.file.map_or(u64::from(step.bytes), |file| file.bytes);
                     if *bytes >= WORTHWHILE || *auto_random {
-                        deferral.fillings.insert(*create, Filling { bytes: *bytes, last: id });
+                        deferral.fillings.insert(
+                            *create,
+                            Filling {
+                                bytes: *bytes,
+                                last: id,
+                            },
+                        );
                     }
                 }
                 StepKind::Create(create) => {
@@ -58,9 +69,16 @@ impl Deferral {
     }
 
     fn note(&mut self, table: &Table, parents: &[ObjectId]) {
-        let columns = table.foreign_keys.iter().map(|key| key.parent_columns.first());
-        self.referenced
-            .extend(parents.iter().zip(columns).filter_map(|(&parent, column)| Some((parent, *column?))));
+        let columns = table
+            .foreign_keys
+            .iter()
+            .map(|key| key.parent_columns.first());
+        self.referenced.extend(
+            parents
+                .iter()
+                .zip(columns)
+                .filter_map(|(&parent, column)| Some((parent, *column?))),
+        );
     }
 
     pub fn filling(&self, create: StepId) -> Option<Filling> {
@@ -70,26 +88,42 @@ impl Deferral {
     /// Where the indexes that can wait stand in the table's definition. `strangers` says that tables which
     /// the dump has not defined point at it.
     pub fn indexes(&self, id: ObjectId, table: &Table, strangers: bool) -> Box<[Range<u32>]> {
-        let serves =
-            |key: &Key, columns: &[NameHash]| !columns.is_empty() && key.columns.starts_with(columns);
+        let serves = |key: &Key, columns: &[NameHash]| {
+            !columns.is_empty() && key.columns.starts_with(columns)
+        };
         // Without its own index a foreign key gets one made, and unnamed indexes are named by position.
         let settled = !table.intricate
             && !strangers
             && table.keys.iter().any(|key| key.kind == KeyKind::Primary)
-            && table.keys.iter().all(|key| key.kind != KeyKind::Special && key.name.is_some())
+            && table
+                .keys
+                .iter()
+                .all(|key| key.kind != KeyKind::Special && key.name.is_some())
             && table
                 .foreign_keys
                 .iter()
                 .all(|foreign| table.keys.iter().any(|key| serves(key, &foreign.columns)));
         let needed = |key: &&Key| {
             let first = key.columns.first().copied();
-            table.foreign_keys.iter().any(|foreign| serves(key, &foreign.columns))
+            table
+                .foreign_keys
+                .iter()
+                .any(|foreign| serves(key, &foreign.columns))
                 || first.is_some_and(|first| self.referenced.contains(&(id, first)))
-                || table.columns.iter().any(|column| column.counts && Some(column.name) == first)
+                || table
+                    .columns
+                    .iter()
+                    .any(|column| column.counts && Some(column.name) == first)
         };
-        let plain = table.keys.iter().rev().filter(|key| settled && key.kind == KeyKind::Plain);
-        let mut ranges: Vec<_> =
-            plain.take_while(|key| !needed(key)).map_while(|key| key.range.clone()).collect();
+        let plain = table
+            .keys
+            .iter()
+            .rev()
+            .filter(|key| settled && key.kind == KeyKind::Plain);
+        let mut ranges: Vec<_> = plain
+            .take_while(|key| !needed(key))
+            .map_while(|key| key.range.clone())
+            .collect();
         ranges.reverse();
         ranges.into()
     }

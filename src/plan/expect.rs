@@ -67,9 +67,16 @@ pub struct Expectations {
 
 impl Expectations {
     pub fn new(objects: usize) -> Expectations {
-        let unknown =
-            Expectation { kind: None, unsure: false, rows: Count::AtLeast(0, Doubt::Existed), indexes: None };
-        Expectations { all: vec![unknown; objects], sure: Vec::new() }
+        let unknown = Expectation {
+            kind: None,
+            unsure: false,
+            rows: Count::AtLeast(0, Doubt::Existed),
+            indexes: None,
+        };
+        Expectations {
+            all: vec![unknown; objects],
+            sure: Vec::new(),
+        }
     }
 
     fn of(&mut self, id: ObjectId) -> &mut Expectation {
@@ -88,7 +95,9 @@ impl Expectations {
         match &step.kind {
             StepKind::Create(create) if makes => {
                 let (rows, shape) = match &create.body {
-                    Body::Table(table, _) if table.is_sequence => (Count::AtLeast(0, Doubt::Engine), None),
+                    Body::Table(table, _) if table.is_sequence => {
+                        (Count::AtLeast(0, Doubt::Engine), None)
+                    }
                     Body::Table(table, _) => (Count::Exact(0), Some(table.clone())),
                     Body::Select(_) => (Count::AtLeast(0, Doubt::Statements), None),
                     _ => (Count::Exact(0), None),
@@ -97,14 +106,20 @@ impl Expectations {
                     kind: None,
                     unsure: false,
                     rows,
-                    indexes: shape.map(|shape| Indexes { parts: vec![shape], exact: true }),
+                    indexes: shape.map(|shape| Indexes {
+                        parts: vec![shape],
+                        exact: true,
+                    }),
                 };
                 self.sure.push(create.object);
             }
             StepKind::Rows(rows) => {
                 let entry = &catalog[rows.table];
                 let elsewhere = entry.engine == Engine::Indirect
-                    && entry.shape.as_ref().is_none_or(|shape| !shape.uses_sequence || shape.is_sequence);
+                    && entry
+                        .shape
+                        .as_ref()
+                        .is_none_or(|shape| !shape.uses_sequence || shape.is_sequence);
                 let count = &mut self.of(rows.table).rows;
                 let (Count::Exact(held) | Count::AtLeast(held, _)) = *count;
                 *count = match (*count, rows.expected()) {
@@ -121,12 +136,18 @@ impl Expectations {
             &StepKind::Truncate(table) => self.of(table).rows = Count::Exact(0),
             &StepKind::Clear(table) => {
                 self.cascade([table], catalog);
-                self.of(table).rows =
-                    if may_roll_back { Count::AtLeast(0, Doubt::Transaction) } else { Count::Exact(0) };
+                self.of(table).rows = if may_roll_back {
+                    Count::AtLeast(0, Doubt::Transaction)
+                } else {
+                    Count::Exact(0)
+                };
             }
             StepKind::Alter(alter) => {
                 let expectation = self.of(alter.table);
-                expectation.indexes = expectation.indexes.take().filter(|_| alter.extent < Extent::Drops);
+                expectation.indexes = expectation
+                    .indexes
+                    .take()
+                    .filter(|_| alter.extent < Extent::Drops);
                 if let Some(indexes) = &mut expectation.indexes {
                     indexes.parts.push(alter.added.clone());
                     indexes.exact &= alter.extent == Extent::Keys;
@@ -149,10 +170,17 @@ impl Expectations {
                     self.cascade(tables, catalog);
                 }
                 Class::Rename(_) | Class::Redefine(ObjectKind::Event) => {
-                    for id in opaque.renamed.iter().flat_map(|&(old, new)| [old, new]).chain([opaque.object])
+                    for id in opaque
+                        .renamed
+                        .iter()
+                        .flat_map(|&(old, new)| [old, new])
+                        .chain([opaque.object])
                     {
                         self.lose(id);
-                        catalog[id].attached.iter().for_each(|&trigger| self.lose(trigger));
+                        catalog[id]
+                            .attached
+                            .iter()
+                            .for_each(|&trigger| self.lose(trigger));
                     }
                 }
                 Class::Unknown => self.lose_all(),
@@ -169,23 +197,35 @@ impl Expectations {
             .kind
             .object()
             .filter(|&id| !catalog[id].attached.is_empty() && catalog[id].aliases.is_empty());
-        let through_view = step.kind.object().is_some_and(|id| catalog[id].code.is_some());
+        let through_view = step
+            .kind
+            .object()
+            .is_some_and(|id| catalog[id].code.is_some());
         if reach.runs_code || through_view {
-            let others = reach.objects.iter().copied().filter(|&id| Some(id) != direct);
+            let others = reach
+                .objects
+                .iter()
+                .copied()
+                .filter(|&id| Some(id) != direct);
             self.doubt(others.clone(), Doubt::Code);
             self.cascade(others, catalog);
         }
     }
 
     fn doubt(&mut self, tables: impl IntoIterator<Item = ObjectId>, doubt: Doubt) {
-        tables.into_iter().for_each(|table| self.of(table).rows = Count::AtLeast(0, doubt));
+        tables
+            .into_iter()
+            .for_each(|table| self.of(table).rows = Count::AtLeast(0, doubt));
     }
 
     /// Removing rows from these tables may remove some from their children.
     fn cascade(&mut self, tables: impl IntoIterator<Item = ObjectId>, catalog: &Catalog) {
         let (mut pending, mut seen): (Vec<_>, _) = (tables.into_iter().collect(), BTreeSet::new());
         while let Some(table) = pending.pop() {
-            let below = catalog[table].children.iter().chain(&catalog[table].aliases);
+            let below = catalog[table]
+                .children
+                .iter()
+                .chain(&catalog[table].aliases);
             pending.extend(below.filter(|&&child| seen.insert(child)));
         }
         // A table that is still empty has nothing to lose.
@@ -203,7 +243,9 @@ impl Expectations {
     }
 
     fn lose_all(&mut self) {
-        std::mem::take(&mut self.sure).into_iter().for_each(|id| self.lose(id));
+        std::mem::take(&mut self.sure)
+            .into_iter()
+            .for_each(|id| self.lose(id));
     }
 
     /// Notes that the script has touched an object that it does not create.

@@ -75,16 +75,24 @@ struct Groups {
 
 impl Groups {
     fn of(&mut self, resource: Resource) -> &mut Group {
-        let unused = || Group { access: Access::Write, tasks: Vec::new(), after: None };
+        let unused = || Group {
+            access: Access::Write,
+            tasks: Vec::new(),
+            after: None,
+        };
         let index = match resource {
             Resource::Everything => 0,
             Resource::Definition(object) => 2 * object.index() + 1,
             Resource::Rows(object) => 2 * object.index() + 2,
             Resource::Constraint(database, name) => {
-                return self.constraints.entry((database, name)).or_insert_with(unused);
+                return self
+                    .constraints
+                    .entry((database, name))
+                    .or_insert_with(unused);
             }
         };
-        self.dense.resize_with(self.dense.len().max(index + 1), unused);
+        self.dense
+            .resize_with(self.dense.len().max(index + 1), unused);
         &mut self.dense[index]
     }
 }
@@ -113,9 +121,14 @@ impl Graph {
                     ref several => {
                         let join = self.nodes.len() as u32;
                         several.iter().for_each(|&task| {
-                            self.nodes[task as usize].next.push(Edge { task: join, needed })
+                            self.nodes[task as usize]
+                                .next
+                                .push(Edge { task: join, needed })
                         });
-                        self.nodes.push(Node { is_join: true, ..Node::default() });
+                        self.nodes.push(Node {
+                            is_join: true,
+                            ..Node::default()
+                        });
                         join
                     }
                 };
@@ -128,7 +141,9 @@ impl Graph {
         after.sort_unstable_by_key(|edge| (edge.task, !edge.needed));
         after.dedup_by_key(|edge| edge.task);
         for edge in after {
-            self.nodes[edge.task as usize].next.push(Edge { task: id, ..edge });
+            self.nodes[edge.task as usize]
+                .next
+                .push(Edge { task: id, ..edge });
         }
         for (resource, _) in accesses {
             self.groups.of(resource).tasks.push(id);

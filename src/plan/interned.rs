@@ -24,7 +24,10 @@ pub struct Interned<T> {
 
 impl<T> Default for Interned<T> {
     fn default() -> Self {
-        Interned { values: Vec::new(), ids: HashMap::new() }
+        Interned {
+            values: Vec::new(),
+            ids: HashMap::new(),
+        }
     }
 }
 

@@ -91,11 +91,20 @@ pub struct Lowering<'a> {
 impl<'a> Lowering<'a> {
     pub fn new(profile: &'a Profile, selection: &'a Selection) -> Result<Self> {
         let folds_case = profile.folds_case();
-        let rewriter =
-            Rewriter { renames: selection.rename.clone(), skip_definer: selection.skip_definer, folds_case };
-        let mut scan = Scan { objects: Objects::new(folds_case), rewriter, ..Scan::default() };
-        let name =
-            selection.database.as_deref().map(|name| scan.rewriter.renamed(name).unwrap_or(name).to_owned());
+        let rewriter = Rewriter {
+            renames: selection.rename.clone(),
+            skip_definer: selection.skip_definer,
+            folds_case,
+        };
+        let mut scan = Scan {
+            objects: Objects::new(folds_case),
+            rewriter,
+            ..Scan::default()
+        };
+        let name = selection
+            .database
+            .as_deref()
+            .map(|name| scan.rewriter.renamed(name).unwrap_or(name).to_owned());
         let database = scan.objects.database(name.as_deref().unwrap_or(""));
         scan.default_database = name.is_some().then_some(database);
         let mut tracker = Tracker::new(profile);
@@ -130,14 +139,27 @@ impl<'a> Lowering<'a> {
         });
         self.scan.holds.extend(left);
         self.scan.steps.shrink_to_fit();
-        if self.spared_triggers.iter().any(|trigger| !self.trigger_tables.contains_key(trigger)) {
+        if self
+            .spared_triggers
+            .iter()
+            .any(|trigger| !self.trigger_tables.contains_key(trigger))
+        {
             self.warn(
                 "a DROP TRIGGER is left out, because the dump does not say which table the trigger is on"
                     .into(),
             );
         }
-        let Tracker { sessions, variables, .. } = self.tracker;
-        Ok(Scan { sessions, variables, fingerprint: self.hasher.digest128(), ..self.scan })
+        let Tracker {
+            sessions,
+            variables,
+            ..
+        } = self.tracker;
+        Ok(Scan {
+            sessions,
+            variables,
+            fingerprint: self.hasher.digest128(),
+            ..self.scan
+        })
     }
 
     pub fn lexing(&self) -> Lexing {
@@ -167,16 +189,27 @@ impl<'a> Lowering<'a> {
 
     /// Takes a dumper's row count. Gives the rows that the files hold if they are fewer.
     pub fn record(&mut self, recorded: &Recorded) -> Option<u64> {
-        let database =
-            self.scan.rewriter.renamed(&recorded.database).unwrap_or(&recorded.database).to_owned();
-        let table =
-            self.resolve(ObjectKind::Table, &Name { database: Some(database), name: recorded.table.clone() });
+        let database = self
+            .scan
+            .rewriter
+            .renamed(&recorded.database)
+            .unwrap_or(&recorded.database)
+            .to_owned();
+        let table = self.resolve(
+            ObjectKind::Table,
+            &Name {
+                database: Some(database),
+                name: recorded.table.clone(),
+            },
+        );
         let rows = self.counted.get(&table).copied().unwrap_or(Some(0));
         if self.selection.no_data || !self.keeps(table) {
             return None;
         }
         let fewer = rows.filter(|&rows| rows < recorded.rows);
-        self.scan.recorded.extend(fewer.is_none().then_some((table, recorded.rows)));
+        self.scan
+            .recorded
+            .extend(fewer.is_none().then_some((table, recorded.rows)));
         fewer
     }
 
@@ -191,9 +224,16 @@ impl<'a> Lowering<'a> {
 
     /// Leaves out a statement before which the server commits, and keeps that commit.
     fn leave_out_but_commit(&mut self, text: &Text) {
-        if self.scan.steps.last().is_none_or(|step| step.statements > 0) {
-            let (kind, syntax) =
-                (StepKind::Control(Control::Commit), self.scan.syntaxes.intern(&text.syntax));
+        if self
+            .scan
+            .steps
+            .last()
+            .is_none_or(|step| step.statements > 0)
+        {
+            let (kind, syntax) = (
+                StepKind::Control(Control::Commit),
+                self.scan.syntaxes.intern(&text.syntax),
+            );
             self.scan.steps.push(Step {
                 at: text.at,
                 bytes: 0,
@@ -220,7 +260,9 @@ impl<'a> Lowering<'a> {
     fn keeps(&self, object: ObjectId) -> bool {
         let objects = &self.scan.objects;
         self.temporary.contains_key(&object)
-            || self.filter.keeps(objects.database_name(object), &objects[object].name)
+            || self
+                .filter
+                .keeps(objects.database_name(object), &objects[object].name)
     }
 
     fn selected_rows(&mut self, table: &Name) -> Option<ObjectId> {
@@ -238,7 +280,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn need(&mut self, need: &Need) {
-        self.scan.needed_at.push((self.scan.steps.len() - 1, self.scan.needs.intern(need)));
+        self.scan
+            .needed_at
+            .push((self.scan.steps.len() - 1, self.scan.needs.intern(need)));
     }
 
     fn push(&mut self, kind: StepKind, text: &Text, session: Id<Session>) {
@@ -260,8 +304,8 @@ impl<'a> Lowering<'a> {
     /// The last step, if this statement can be part of it.
     fn joinable(&mut self, text: &Text) -> Option<&mut Step> {
         let bytes = text.range.end - self.open_step?;
-        let fits =
-            bytes <= self.profile.chunk_bytes() && text.bytes.len() < ALONE.min(self.profile.max_packet());
+        let fits = bytes <= self.profile.chunk_bytes()
+            && text.bytes.len() < ALONE.min(self.profile.max_packet());
         self.scan
             .steps
             .last_mut()
@@ -277,9 +321,14 @@ impl<'a> Lowering<'a> {
 
     /// Takes an INSERT that starts as the last one did, without parsing that part again.
     pub fn more_rows(&mut self, text: &Text) -> bool {
-        let Some((start, head, table)) = self.last_head.take() else { return false };
-        let Some(values) =
-            text.bytes.starts_with(&start).then(|| head.values(text.bytes, text.syntax.lexing)).flatten()
+        let Some((start, head, table)) = self.last_head.take() else {
+            return false;
+        };
+        let Some(values) = text
+            .bytes
+            .starts_with(&start)
+            .then(|| head.values(text.bytes, text.syntax.lexing))
+            .flatten()
         else {
             return false;
         };
@@ -289,11 +338,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn rows(&mut self, table: Option<ObjectId>, head: &Head, values: Values, text: &Text) {
-        let Some(table) = table else { return self.leave_out() };
+        let Some(table) = table else {
+            return self.leave_out();
+        };
         if text.maker != Maker::Anyone {
             self.count(table, Some(values.rows));
         }
-        if let Some(Step { kind: StepKind::Rows(rows), .. }) = self.joinable(text)
+        if let Some(Step {
+            kind: StepKind::Rows(rows),
+            ..
+        }) = self.joinable(text)
             && (rows.table, rows.on_duplicate, rows.columns.as_deref())
                 == (table, head.on_duplicate, head.columns.as_deref())
             && rows.file.is_none()
@@ -302,7 +356,13 @@ impl<'a> Lowering<'a> {
             return self.join(text);
         }
         let columns = head.columns.as_deref().map(Arc::from);
-        let rows = Rows { table, on_duplicate: head.on_duplicate, columns, values, file: None };
+        let rows = Rows {
+            table,
+            on_duplicate: head.on_duplicate,
+            columns,
+            values,
+            file: None,
+        };
         self.push(StepKind::Rows(Box::new(rows)), text, self.tracker.id);
     }
 
@@ -314,20 +374,38 @@ impl<'a> Lowering<'a> {
     pub fn load(&mut self, load: Load, file: LocalFile, rows: u64, text: &Text) {
         let table = self.resolve(ObjectKind::Table, &load.table);
         self.count(table, file.counted.then_some(rows));
-        if let Some(variables) = load.own_variables.filter(|_| !self.temporary.contains_key(&table)) {
+        if let Some(variables) = load
+            .own_variables
+            .filter(|_| !self.temporary.contains_key(&table))
+        {
             for name in variables {
                 self.tracker.overwrite(&name, self.next_step());
             }
             // A dumper gives every key, and no key twice.
             let dumped = text.maker != Maker::Anyone;
-            let unknown = if dumped { Positions::default() } else { Positions::ALL };
-            let values = Values { rows, maybe_null: unknown, maybe_zero: unknown, computed: true };
+            let unknown = if dumped {
+                Positions::default()
+            } else {
+                Positions::ALL
+            };
+            let values = Values {
+                rows,
+                maybe_null: unknown,
+                maybe_zero: unknown,
+                computed: true,
+            };
             let on_duplicate = if dumped && load.on_duplicate == OnDuplicate::Ignore {
                 OnDuplicate::Fail
             } else {
                 load.on_duplicate
             };
-            let rows = Rows { table, on_duplicate, columns: None, values, file: Some(file) };
+            let rows = Rows {
+                table,
+                on_duplicate,
+                columns: None,
+                values,
+                file: Some(file),
+            };
             self.push(StepKind::Rows(Box::new(rows)), text, self.tracker.id);
         } else {
             self.opaque(Class::Delete, Some(table), Some(file), text);
@@ -341,13 +419,20 @@ impl<'a> Lowering<'a> {
             Statement::Load(_) => self.leave_out(),
             Statement::Set(assignments) => self.set(&assignments, text),
             Statement::Use(name) => {
-                let (before, wanted) = (self.tracker.id, self.filter.share(&name) != Share::Nothing);
+                let (before, wanted) =
+                    (self.tracker.id, self.filter.share(&name) != Share::Nothing);
                 self.database = self.scan.objects.database(&name);
                 self.tracker.enter(wanted.then_some((self.database, &name)));
-                if wanted { self.push(StepKind::Use(self.database), text, before) } else { self.leave_out() }
+                if wanted {
+                    self.push(StepKind::Use(self.database), text, before)
+                } else {
+                    self.leave_out()
+                }
             }
             // Locks would name tables that are left out, and only guard against other sessions.
-            Statement::Control(Control::Lock) if self.scan.left_out > 0 || self.filter.is_narrow() => {
+            Statement::Control(Control::Lock)
+                if self.scan.left_out > 0 || self.filter.is_narrow() =>
+            {
                 self.spared_lock = true;
                 self.leave_out_but_commit(text);
             }
@@ -372,9 +457,12 @@ impl<'a> Lowering<'a> {
             Statement::Clear(name) => self.on_rows(&name, StepKind::Clear, text),
             Statement::SetValue(name) => self.on_rows(&name, StepKind::SetValue, text),
             Statement::Create(create) => self.create(create, text),
-            Statement::Drop { kind, names, if_exists, temporary } => {
-                self.drop(kind, &names, if_exists, temporary, text)
-            }
+            Statement::Drop {
+                kind,
+                names,
+                if_exists,
+                temporary,
+            } => self.drop(kind, &names, if_exists, temporary, text),
             Statement::Alter(name, added, extent) => self.alter(&name, *added, extent, text),
             Statement::AlterDatabase(name) => self.alter_database(name.as_deref(), text),
             Statement::Other(class, name) => self.other(class, name.as_ref(), text),
@@ -394,6 +482,11 @@ impl<'a> Lowering<'a> {
 
     /// A statement about a temporary table, which says nothing about a real one of that name.
     fn on_temporary(&mut self, defines: bool, text: &Text) {
-        self.opaque(if defines { Class::Admin } else { Class::Query }, None, None, text);
+        self.opaque(
+            if defines { Class::Admin } else { Class::Query },
+            None,
+            None,
+            text,
+        );
     }
 }

@@ -62,7 +62,10 @@ impl Scan {
             .ids()
             .map(|id| &self.objects[id])
             .filter(|object| object.namespace == ObjectKind::Database);
-        databases.map(|database| &*database.name).filter(|name| !name.is_empty()).collect()
+        databases
+            .map(|database| &*database.name)
+            .filter(|name| !name.is_empty())
+            .collect()
     }
 
     /// The databases that the script writes to, in the order of their names.
@@ -76,8 +79,12 @@ impl Scan {
                 .iter()
                 .for_each(|&id| written[self.objects[id].database.index()] = true);
         }
-        let mut names: Vec<&str> =
-            self.objects.ids().filter(|id| written[id.index()]).map(|id| &*self.objects[id].name).collect();
+        let mut names: Vec<&str> = self
+            .objects
+            .ids()
+            .filter(|id| written[id.index()])
+            .map(|id| &*self.objects[id].name)
+            .collect();
         names.retain(|name| !name.is_empty());
         names.sort_unstable();
         names
@@ -92,34 +99,59 @@ impl Scan {
 impl Plan {
     /// Without a survey, what the script uses and does not create is taken to be a plain table.
     pub fn new(scan: &Scan, survey: Option<&Survey>, profile: &Profile, options: &Options) -> Plan {
-        let catalog =
-            || Catalog::new(scan, survey.unwrap_or(&Survey::default()), profile, options.selection.if_exists);
+        let catalog = || {
+            Catalog::new(
+                scan,
+                survey.unwrap_or(&Survey::default()),
+                profile,
+                options.selection.if_exists,
+            )
+        };
         let spans = spans::find(scan, catalog(), profile);
-        let home =
-            journal_home(scan, catalog()).filter(|_| survey.is_some() && options.journal != JournalMode::Off);
+        let home = journal_home(scan, catalog())
+            .filter(|_| survey.is_some() && options.journal != JournalMode::Off);
         let mut builder = Builder::new(scan, catalog(), survey.is_some(), profile, options);
         builder.run(&spans, home);
-        let Builder { catalog, drafts, findings, expectations, .. } = builder;
+        let Builder {
+            catalog,
+            drafts,
+            findings,
+            expectations,
+            ..
+        } = builder;
         let mut expectations = expectations.all;
         for id in scan.objects.ids() {
             expectations[id.index()].kind = catalog[id].presence.kind();
         }
         drop(catalog);
         let (tasks, nodes, serial) = drafts.finish();
-        let journal =
-            tasks.iter().position(|task| task.mode == Mode::Journal).zip(home.map(|(database, _)| database));
+        let journal = tasks
+            .iter()
+            .position(|task| task.mode == Mode::Journal)
+            .zip(home.map(|(database, _)| database));
         // A script that looks through the list of tables must not find one of ours.
         let journal = journal.filter(|_| findings.reads_catalog.is_none());
-        Plan { tasks, nodes, serial, findings, expectations, journal }
+        Plan {
+            tasks,
+            nodes,
+            serial,
+            findings,
+            expectations,
+            journal,
+        }
     }
 
     /// Changes when tasks are cut differently, which a journal's task numbers would not survive.
     pub fn fingerprint(&self) -> u128 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         for task in &self.tasks {
-            [task.statements.start, task.statements.end, task.ops.len() as u64]
-                .iter()
-                .for_each(|n| hasher.update(&n.to_le_bytes()));
+            [
+                task.statements.start,
+                task.statements.end,
+                task.ops.len() as u64,
+            ]
+            .iter()
+            .for_each(|n| hasher.update(&n.to_le_bytes()));
         }
         hasher.digest128()
     }
@@ -132,14 +164,18 @@ fn journal_home(scan: &Scan, catalog: Catalog) -> Option<(ObjectId, Option<StepI
     let mut exists: Vec<bool> = scan.objects.ids().map(|id| catalog.exists(id)).collect();
     let mut dropped = vec![false; scan.objects.len()];
     for (id, step) in scan.steps.iter().enumerate() {
-        let Some(object) =
-            step.kind.object().filter(|&object| scan.objects[object].namespace == ObjectKind::Database)
+        let Some(object) = step
+            .kind
+            .object()
+            .filter(|&object| scan.objects[object].namespace == ObjectKind::Database)
         else {
             continue;
         };
         let index = object.index();
         match &step.kind {
-            StepKind::Drop(_) => (settled[index], exists[index], dropped[index]) = (Some(id), false, true),
+            StepKind::Drop(_) => {
+                (settled[index], exists[index], dropped[index]) = (Some(id), false, true)
+            }
             StepKind::Create(create) if !exists[index] || create.guard == Guard::OrReplace => {
                 (settled[index], exists[index], dropped[index]) = (Some(id), true, false);
             }

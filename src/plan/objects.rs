@@ -36,7 +36,10 @@ pub struct Objects {
 
 impl Objects {
     pub fn new(folds_case: bool) -> Objects {
-        Objects { folds_case, ..Objects::default() }
+        Objects {
+            folds_case,
+            ..Objects::default()
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -66,20 +69,33 @@ impl Objects {
         ObjectId(self.all.len() as u32 - 1)
     }
 
-    pub fn find(&self, kind: ObjectKind, database: Option<ObjectId>, name: &str) -> Option<ObjectId> {
+    pub fn find(
+        &self,
+        kind: ObjectKind,
+        database: Option<ObjectId>,
+        name: &str,
+    ) -> Option<ObjectId> {
         let any_case = match kind {
             ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Event => true,
             ObjectKind::Trigger => false,
             _ => self.folds_case,
         };
-        self.named(database, &name.to_lowercase())
-            .find(|&id| self[id].namespace == kind.namespace() && (any_case || *self[id].name == *name))
+        self.named(database, &name.to_lowercase()).find(|&id| {
+            self[id].namespace == kind.namespace() && (any_case || *self[id].name == *name)
+        })
     }
 
-    fn intern(&mut self, namespace: ObjectKind, database: Option<ObjectId>, name: &str) -> ObjectId {
+    fn intern(
+        &mut self,
+        namespace: ObjectKind,
+        database: Option<ObjectId>,
+        name: &str,
+    ) -> ObjectId {
         self.find(namespace, database, name).unwrap_or_else(|| {
             let id = ObjectId(self.all.len() as u32);
-            let namesake = self.by_name.insert((database, name.to_lowercase().into()), id);
+            let namesake = self
+                .by_name
+                .insert((database, name.to_lowercase().into()), id);
             self.all.push(Object {
                 namespace,
                 database: database.unwrap_or(id),
@@ -91,15 +107,27 @@ impl Objects {
     }
 
     /// Everything in a database, or every database, that a lower-case word could mean.
-    fn named(&self, database: Option<ObjectId>, word: &str) -> impl Iterator<Item = ObjectId> + use<'_> {
+    fn named(
+        &self,
+        database: Option<ObjectId>,
+        word: &str,
+    ) -> impl Iterator<Item = ObjectId> + use<'_> {
         let latest = self.by_name.get(&(database, word.into())).copied();
         std::iter::successors(latest, |&id| self[id].namesake)
     }
 
     /// Everything that a statement's words could mean: in `database`, or in one that it names.
     pub fn mentioned(&self, mentions: &Mentions, database: ObjectId) -> Vec<ObjectId> {
-        let within = |database| mentions.words.iter().flat_map(move |word| self.named(database, word));
-        within(None).chain([database]).flat_map(|database| within(Some(database))).collect()
+        let within = |database| {
+            mentions
+                .words
+                .iter()
+                .flat_map(move |word| self.named(database, word))
+        };
+        within(None)
+            .chain([database])
+            .flat_map(|database| within(Some(database)))
+            .collect()
     }
 
     pub fn database_name(&self, id: ObjectId) -> &str {

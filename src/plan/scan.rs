@@ -31,7 +31,12 @@ struct Scanner<'a> {
     saw_anything: bool,
 }
 
-pub fn scan(script: &Script, store: &mut Store, profile: &Profile, options: &Options) -> Result<Scan> {
+pub fn scan(
+    script: &Script,
+    store: &mut Store,
+    profile: &Profile,
+    options: &Options,
+) -> Result<Scan> {
     let lowering = Lowering::new(profile, &options.selection)?;
     let mut scanner = Scanner {
         store,
@@ -50,14 +55,27 @@ pub fn scan(script: &Script, store: &mut Store, profile: &Profile, options: &Opt
         scanner.read(file, part.delimiter, part.maker)?;
     }
     if !scanner.saw_anything {
-        let names: Vec<_> = options.inputs.iter().map(|input| input.display().to_string()).collect();
-        scanner.incomplete(Problem::refused(format!("the input is empty: {}", names.join(" "))))?;
+        let names: Vec<_> = options
+            .inputs
+            .iter()
+            .map(|input| input.display().to_string())
+            .collect();
+        scanner.incomplete(Problem::refused(format!(
+            "the input is empty: {}",
+            names.join(" ")
+        )))?;
     }
     for recorded in &script.recorded {
-        let Some(rows) = scanner.lowering.record(recorded) else { continue };
-        let (name, wanted) = (format!("{}.{}", recorded.database, recorded.table), recorded.rows);
-        let message =
-            format!("the dump is incomplete: {name} should have {wanted} rows, and its files hold {rows}");
+        let Some(rows) = scanner.lowering.record(recorded) else {
+            continue;
+        };
+        let (name, wanted) = (
+            format!("{}.{}", recorded.database, recorded.table),
+            recorded.rows,
+        );
+        let message = format!(
+            "the dump is incomplete: {name} should have {wanted} rows, and its files hold {rows}"
+        );
         scanner.incomplete(Problem::refused(message).at(recorded.at.clone()))?;
     }
     scanner.lowering.finish()
@@ -119,11 +137,18 @@ impl Scanner<'_> {
                 {
                     // Text that is no SQL at all is better named as that.
                     if !cut(self.store) && frame.unfinished().is_none() && maker == Maker::Anyone {
-                        self.check_sql(&classify::classify(item.text, lexing), &item).or_else(|not_sql| {
-                            if self.lowering.is_empty() { Err(not_sql) } else { Ok(()) }
-                        })?;
+                        self.check_sql(&classify::classify(item.text, lexing), &item)
+                            .or_else(|not_sql| {
+                                if self.lowering.is_empty() {
+                                    Err(not_sql)
+                                } else {
+                                    Ok(())
+                                }
+                            })?;
                     }
-                    self.incomplete(self.refuse("the input is cut short in the middle of a statement", at))?;
+                    self.incomplete(
+                        self.refuse("the input is cut short in the middle of a statement", at),
+                    )?;
                 }
                 Found::Statement(_) => {
                     let text = trim_end(item.text);
@@ -134,20 +159,28 @@ impl Scanner<'_> {
         };
         self.lowering.close_step();
         if let Some(&file) = files.iter().find(|&&file| self.store.is_cut(file)) {
-            let at = if file == end.file { end } else { Position::start_of(file) };
-            return self.incomplete(
-                self.refuse("the input is cut short: its compressed or encoded stream has no end", at),
-            );
+            let at = if file == end.file {
+                end
+            } else {
+                Position::start_of(file)
+            };
+            return self.incomplete(self.refuse(
+                "the input is cut short: its compressed or encoded stream has no end",
+                at,
+            ));
         }
         if let Some(header) = frame.unfinished() {
             let header = self.store.locate(header);
-            let message =
-                format!("the dump is incomplete: it has a dumper's header ({header}) and no trailer");
+            let message = format!(
+                "the dump is incomplete: it has a dumper's header ({header}) and no trailer"
+            );
             return self.incomplete(self.refuse(message, end));
         }
         if maker == Maker::DumperSchema && !defines {
-            return self
-                .incomplete(self.refuse("the dump is incomplete: this schema file defines nothing", end));
+            return self.incomplete(self.refuse(
+                "the dump is incomplete: this schema file defines nothing",
+                end,
+            ));
         }
         Ok(())
     }
@@ -155,12 +188,14 @@ impl Scanner<'_> {
     fn comment(&mut self, item: &Item, frame: &mut Frame) -> Result<()> {
         frame.comment(item.text, item.at);
         if item.text.starts_with(b"-- PostgreSQL database") {
-            return Err(
-                self.refuse("the input is a PostgreSQL dump (pg_dump), which restow does not read", item.at)
-            );
+            return Err(self.refuse(
+                "the input is a PostgreSQL dump (pg_dump), which restow does not read",
+                item.at,
+            ));
         }
         // The client would take such a file for one comment, load nothing and exit 0.
-        if !item.text.starts_with(b"/*") && memchr::memmem::find(item.text.trim_ascii_end(), b";\r").is_some()
+        if !item.text.starts_with(b"/*")
+            && memchr::memmem::find(item.text.trim_ascii_end(), b";\r").is_some()
         {
             return self.fault(Fault::BareReturn, item.at);
         }
@@ -201,21 +236,43 @@ impl Scanner<'_> {
             return Ok(());
         }
         let line = item.text.split(|&b| b == b'\n').next().unwrap_or_default();
-        let word = line.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+        let word = line
+            .split(u8::is_ascii_whitespace)
+            .next()
+            .unwrap_or_default();
         // A dumper's own complaint is worth showing whole. Other text could hold a secret.
         let complaint = word.ends_with(b"dump:") || word.ends_with(b"dump.exe:");
-        let shown = if complaint { &line[..line.len().min(200)] } else { &word[..word.len().min(24)] };
+        let shown = if complaint {
+            &line[..line.len().min(200)]
+        } else {
+            &word[..word.len().min(24)]
+        };
         let cause = if complaint {
             "the dumper failed, and wrote"
         } else {
             "this is not SQL: no statement starts with"
         };
-        Err(self.refuse(format!("{cause} \"{}\"", String::from_utf8_lossy(shown).escape_debug()), item.at))
+        Err(self.refuse(
+            format!(
+                "{cause} \"{}\"",
+                String::from_utf8_lossy(shown).escape_debug()
+            ),
+            item.at,
+        ))
     }
 
     /// Says whether the statement defines something.
-    fn statement(&mut self, item: &Item, text: &[u8], is_probe: bool, maker: Maker) -> Result<bool> {
-        let syntax = Syntax { delimiter: item.delimiter, lexing: self.lowering.lexing() };
+    fn statement(
+        &mut self,
+        item: &Item,
+        text: &[u8],
+        is_probe: bool,
+        maker: Maker,
+    ) -> Result<bool> {
+        let syntax = Syntax {
+            delimiter: item.delimiter,
+            lexing: self.lowering.lexing(),
+        };
         let rewritten = self.lowering.rewrite(text);
         let text = Text {
             bytes: &rewritten,
@@ -227,8 +284,11 @@ impl Scanner<'_> {
         if self.lowering.more_rows(&text) {
             return Ok(false);
         }
-        let statement =
-            if is_probe { Statement::Empty } else { classify::classify(text.bytes, syntax.lexing) };
+        let statement = if is_probe {
+            Statement::Empty
+        } else {
+            classify::classify(text.bytes, syntax.lexing)
+        };
         self.check_sql(&statement, item)?;
         let defines = matches!(statement, Statement::Create(_));
         match statement {
@@ -238,7 +298,9 @@ impl Scanner<'_> {
             }
             statement => self.lowering.statement(statement, &text),
         }
-        let Some(objection) = self.lowering.objection.take() else { return Ok(defines) };
+        let Some(objection) = self.lowering.objection.take() else {
+            return Ok(defines);
+        };
         Err(Problem::new(Exit::Usage, objection)
             .at(self.store.locate(item.at))
             .hint("select all of its tables, or none"))
@@ -246,9 +308,14 @@ impl Scanner<'_> {
 
     fn resolve(&self, name: &[u8], at: Position) -> Result<PathBuf> {
         if self.sandboxed {
-            return Err(self.refuse("the dump reads a file after its sandbox line, which forbids that", at));
+            return Err(self.refuse(
+                "the dump reads a file after its sandbox line, which forbids that",
+                at,
+            ));
         }
-        let dump = self.store.path(self.open.first().copied().unwrap_or(at.file));
+        let dump = self
+            .store
+            .path(self.open.first().copied().unwrap_or(at.file));
         let name = Path::new(std::ffi::OsStr::from_bytes(name));
         script::resolve(name, self.store.path(at.file), dump)
             .map_err(|problem| problem.at(self.store.locate(at)))
@@ -260,11 +327,15 @@ impl Scanner<'_> {
             let message = format!(
                 "source is nested more than {DEEPEST_SOURCE} deep, or used more than {MOST_SOURCES} times"
             );
-            return Err(self.refuse(message, at).hint("look for a file that sources itself"));
+            return Err(self
+                .refuse(message, at)
+                .hint("look for a file that sources itself"));
         }
         let path = self.resolve(name, at)?;
-        let file =
-            self.store.open(&path, Content::Sql).map_err(|problem| problem.at(self.store.locate(at)))?;
+        let file = self
+            .store
+            .open(&path, Content::Sql)
+            .map_err(|problem| problem.at(self.store.locate(at)))?;
         self.open.push(at.file);
         self.read(file, delimiter, Maker::Anyone)?;
         self.open.pop();
@@ -278,11 +349,25 @@ impl Scanner<'_> {
             .iter()
             .find_map(|suffix| load.file.strip_suffix(*suffix))
             .unwrap_or(&load.file);
-        let suffixes: &[&[u8]] = if maker == Maker::Anyone { &[] } else { &[b"", b".gz", b".zst", b".xz"] };
+        let suffixes: &[&[u8]] = if maker == Maker::Anyone {
+            &[]
+        } else {
+            &[b"", b".gz", b".zst", b".xz"]
+        };
         let path = self.resolve(&load.file, at).or_else(|missing| {
-            suffixes.iter().find_map(|suffix| self.resolve(&[stem, suffix].concat(), at).ok()).ok_or(missing)
+            suffixes
+                .iter()
+                .find_map(|suffix| self.resolve(&[stem, suffix].concat(), at).ok())
+                .ok_or(missing)
         })?;
-        let id = self.store.open(&path, if maker == Maker::Anyone { Content::Raw } else { Content::Rows })?;
+        let id = self.store.open(
+            &path,
+            if maker == Maker::Anyone {
+                Content::Raw
+            } else {
+                Content::Rows
+            },
+        )?;
         let (mut bytes, mut lines, mut escaped, mut last) = (0, 0u64, false, b'\n');
         self.store.read_all(id, |piece| {
             self.lowering.fingerprint(piece);
@@ -293,7 +378,11 @@ impl Scanner<'_> {
                     next = at + 1 + usize::from(piece[at] == b'\\');
                 }
             }
-            (escaped, bytes, last) = (next > piece.len(), bytes + piece.len() as u64, piece[piece.len() - 1]);
+            (escaped, bytes, last) = (
+                next > piece.len(),
+                bytes + piece.len() as u64,
+                piece[piece.len() - 1],
+            );
             Ok(())
         })?;
         // Only a dumper is known to escape every line feed inside a value.
@@ -302,7 +391,11 @@ impl Scanner<'_> {
             return Err(self.refuse(format!("the data file {} is cut short", path.display()), at));
         }
         Ok((
-            LocalFile { id, bytes, counted: header.is_some() },
+            LocalFile {
+                id,
+                bytes,
+                counted: header.is_some(),
+            },
             lines.saturating_sub(header.unwrap_or(lines)),
         ))
     }

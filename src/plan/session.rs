@@ -18,7 +18,10 @@ pub struct Setting {
 
 impl Setting {
     pub fn new(variable: &'static str, value: &str) -> Setting {
-        Setting { variable, value: value.into() }
+        Setting {
+            variable,
+            value: value.into(),
+        }
     }
 
     pub fn text(&self) -> &str {
@@ -58,7 +61,10 @@ pub fn slot(variable: &'static str) -> &'static str {
 impl Default for Session {
     /// A session as the client starts it: after `SET NAMES utf8mb4`.
     fn default() -> Session {
-        let mut session = Session { database: None, settings: BTreeMap::new() };
+        let mut session = Session {
+            database: None,
+            settings: BTreeMap::new(),
+        };
         for variable in [CLIENT, "character_set_results", "character_set_connection"] {
             session.set(Setting::new(variable, "utf8mb4"));
         }
@@ -97,7 +103,11 @@ impl Session {
 
     pub fn has_mode(&self, modes: &[&str], profile: &Profile) -> bool {
         let mut held = self.text("sql_mode", profile).split(',');
-        held.any(|mode| modes.iter().any(|wanted| mode.trim().eq_ignore_ascii_case(wanted)))
+        held.any(|mode| {
+            modes
+                .iter()
+                .any(|wanted| mode.trim().eq_ignore_ascii_case(wanted))
+        })
     }
 
     /// Makes this session able to read `sql`, which is UTF-8.
@@ -114,7 +124,11 @@ impl Session {
     /// leaves a database, so none is left.
     pub fn switch(&mut self, wanted: &Session) -> Vec<String> {
         let mut statements = Vec::new();
-        if let Some(database) = wanted.database.as_ref().filter(|_| self.database != wanted.database) {
+        if let Some(database) = wanted
+            .database
+            .as_ref()
+            .filter(|_| self.database != wanted.database)
+        {
             let sql = format!("USE {}", quote_name(&database.name));
             // MariaDB reads a database's character set again only when coming from another.
             statements.extend((database.generation > 0).then(|| "USE information_schema".into()));
@@ -126,15 +140,20 @@ impl Session {
             return statements;
         }
         let mut changes = Vec::new();
-        for (slot, setting) in
-            wanted.settings.iter().filter(|(slot, new)| self.settings.get(*slot) != Some(new))
+        for (slot, setting) in wanted
+            .settings
+            .iter()
+            .filter(|(slot, new)| self.settings.get(*slot) != Some(new))
         {
             if !self.settings.contains_key(slot) {
                 changes.push(format!("@restow_{slot}=@@{slot}"));
             }
             changes.push(format!("{}={}", setting.variable, setting.value));
         }
-        let reverted = self.settings.keys().filter(|slot| !wanted.settings.contains_key(*slot));
+        let reverted = self
+            .settings
+            .keys()
+            .filter(|slot| !wanted.settings.contains_key(*slot));
         changes.extend(reverted.map(|slot| format!("{slot}=@restow_{slot}")));
         statements.push(format!("SET {}", changes.join(",")));
         self.settings.clone_from(&wanted.settings);
@@ -149,11 +168,14 @@ mod tests {
     #[test]
     fn only_differences_are_sent_and_first_values_come_back() {
         let mut held = Session::default();
-        let dump =
-            Session::default().with("time_zone", "'+00:00'").with("collation_connection", "latin1_bin");
+        let dump = Session::default()
+            .with("time_zone", "'+00:00'")
+            .with("collation_connection", "latin1_bin");
         assert_eq!(
             held.switch(&dump),
-            ["SET collation_connection=latin1_bin,@restow_time_zone=@@time_zone,time_zone='+00:00'"]
+            [
+                "SET collation_connection=latin1_bin,@restow_time_zone=@@time_zone,time_zone='+00:00'"
+            ]
         );
         assert!(held.switch(&dump).is_empty());
         assert_eq!(

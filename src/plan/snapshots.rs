@@ -13,23 +13,41 @@ use crate::source::store::Store;
 use crate::sql::dialect::Dialect;
 
 fn describe(file: &Path) -> String {
-    let mut options = Options { inputs: vec![file.into()], ..Options::default() };
+    let mut options = Options {
+        inputs: vec![file.into()],
+        ..Options::default()
+    };
     options.selection.database = Some("c".into());
     let profile = Profile::offline(Dialect::from_version("10.11.6-MariaDB"));
     let mut store = Store::default();
     let script = Script::open(&options.inputs, &mut store).unwrap();
     let scan = scan(&script, &mut store, &profile, &options).unwrap();
-    let survey = Survey { databases: vec!["c".into()], ..Survey::default() };
+    let survey = Survey {
+        databases: vec!["c".into()],
+        ..Survey::default()
+    };
     let plan = Plan::new(&scan, Some(&survey), &profile, &options);
     let mut text = String::new();
     for (id, (task, node)) in plan.tasks.iter().zip(&plan.nodes).enumerate() {
         let next: Vec<u32> = node.next.iter().map(|edge| edge.task).collect();
         let joins = task.liberties.recast.is_some();
-        writeln!(text, "task {id}: {:?}, {:?}, joins: {joins}, before {next:?}", task.mode, task.recovery)
-            .unwrap();
+        writeln!(
+            text,
+            "task {id}: {:?}, {:?}, joins: {joins}, before {next:?}",
+            task.mode, task.recovery
+        )
+        .unwrap();
         for op in &task.ops {
-            let object = op.object.map(|object| scan.objects.shown(object)).unwrap_or_default();
-            writeln!(text, "  line {}: {:?} {object}", scan.steps[op.step].at.line, op.action).unwrap();
+            let object = op
+                .object
+                .map(|object| scan.objects.shown(object))
+                .unwrap_or_default();
+            writeln!(
+                text,
+                "  line {}: {:?} {object}",
+                scan.steps[op.step].at.line, op.action
+            )
+            .unwrap();
         }
     }
     text
@@ -43,10 +61,18 @@ fn every_corpus_file_is_planned_as_recorded() {
         if file.extension().is_none_or(|extension| extension != "sql") {
             continue;
         }
-        let snapshot = tests.join("snapshots").join(file.file_name().unwrap()).with_extension("plan");
+        let snapshot = tests
+            .join("snapshots")
+            .join(file.file_name().unwrap())
+            .with_extension("plan");
         if std::env::var_os("RESTOW_UPDATE").is_some() {
             fs::write(&snapshot, describe(&file)).unwrap();
         }
-        assert_eq!(describe(&file), fs::read_to_string(&snapshot).unwrap(), "{}", file.display());
+        assert_eq!(
+            describe(&file),
+            fs::read_to_string(&snapshot).unwrap(),
+            "{}",
+            file.display()
+        );
     }
 }

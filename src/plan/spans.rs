@@ -47,16 +47,19 @@ impl Transactions {
             StepKind::Control(Control::Lock) => (ends, self.locked) = (true, true),
             StepKind::Control(Control::Unlock) => (ends, self.locked) = (self.locked, false),
             // Whether it ends the transaction is left to the server: the span lasts until one surely does.
-            StepKind::Control(Control::Rollback) => {
-                holds.push(Hold { first: id, last: id, cause: id, reason: Reason::Rollback })
-            }
+            StepKind::Control(Control::Rollback) => holds.push(Hold {
+                first: id,
+                last: id,
+                cause: id,
+                reason: Reason::Rollback,
+            }),
             _ => {}
         }
         if ends {
             (self.open, self.first_write) = (None, None);
         }
-        let works =
-            !ends && (kind.object().is_some() || matches!(kind, StepKind::Control(Control::Rollback)));
+        let works = !ends
+            && (kind.object().is_some() || matches!(kind, StepKind::Control(Control::Rollback)));
         if matches!(kind, StepKind::Control(Control::Begin)) || (works && !self.autocommit) {
             self.open.get_or_insert(id);
         }
@@ -67,23 +70,30 @@ impl Transactions {
         if self.open.is_some() || self.locked {
             self.stretch_start.get_or_insert(id);
         } else if let Some(start) = self.stretch_start.take() {
-            self.stretches.push(start..=if kind.commits() { id - 1 } else { id });
+            self.stretches
+                .push(start..=if kind.commits() { id - 1 } else { id });
         }
     }
 }
 
 pub fn find(scan: &Scan, mut catalog: Catalog, profile: &Profile) -> Vec<Span> {
     let mut holds = scan.holds.clone();
-    let mut transactions =
-        Transactions { autocommit: !profile.is_off("autocommit"), ..Transactions::default() };
+    let mut transactions = Transactions {
+        autocommit: !profile.is_off("autocommit"),
+        ..Transactions::default()
+    };
     // From where on the session's last insert id is the script's doing.
     let mut history_start = None;
     let mut history_in_text = false;
     for (id, step) in scan.steps.iter().enumerate() {
         let admission = catalog.admit(step);
         transactions.step(id, &step.kind, &mut holds);
-        if let Some(reach) = catalog.reach_of(step).filter(|_| admission != Admission::Skip) {
-            let unknown = matches!(&step.kind, StepKind::Opaque(opaque) if opaque.class == Class::Unknown);
+        if let Some(reach) = catalog
+            .reach_of(step)
+            .filter(|_| admission != Admission::Skip)
+        {
+            let unknown =
+                matches!(&step.kind, StepKind::Opaque(opaque) if opaque.class == Class::Unknown);
             let start = *history_start.get_or_insert(id);
             history_in_text |= reach.traits.reads_history;
             if reach.traits.reads_history || (unknown && history_in_text) {
@@ -96,9 +106,17 @@ pub fn find(scan: &Scan, mut catalog: Catalog, profile: &Profile) -> Vec<Span> {
             }
             if unknown || reach.needs_session || reach.traits.changes_session {
                 let first = scan.variables.first_computed.unwrap_or(id).min(id);
-                let reason =
-                    if reach.needs_session && !unknown { Reason::Code } else { Reason::NotUnderstood };
-                holds.push(Hold { first, last: END, cause: id, reason });
+                let reason = if reach.needs_session && !unknown {
+                    Reason::Code
+                } else {
+                    Reason::NotUnderstood
+                };
+                holds.push(Hold {
+                    first,
+                    last: END,
+                    cause: id,
+                    reason,
+                });
             }
             if generates_id(step, &catalog) {
                 history_start = Some(id);
@@ -107,15 +125,24 @@ pub fn find(scan: &Scan, mut catalog: Catalog, profile: &Profile) -> Vec<Span> {
         catalog.apply(step, admission);
     }
     if let Some(first) = transactions.first_write {
-        holds.push(Hold { first, last: END, cause: first, reason: Reason::Uncommitted });
+        holds.push(Hold {
+            first,
+            last: END,
+            cause: first,
+            reason: Reason::Uncommitted,
+        });
     }
-    transactions.stretches.extend(transactions.stretch_start.map(|start| start..=END));
+    transactions
+        .stretches
+        .extend(transactions.stretch_start.map(|start| start..=END));
     settle(&holds, &transactions.stretches, &scan.steps)
 }
 
 /// Whether a step surely sets `LAST_INSERT_ID()`, so that nothing before it matters for that.
 fn generates_id(step: &Step, catalog: &Catalog) -> bool {
-    let StepKind::Rows(rows) = &step.kind else { return false };
+    let StepKind::Rows(rows) = &step.kind else {
+        return false;
+    };
     let counter = catalog[rows.table]
         .shape
         .as_ref()
@@ -130,30 +157,41 @@ fn generates_id(step: &Step, catalog: &Catalog) -> bool {
 fn settle(holds: &[Hold], stretches: &[RangeInclusive<StepId>], steps: &[Step]) -> Vec<Span> {
     let mut spans: Vec<Span> = holds
         .iter()
-        .map(|&Hold { first, last, cause, reason }| {
-            let verbatim = matches!(
-                reason,
-                Reason::Rollback | Reason::Uncommitted | Reason::Code | Reason::NotUnderstood
-            );
-            Span {
-                first,
-                last: last.min(steps.len() - 1),
-                cause,
-                reason,
-                verbatim,
-                to_end: verbatim && last == END,
-            }
-        })
+        .map(
+            |&Hold {
+                 first,
+                 last,
+                 cause,
+                 reason,
+             }| {
+                let verbatim = matches!(
+                    reason,
+                    Reason::Rollback | Reason::Uncommitted | Reason::Code | Reason::NotUnderstood
+                );
+                Span {
+                    first,
+                    last: last.min(steps.len() - 1),
+                    cause,
+                    reason,
+                    verbatim,
+                    to_end: verbatim && last == END,
+                }
+            },
+        )
         .collect();
     let around = |id: StepId| {
-        stretches.get(stretches.partition_point(|stretch| *stretch.end() < id)).filter(|s| s.contains(&id))
+        stretches
+            .get(stretches.partition_point(|stretch| *stretch.end() < id))
+            .filter(|s| s.contains(&id))
     };
     loop {
         spans.sort_by_key(|span| (span.first, span.cause));
         let before = spans.clone();
         spans.dedup_by(|next, span| {
             let between = steps.get(span.last + 1..next.first).unwrap_or_default();
-            let touches = between.iter().all(|step| matches!(step.kind, StepKind::Settings));
+            let touches = between
+                .iter()
+                .all(|step| matches!(step.kind, StepKind::Settings));
             if touches {
                 // The cause that reaches furthest is the one to mend.
                 if next.to_end && !span.to_end {
@@ -166,8 +204,9 @@ fn settle(holds: &[Hold], stretches: &[RangeInclusive<StepId>], steps: &[Step]) 
             touches
         });
         for span in &mut spans {
-            span.verbatim |=
-                steps[span.first..=span.last].iter().any(|step| matches!(step.kind, StepKind::Autocommit(_)));
+            span.verbatim |= steps[span.first..=span.last]
+                .iter()
+                .any(|step| matches!(step.kind, StepKind::Autocommit(_)));
             if span.verbatim {
                 span.first = around(span.first).map_or(span.first, |stretch| *stretch.start());
                 let last = around(span.last).map_or(span.last, |stretch| *stretch.end());

@@ -59,7 +59,10 @@ impl StepKind {
     /// The object that it is reported under.
     pub fn object(&self) -> Option<ObjectId> {
         match self {
-            StepKind::Settings | StepKind::Autocommit(_) | StepKind::Use(_) | StepKind::Control(_) => None,
+            StepKind::Settings
+            | StepKind::Autocommit(_)
+            | StepKind::Use(_)
+            | StepKind::Control(_) => None,
             StepKind::Keys(id)
             | StepKind::AlterDatabase(id)
             | StepKind::Truncate(id)
@@ -77,7 +80,10 @@ impl StepKind {
     pub fn commits(&self) -> bool {
         match self {
             StepKind::Opaque(opaque) => {
-                matches!(opaque.class, Class::Rename(_) | Class::Accounts | Class::Redefine(_))
+                matches!(
+                    opaque.class,
+                    Class::Rename(_) | Class::Accounts | Class::Redefine(_)
+                )
             }
             StepKind::Rows(_) | StepKind::Clear(_) | StepKind::SetValue(_) => false,
             other => other.object().is_some(),
@@ -225,12 +231,16 @@ impl fmt::Display for Reason {
             Reason::TemporaryTable => "a temporary table lives in one session",
             Reason::Rollback => "the transaction may roll back",
             Reason::Uncommitted => "the last transaction is never committed",
-            Reason::NotUnderstood => "the statement may change the session in ways that cannot be followed",
+            Reason::NotUnderstood => {
+                "the statement may change the session in ways that cannot be followed"
+            }
             Reason::Code => "it runs stored code that may use or change the session",
             Reason::ReadsTables => "the statement may read or change other tables",
             Reason::Trigger => "a trigger on the table reaches other objects",
             Reason::Cascade => "foreign keys may carry the change to other tables",
-            Reason::Indirect => "the rows go through a view, a sequence or an engine that reaches elsewhere",
+            Reason::Indirect => {
+                "the rows go through a view, a sequence or an engine that reaches elsewhere"
+            }
             Reason::Renamed => "a table is renamed, so what hangs on it is not known by name",
             Reason::SystemTable => "it changes the server's own tables",
             Reason::Server => "it acts on the whole server",

@@ -8,8 +8,12 @@ use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::names::ObjectKind;
 
 /// Global variables that dumps save and put back.
-pub const SAVED_GLOBALS: [&str; 4] =
-    ["innodb_stats_auto_recalc", "general_log", "slow_query_log", "log_output"];
+pub const SAVED_GLOBALS: [&str; 4] = [
+    "innodb_stats_auto_recalc",
+    "general_log",
+    "slow_query_log",
+    "log_output",
+];
 
 /// The server, and the settings that a new session has.
 #[derive(Clone, Debug)]
@@ -21,7 +25,10 @@ pub struct Profile {
 
 impl Profile {
     pub fn offline(dialect: Dialect) -> Profile {
-        Profile { dialect, variables: BTreeMap::new() }
+        Profile {
+            dialect,
+            variables: BTreeMap::new(),
+        }
     }
 
     pub fn text(&self, variable: &str) -> &str {
@@ -45,7 +52,8 @@ impl Profile {
     }
 
     pub fn folds_case(&self) -> bool {
-        self.number("lower_case_table_names").is_some_and(|mode| mode > 0)
+        self.number("lower_case_table_names")
+            .is_some_and(|mode| mode > 0)
     }
 
     /// How much row text goes into one transaction. It never depends on the width, so a resumed run
@@ -56,7 +64,9 @@ impl Profile {
 }
 
 pub fn is_off(value: &str) -> bool {
-    ["0", "off", "false"].iter().any(|off| value.eq_ignore_ascii_case(off))
+    ["0", "off", "false"]
+        .iter()
+        .any(|off| value.eq_ignore_ascii_case(off))
 }
 
 /// What the databases that the dump touches held before the first write. The journal keeps a copy, so

@@ -18,11 +18,22 @@ struct Planned {
 fn planned_on(version: &str, objects: &[(ObjectKind, &str, &str)], sql: &str) -> Planned {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, sql.replace('\n', ";\n") + ";").unwrap();
-    let mut options = Options { inputs: vec![file.path().into()], ..Options::default() };
+    let mut options = Options {
+        inputs: vec![file.path().into()],
+        ..Options::default()
+    };
     options.selection.database = Some("c".into());
-    let (mut store, profile) = (Store::default(), Profile::offline(Dialect::from_version(version)));
-    let mut scan =
-        scan(&Script::open(&options.inputs, &mut store).unwrap(), &mut store, &profile, &options).unwrap();
+    let (mut store, profile) = (
+        Store::default(),
+        Profile::offline(Dialect::from_version(version)),
+    );
+    let mut scan = scan(
+        &Script::open(&options.inputs, &mut store).unwrap(),
+        &mut store,
+        &profile,
+        &options,
+    )
+    .unwrap();
     let existing = |&(kind, name, detail): &(_, &str, &str)| Existing {
         kind,
         database: "c".into(),
@@ -35,7 +46,10 @@ fn planned_on(version: &str, objects: &[(ObjectKind, &str, &str)], sql: &str) ->
         ..Survey::default()
     };
     scan.register(&survey);
-    Planned { plan: Plan::new(&scan, Some(&survey), &profile, &options), scan }
+    Planned {
+        plan: Plan::new(&scan, Some(&survey), &profile, &options),
+        scan,
+    }
 }
 
 fn planned(sql: &str) -> Planned {
@@ -48,11 +62,19 @@ impl Planned {
             (0..self.scan.steps[step].statements)
                 .any(|n| self.scan.steps[step].at.line + u64::from(n) == line)
         };
-        self.plan.tasks.iter().position(|task| task.ops.iter().any(|op| covers(op.step))).unwrap()
+        self.plan
+            .tasks
+            .iter()
+            .position(|task| task.ops.iter().any(|op| covers(op.step)))
+            .unwrap()
     }
 
     fn reaches(&self, from: TaskId, to: TaskId) -> bool {
-        from == to || self.plan.nodes[from].next.iter().any(|edge| self.reaches(edge.task as usize, to))
+        from == to
+            || self.plan.nodes[from]
+                .next
+                .iter()
+                .any(|edge| self.reaches(edge.task as usize, to))
     }
 
     fn orders(&self, first: u64, second: u64) -> bool {
@@ -61,21 +83,34 @@ impl Planned {
 
     fn excludes(&self, first: u64, second: u64) -> bool {
         let locks = |line| &self.plan.nodes[self.task(line)].locks;
-        locks(first)
-            .iter()
-            .any(|a| locks(second).iter().any(|b| a.table == b.table && !(a.shared && b.shared)))
+        locks(first).iter().any(|a| {
+            locks(second)
+                .iter()
+                .any(|b| a.table == b.table && !(a.shared && b.shared))
+        })
     }
 
     fn serial(&self) -> Vec<(u64, Reason, u64)> {
         self.plan
             .serial
             .iter()
-            .map(|serial| (self.scan.steps[serial.cause].at.line, serial.reason, serial.statements))
+            .map(|serial| {
+                (
+                    self.scan.steps[serial.cause].at.line,
+                    serial.reason,
+                    serial.statements,
+                )
+            })
             .collect()
     }
 
     fn actions(&self) -> Vec<&Action> {
-        self.plan.tasks.iter().flat_map(|task| &task.ops).map(|op| &op.action).collect()
+        self.plan
+            .tasks
+            .iter()
+            .flat_map(|task| &task.ops)
+            .map(|op| &op.action)
+            .collect()
     }
 }
 
@@ -92,7 +127,11 @@ fn a_small_table_of_a_dump_is_one_task() {
          LOCK TABLES t WRITE\nALTER TABLE t DISABLE KEYS\nINSERT INTO t VALUES (1)\nALTER TABLE t ENABLE KEYS\nUNLOCK TABLES",
     );
     assert_eq!(
-        dump.plan.tasks.iter().map(|task| (&task.mode, task.ops.len())).collect::<Vec<_>>(),
+        dump.plan
+            .tasks
+            .iter()
+            .map(|task| (&task.mode, task.ops.len()))
+            .collect::<Vec<_>>(),
         [(&Mode::Journal, 0), (&Mode::Parallel, 2)]
     );
 }
@@ -114,8 +153,11 @@ fn small_neighbours_share_a_task() {
             "\nCREATE TABLE {name} (a int, FOREIGN KEY (a) REFERENCES p (a))\nINSERT INTO {name} VALUES (1)"
         )
     };
-    let script =
-        planned(&format!("SET foreign_key_checks=0{}{}\nCREATE TABLE other (a int)", child("k"), child("l")));
+    let script = planned(&format!(
+        "SET foreign_key_checks=0{}{}\nCREATE TABLE other (a int)",
+        child("k"),
+        child("l")
+    ));
     assert_eq!([3, 4, 5].map(|line| script.task(line)), [script.task(2); 3]);
     assert_ne!(script.task(6), script.task(2));
 }
@@ -137,11 +179,23 @@ fn foreign_keys_order_tables_only_with_checks_on() {
 #[test]
 fn chunks_run_together_only_if_their_order_cannot_matter() {
     let together = |create: &str, row: &str| !planned(&large(create, row)).orders(2, 11);
-    assert!(together("CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)", "7"));
-    assert!(!together("CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)", "0"));
-    assert!(!together("CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)", "NULL"));
+    assert!(together(
+        "CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)",
+        "7"
+    ));
+    assert!(!together(
+        "CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)",
+        "0"
+    ));
+    assert!(!together(
+        "CREATE TABLE t (a int PRIMARY KEY AUTO_INCREMENT, b longtext)",
+        "NULL"
+    ));
     assert!(!together("CREATE TABLE t (a int, b longtext)", "7"));
-    assert!(!together("CREATE TABLE t (a int PRIMARY KEY, b longtext) ENGINE=MyISAM", "7"));
+    assert!(!together(
+        "CREATE TABLE t (a int PRIMARY KEY, b longtext) ENGINE=MyISAM",
+        "7"
+    ));
     assert!(!together(
         "CREATE TABLE t (a int PRIMARY KEY, b longtext, FOREIGN KEY (a) REFERENCES t (a))",
         "7"
@@ -161,7 +215,10 @@ fn a_span_ends_with_the_last_use_of_its_state() {
 #[test]
 fn only_transactions_that_may_roll_back_are_kept() {
     let ending = |end: &str| {
-        planned(&format!("CREATE TABLE t (a int)\nBEGIN\nINSERT INTO t VALUES (1){end}")).serial()
+        planned(&format!(
+            "CREATE TABLE t (a int)\nBEGIN\nINSERT INTO t VALUES (1){end}"
+        ))
+        .serial()
     };
     assert_eq!(ending("\nCOMMIT"), []);
     assert_eq!(ending("\nCREATE TABLE u (a int)"), []);
@@ -171,11 +228,20 @@ fn only_transactions_that_may_roll_back_are_kept() {
 
 #[test]
 fn what_is_not_understood_pins_the_rest() {
-    for statement in
-        ["SET auto_increment_increment=2", "SET GLOBAL time_zone='+01:00'", "EXECUTE s", "HANDLER t OPEN"]
-    {
-        let script = planned(&format!("CREATE TABLE t (a int)\n{statement}\nCREATE TABLE u (a int)"));
-        assert_eq!(script.serial(), [(2, Reason::NotUnderstood, 2)], "{statement}");
+    for statement in [
+        "SET auto_increment_increment=2",
+        "SET GLOBAL time_zone='+01:00'",
+        "EXECUTE s",
+        "HANDLER t OPEN",
+    ] {
+        let script = planned(&format!(
+            "CREATE TABLE t (a int)\n{statement}\nCREATE TABLE u (a int)"
+        ));
+        assert_eq!(
+            script.serial(),
+            [(2, Reason::NotUnderstood, 2)],
+            "{statement}"
+        );
     }
 }
 
@@ -197,17 +263,32 @@ fn indexes_wait_where_the_definition_comes_out_the_same() {
         let script = planned_on(
             version,
             &[],
-            &large(&format!("CREATE TABLE t (a int PRIMARY KEY, b longtext, {parts})"), "1"),
+            &large(
+                &format!("CREATE TABLE t (a int PRIMARY KEY, b longtext, {parts})"),
+                "1",
+            ),
         );
         script
             .actions()
             .iter()
-            .map(|action| if let Action::BuildIndexes(ranges) = action { ranges.len() } else { 0 })
+            .map(|action| {
+                if let Action::BuildIndexes(ranges) = action {
+                    ranges.len()
+                } else {
+                    0
+                }
+            })
             .sum::<usize>()
     };
-    assert_eq!(deferred("8.4.2", "UNIQUE KEY u (b(9)), KEY k (b(8)), KEY l (b(7))"), 2);
     assert_eq!(
-        deferred("8.4.2", "KEY k (b(8)), KEY f (a), KEY l (b(7)), FOREIGN KEY (a) REFERENCES p (a)"),
+        deferred("8.4.2", "UNIQUE KEY u (b(9)), KEY k (b(8)), KEY l (b(7))"),
+        2
+    );
+    assert_eq!(
+        deferred(
+            "8.4.2",
+            "KEY k (b(8)), KEY f (a), KEY l (b(7)), FOREIGN KEY (a) REFERENCES p (a)"
+        ),
         1
     );
     assert_eq!(deferred("8.4.2", "KEY (b(8)), KEY l (b(7))"), 0);
@@ -216,12 +297,24 @@ fn indexes_wait_where_the_definition_comes_out_the_same() {
 
 #[test]
 fn tidb_gets_small_transactions_and_a_rebase() {
-    let sql =
-        large("CREATE TABLE t (a bigint PRIMARY KEY /*T![auto_rand] AUTO_RANDOM(5) */, b longtext)", "7");
+    let sql = large(
+        "CREATE TABLE t (a bigint PRIMARY KEY /*T![auto_rand] AUTO_RANDOM(5) */, b longtext)",
+        "7",
+    );
     let script = planned_on("8.0.11-TiDB-v8.5.0", &[], &sql);
     assert!(script.plan.tasks.iter().all(|task| task.bytes <= 2 << 20));
-    assert_eq!(script.actions().last(), Some(&&Action::Own("ALTER TABLE `c`.`t` AUTO_RANDOM_BASE=0".into())));
-    assert!(!planned(&sql).actions().iter().any(|action| matches!(action, Action::Own(_))));
+    assert_eq!(
+        script.actions().last(),
+        Some(&&Action::Own(
+            "ALTER TABLE `c`.`t` AUTO_RANDOM_BASE=0".into()
+        ))
+    );
+    assert!(
+        !planned(&sql)
+            .actions()
+            .iter()
+            .any(|action| matches!(action, Action::Own(_)))
+    );
 }
 
 #[test]

@@ -38,7 +38,11 @@ impl Definition {
             Value::Saved(variable, _) => format!("@@{variable}").into_bytes(),
             Value::Global(variable) => global(variable).into_bytes(),
         };
-        [format!("SET @{}=", quote_name(&self.name)).into_bytes(), value].concat()
+        [
+            format!("SET @{}=", quote_name(&self.name)).into_bytes(),
+            value,
+        ]
+        .concat()
     }
 }
 
@@ -73,7 +77,10 @@ pub struct Tracker<'a> {
 impl<'a> Tracker<'a> {
     pub fn new(profile: &'a Profile) -> Self {
         let (mut sessions, session) = (Interned::default(), Session::default());
-        let texts = [("sql_mode", profile.text("sql_mode")), ("character_set_client", "utf8mb4")];
+        let texts = [
+            ("sql_mode", profile.text("sql_mode")),
+            ("character_set_client", "utf8mb4"),
+        ];
         Tracker {
             profile,
             id: sessions.intern(&session),
@@ -83,7 +90,9 @@ impl<'a> Tracker<'a> {
             lexing: Lexing::new(profile.dialect, Charset::Utf8, profile.text("sql_mode")),
             state: HashMap::new(),
             generations: HashMap::new(),
-            texts: texts.map(|(name, text)| (Target::Session(name.into()), text.into())).into(),
+            texts: texts
+                .map(|(name, text)| (Target::Session(name.into()), text.into()))
+                .into(),
         }
     }
 
@@ -103,7 +112,12 @@ impl<'a> Tracker<'a> {
     /// Notes that a database was created, altered or dropped.
     pub fn changed(&mut self, database: ObjectId) {
         *self.generations.entry(database).or_default() += 1;
-        if let Some(current) = self.session.database.clone().filter(|current| current.id == database) {
+        if let Some(current) = self
+            .session
+            .database
+            .clone()
+            .filter(|current| current.id == database)
+        {
             self.enter(Some((database, &current.name)));
         }
     }
@@ -118,10 +132,17 @@ impl<'a> Tracker<'a> {
             let value = self.value(value, &mut read)?;
             match (target, value) {
                 (Target::User(name), value) if name.is_ascii() => {
-                    defined.push(Definition { name: name.clone(), session: value.1, value: value.0 });
+                    defined.push(Definition {
+                        name: name.clone(),
+                        session: value.1,
+                        value: value.0,
+                    });
                 }
                 (Target::Session(name), (Value::Literal(_, Some(value)), _)) => {
-                    made.push(Setting { variable: setting_named(name)?, value });
+                    made.push(Setting {
+                        variable: setting_named(name)?,
+                        value,
+                    });
                     session.set(made.last()?.clone());
                 }
                 (Target::Session(name), (Value::Saved(variable, saved), _)) if name == variable => {
@@ -137,10 +158,16 @@ impl<'a> Tracker<'a> {
                 _ => return None,
             }
         }
-        if !defined.is_empty() && read.iter().any(|name| defined.iter().any(|new| new.name == *name)) {
+        if !defined.is_empty()
+            && read
+                .iter()
+                .any(|name| defined.iter().any(|new| new.name == *name))
+        {
             return None;
         }
-        self.variables.last_read.extend(read.into_iter().map(|name| (name, step)));
+        self.variables
+            .last_read
+            .extend(read.into_iter().map(|name| (name, step)));
         for definition in defined {
             let id = self.variables.definitions.intern(&definition);
             self.variables.defined_at.push((step, id));
@@ -157,16 +184,26 @@ impl<'a> Tracker<'a> {
     fn value(&self, expr: &Expr, read: &mut Vec<String>) -> Option<(Value, Id<Session>)> {
         let value = match expr {
             Expr::Literal { raw, text, quoted } => {
-                let plain = text.bytes().all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\');
+                let plain = text
+                    .bytes()
+                    .all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\');
                 let clock = !quoted
-                    && ["current_", "local", "utc_"].iter().any(|word| text.to_lowercase().starts_with(word));
-                let setting = if *quoted { format!("'{text}'") } else { text.clone() };
+                    && ["current_", "local", "utc_"]
+                        .iter()
+                        .any(|word| text.to_lowercase().starts_with(word));
+                let setting = if *quoted {
+                    format!("'{text}'")
+                } else {
+                    text.clone()
+                };
                 let usable = plain && (*quoted || !text.eq_ignore_ascii_case("null"));
                 (!clock && raw.len() < 1 << 16)
                     .then(|| Value::Literal(raw.clone(), usable.then_some(setting)))?
             }
             Expr::Variable(Target::User(name)) => {
-                let Variable::Known(id) = self.state.get(name)? else { return None };
+                let Variable::Known(id) = self.state.get(name)? else {
+                    return None;
+                };
                 read.push(name.clone());
                 let definition = &self.variables.definitions[*id];
                 return Some((definition.value.clone(), definition.session));
@@ -176,19 +213,26 @@ impl<'a> Tracker<'a> {
                 Value::Saved(variable, self.session.get(variable).cloned())
             }
             Expr::Variable(target @ (Target::Session(name) | Target::Global(name))) => {
-                let changed =
-                    [target, &Target::Global(name.clone())].iter().any(|key| self.texts.contains_key(key));
-                Value::Global(SAVED_GLOBALS.into_iter().find(|global| global == name && !changed)?)
+                let changed = [target, &Target::Global(name.clone())]
+                    .iter()
+                    .any(|key| self.texts.contains_key(key));
+                Value::Global(
+                    SAVED_GLOBALS
+                        .into_iter()
+                        .find(|global| global == name && !changed)?,
+                )
             }
             Expr::Call(Function::IfNull, arguments) => {
-                let [first, fallback] = &arguments[..] else { return None };
+                let [first, fallback] = &arguments[..] else {
+                    return None;
+                };
                 return match first {
                     Expr::Variable(Target::User(name)) if !self.state.contains_key(name) => {
                         self.value(fallback, read)
                     }
-                    _ => {
-                        self.value(first, read).filter(|(value, _)| !matches!(value, Value::Literal(_, None)))
-                    }
+                    _ => self
+                        .value(first, read)
+                        .filter(|(value, _)| !matches!(value, Value::Literal(_, None))),
                 };
             }
             _ => return None,
@@ -198,22 +242,34 @@ impl<'a> Tracker<'a> {
 
     fn follow_lexing(&mut self, assignments: &[Assignment]) {
         let lookup = |target: &Target| self.texts.get(target).cloned();
-        let texts: Vec<_> = assignments.iter().map(|assignment| assignment.value.text(&lookup)).collect();
+        let texts: Vec<_> = assignments
+            .iter()
+            .map(|assignment| assignment.value.text(&lookup))
+            .collect();
         for (Assignment { target, .. }, text) in assignments.iter().zip(texts) {
             match (target, text) {
-                (Target::Session(name), Some(text)) if text.eq_ignore_ascii_case("default") => {
-                    self.texts.insert(target.clone(), self.profile.text(name).into())
+                (Target::Session(name), Some(text)) if text.eq_ignore_ascii_case("default") => self
+                    .texts
+                    .insert(target.clone(), self.profile.text(name).into()),
+                (Target::Global(_), text) => {
+                    self.texts.insert(target.clone(), text.unwrap_or_default())
                 }
-                (Target::Global(_), text) => self.texts.insert(target.clone(), text.unwrap_or_default()),
                 (_, Some(text)) if text.len() < 2048 => self.texts.insert(target.clone(), text),
                 // A worker checks the guess that escaping stays as it is against the server.
                 (Target::Session(_), _) => None,
                 (Target::User(_), _) => self.texts.remove(target),
             };
         }
-        let text = |name: &str| self.texts.get(&Target::Session(name.into())).map_or("", String::as_str);
-        self.lexing =
-            Lexing::new(self.profile.dialect, Charset::named(text("character_set_client")), text("sql_mode"));
+        let text = |name: &str| {
+            self.texts
+                .get(&Target::Session(name.into()))
+                .map_or("", String::as_str)
+        };
+        self.lexing = Lexing::new(
+            self.profile.dialect,
+            Charset::named(text("character_set_client")),
+            text("sql_mode"),
+        );
     }
 
     /// Notes that a statement which is not followed reads or writes a variable.
@@ -221,7 +277,12 @@ impl<'a> Tracker<'a> {
         self.variables.last_read.insert(name.into(), step);
         self.variables.first_computed.get_or_insert(step);
         let first = self.overwrite(name, step).unwrap_or(step);
-        Hold { first, last: step, cause: first, reason: Reason::Variable }
+        Hold {
+            first,
+            last: step,
+            cause: first,
+            reason: Reason::Variable,
+        }
     }
 
     /// Notes that a statement fills a variable for its own use. Gives the step that last computed it.

@@ -52,12 +52,17 @@ impl Work {
     }
 
     pub fn write(&mut self, object: ObjectId) {
-        self.accesses
-            .extend([(Resource::Definition(object), Access::Write), (Resource::Rows(object), Access::Write)]);
+        self.accesses.extend([
+            (Resource::Definition(object), Access::Write),
+            (Resource::Rows(object), Access::Write),
+        ]);
     }
 
     fn lock(&mut self, table: ObjectId, shared: bool) {
-        self.locks.push(Lock { table: table.index() as u32, shared });
+        self.locks.push(Lock {
+            table: table.index() as u32,
+            shared,
+        });
     }
 
     fn barrier(&mut self, reason: Reason) {
@@ -93,26 +98,37 @@ impl Judge<'_> {
             (StepKind::Create(create), _) => self.create(create, admission, reach),
             (StepKind::Drop(dropped), _) => {
                 let mut work = Work::new(Role::Lead, Recovery::Repeat);
-                dropped.objects.iter().for_each(|&object| self.redefine(object, &mut work));
+                dropped
+                    .objects
+                    .iter()
+                    .for_each(|&object| self.redefine(object, &mut work));
                 work
             }
             (StepKind::Alter(alter), _) => {
                 let mut work = Work::new(Role::Alone, Recovery::Witness(vec![alter.table]));
                 self.redefine(alter.table, &mut work);
-                self.link(alter.table, &alter.links.parents, &alter.links.constraints, true, &mut work);
+                self.link(
+                    alter.table,
+                    &alter.links.parents,
+                    &alter.links.constraints,
+                    true,
+                    &mut work,
+                );
                 if alter.added.uses_sequence {
                     work.barrier(Reason::Indirect);
                 }
                 work
             }
-            (kind, _) => kind.object().map_or(Work::new(Role::Alone, Recovery::Repeat), |object| {
-                let mut work = Work::new(Role::Alone, Recovery::Repeat);
-                work.write(object);
-                if matches!(kind, StepKind::Truncate(_)) {
-                    self.redefine(object, &mut work);
-                }
-                work
-            }),
+            (kind, _) => kind
+                .object()
+                .map_or(Work::new(Role::Alone, Recovery::Repeat), |object| {
+                    let mut work = Work::new(Role::Alone, Recovery::Repeat);
+                    work.write(object);
+                    if matches!(kind, StepKind::Truncate(_)) {
+                        self.redefine(object, &mut work);
+                    }
+                    work
+                }),
         };
         if let Some(object) = step.kind.object() {
             self.place(object, &mut work);
@@ -125,7 +141,10 @@ impl Judge<'_> {
         let mut work = Work::new(Role::Alone, recovery);
         work.write(table);
         work.lock(table, false);
-        self.catalog[table].parents.iter().for_each(|&parent| work.lock(parent, true));
+        self.catalog[table]
+            .parents
+            .iter()
+            .for_each(|&parent| work.lock(parent, true));
         self.place(table, &mut work);
         work
     }
@@ -160,14 +179,21 @@ impl Judge<'_> {
         work.write(object);
         entry.attached.iter().for_each(|&other| work.write(other));
         if !entry.aliases.is_empty()
-            || entry.attached.iter().any(|&other| !self.catalog[other].aliases.is_empty())
+            || entry
+                .attached
+                .iter()
+                .any(|&other| !self.catalog[other].aliases.is_empty())
         {
             work.barrier(Reason::Renamed);
         }
         match objects[object].namespace {
             ObjectKind::Table => self.link(object, &[], &[], true, work),
             ObjectKind::Database => {
-                let members = self.catalog.members(object).iter().map(|&member| &self.catalog[member]);
+                let members = self
+                    .catalog
+                    .members(object)
+                    .iter()
+                    .map(|&member| &self.catalog[member]);
                 if members
                     .flat_map(|e| e.parents.iter().chain(&e.children))
                     .any(|&other| objects[other].database != object)
@@ -195,8 +221,12 @@ impl Judge<'_> {
     ) {
         let (entry, checks) = (&self.catalog[table], self.checks_keys());
         work.lock(table, false);
-        for &other in
-            entry.parents.iter().chain(new_parents).chain(&entry.children).filter(|&&other| other != table)
+        for &other in entry
+            .parents
+            .iter()
+            .chain(new_parents)
+            .chain(&entry.children)
+            .filter(|&&other| other != table)
         {
             work.lock(other, false);
             let neighbour = &self.catalog[other];
@@ -210,7 +240,8 @@ impl Judge<'_> {
         }
         let database = self.scan.objects[table].database;
         let names = entry.constraints.iter().chain(new_names);
-        work.accesses.extend(names.map(|&name| (Resource::Constraint(database, name), Access::Write)));
+        work.accesses
+            .extend(names.map(|&name| (Resource::Constraint(database, name), Access::Write)));
     }
 
     fn create(&self, create: &Create, admission: Admission, reach: Option<&Reach>) -> Work {
@@ -223,8 +254,10 @@ impl Judge<'_> {
         match &create.body {
             Body::Table(table, links) => {
                 self.link(object, &links.parents, &links.constraints, false, &mut work);
-                let merges =
-                    table.engine.as_deref().is_some_and(|engine| matches!(engine, "merge" | "mrg_myisam"));
+                let merges = table
+                    .engine
+                    .as_deref()
+                    .is_some_and(|engine| matches!(engine, "merge" | "mrg_myisam"));
                 if table.uses_sequence || merges {
                     work.barrier(Reason::Indirect);
                 }
@@ -240,7 +273,8 @@ impl Judge<'_> {
                     .iter()
                     .flat_map(|reach| &reach.objects)
                     .for_each(|&source| work.read(Resource::Rows(source)));
-                let harmless = reach.is_some_and(|reach| !reach.runs_code && !reach.traits.uses_sequence);
+                let harmless =
+                    reach.is_some_and(|reach| !reach.runs_code && !reach.traits.uses_sequence);
                 work.recovery = match self.catalog.exists(object) {
                     false if harmless => Recovery::Witness(vec![object]),
                     true if harmless && create.guard == Guard::OrReplace => Recovery::Repeat,
@@ -303,7 +337,10 @@ impl Judge<'_> {
             work.barrier(Reason::Indirect);
         } else if !entry.aliases.is_empty() {
             work.barrier(Reason::Renamed);
-        } else if !reach.objects.iter().all(own) || reach.traits.uses_sequence || reach.traits.reads_catalog {
+        } else if !reach.objects.iter().all(own)
+            || reach.traits.uses_sequence
+            || reach.traits.reads_catalog
+        {
             work.barrier(Reason::Trigger);
         } else if removes && self.checks_keys() && !entry.children.is_empty() {
             work.barrier(Reason::Cascade);
@@ -320,7 +357,11 @@ impl Judge<'_> {
     /// How to recover a statement that may change any table within its reach.
     fn recovery(&self, reach: &Reach) -> Recovery {
         let of_kind = |kind| {
-            reach.objects.iter().copied().filter(move |&id| self.catalog[id].presence.kind() == Some(kind))
+            reach
+                .objects
+                .iter()
+                .copied()
+                .filter(move |&id| self.catalog[id].presence.kind() == Some(kind))
         };
         if reach.blind
             || reach.traits.uses_sequence
@@ -340,9 +381,16 @@ impl Judge<'_> {
 
     fn rows(&self, rows: &Rows, reach: &Reach) -> Work {
         let (table, entry) = (rows.table, &self.catalog[rows.table]);
-        let mut work = self.changes(Role::Rows, table, rows.on_duplicate == OnDuplicate::Replace, reach);
+        let mut work = self.changes(
+            Role::Rows,
+            table,
+            rows.on_duplicate == OnDuplicate::Replace,
+            reach,
+        );
         let columns = entry.shape.as_ref().map_or(&[][..], |shape| &shape.columns);
-        let zero_counts = !self.session.has_mode(&["NO_AUTO_VALUE_ON_ZERO"], self.profile);
+        let zero_counts = !self
+            .session
+            .has_mode(&["NO_AUTO_VALUE_ON_ZERO"], self.profile);
         let given = |column: &Column| {
             let position = match &rows.columns {
                 Some(names) => names.iter().position(|&name| name == column.name),
@@ -353,7 +401,8 @@ impl Judge<'_> {
             };
             let values = &rows.values;
             position.is_some_and(|at| {
-                !(values.maybe_null.has(at) || (column.counts && zero_counts && values.maybe_zero.has(at)))
+                !(values.maybe_null.has(at)
+                    || (column.counts && zero_counts && values.maybe_zero.has(at)))
             })
         };
         let counted = |column: &Column| !column.counts || (given(column) && !reach.runs_code);
@@ -361,13 +410,19 @@ impl Judge<'_> {
         let keyed = columns.iter().any(|c| c.in_primary_key)
             && columns.iter().filter(|c| c.in_primary_key).all(given);
 
-        let direct = reach.objects.iter().all(|other| *other == table || entry.attached.contains(other));
+        let direct = reach
+            .objects
+            .iter()
+            .all(|other| *other == table || entry.attached.contains(other));
         if explicit && direct && entry.engine.rolls_back() && work.recovery != Recovery::Unsafe {
             work.recovery = Recovery::Atomic(Vec::new());
             work.liberties.recast = entry.shape.clone().filter(|_| !rows.values.computed);
             // A full-text index numbers its rows as they arrive.
-            let searchable =
-                entry.shape.iter().flat_map(|shape| &shape.keys).any(|key| key.kind == KeyKind::Special);
+            let searchable = entry
+                .shape
+                .iter()
+                .flat_map(|shape| &shape.keys)
+                .any(|key| key.kind == KeyKind::Special);
             let own_parent = self.checks_keys() && entry.parents.contains(&table);
             work.liberties.unordered = keyed
                 && rows.on_duplicate == OnDuplicate::Fail
@@ -379,22 +434,30 @@ impl Judge<'_> {
                 (Engine::Appending, Some(_)) => Recovery::Append(table),
                 (Engine::Appending, None) if explicit && keyed => Recovery::Repeat,
                 // Writing a sequence's one row sets its state.
-                _ if entry.shape.as_ref().is_some_and(|shape| shape.is_sequence) => Recovery::Repeat,
+                _ if entry.shape.as_ref().is_some_and(|shape| shape.is_sequence) => {
+                    Recovery::Repeat
+                }
                 _ => Recovery::Unsafe,
             };
         }
         work.accesses.push((
             Resource::Rows(table),
-            if work.liberties.unordered { Access::Append } else { Access::Write },
+            if work.liberties.unordered {
+                Access::Append
+            } else {
+                Access::Write
+            },
         ));
         work
     }
 
     fn opaque(&self, opaque: &Opaque, reach: &Reach) -> Work {
         let (role, reason, recovery) = match opaque.class {
-            Class::Query if !reach.runs_code && !reach.traits.uses_sequence => {
-                (Role::Changes, Reason::ReadsTables, Recovery::Atomic(Vec::new()))
-            }
+            Class::Query if !reach.runs_code && !reach.traits.uses_sequence => (
+                Role::Changes,
+                Reason::ReadsTables,
+                Recovery::Atomic(Vec::new()),
+            ),
             Class::Insert | Class::Update | Class::Delete | Class::Query | Class::Call => {
                 (Role::Changes, Reason::ReadsTables, self.recovery(reach))
             }
@@ -407,12 +470,22 @@ impl Judge<'_> {
                         .rfind(|(old, new)| id == *old || id == *new)
                         .is_some_and(|(old, _)| *old == id)
                 };
-                let names: Vec<ObjectId> = opaque.renamed.iter().flat_map(|&(old, new)| [old, new]).collect();
-                let shows = names.iter().any(|&id| self.catalog.exists(id) == ends_absent(id));
+                let names: Vec<ObjectId> = opaque
+                    .renamed
+                    .iter()
+                    .flat_map(|&(old, new)| [old, new])
+                    .collect();
+                let shows = names
+                    .iter()
+                    .any(|&id| self.catalog.exists(id) == ends_absent(id));
                 (
                     Role::Alone,
                     Reason::Renamed,
-                    if shows { Recovery::Witness(names) } else { Recovery::Unsafe },
+                    if shows {
+                        Recovery::Witness(names)
+                    } else {
+                        Recovery::Unsafe
+                    },
                 )
             }
             Class::Redefine(_) => (Role::Alone, Reason::Linked, Recovery::Admin),
@@ -424,10 +497,17 @@ impl Judge<'_> {
         let mut work = Work::new(role, recovery);
         work.barrier(reason);
         // A barrier is ordered anyway. These say what a failure carries over to.
-        for &other in reach.objects.iter().chain(opaque.renamed.iter().map(|(_, new)| new)) {
+        for &other in reach
+            .objects
+            .iter()
+            .chain(opaque.renamed.iter().map(|(_, new)| new))
+        {
             let changed = other == opaque.object || reach.runs_code || !opaque.renamed.is_empty();
             work.read(Resource::Definition(other));
-            work.accesses.push((Resource::Rows(other), if changed { Access::Write } else { Access::Read }));
+            work.accesses.push((
+                Resource::Rows(other),
+                if changed { Access::Write } else { Access::Read },
+            ));
         }
         work
     }

@@ -27,7 +27,10 @@ struct LogWriter(Arc<Console>);
 
 impl Write for LogWriter {
     fn write(&mut self, record: &[u8]) -> io::Result<usize> {
-        self.0.line(Stream::Log, text::printable(String::from_utf8_lossy(record).trim_end(), &['\n']));
+        self.0.line(
+            Stream::Log,
+            text::printable(String::from_utf8_lossy(record).trim_end(), &['\n']),
+        );
         Ok(record.len())
     }
 
@@ -40,7 +43,9 @@ impl Console {
     pub fn install(volume: Volume) -> Arc<Console> {
         let quiet = volume == Volume::Quiet;
         let has_terminal = io::stderr().is_terminal() && !quiet;
-        let is_narrow = ::console::Term::stdout().size_checked().is_some_and(|(_, columns)| columns < 72);
+        let is_narrow = ::console::Term::stdout()
+            .size_checked()
+            .is_some_and(|(_, columns)| columns < 72);
         let console = Arc::new(Console {
             held: quiet.then(Mutex::default),
             bar: Mutex::new(None),
@@ -64,7 +69,9 @@ impl Console {
                 };
                 writeln!(line, "{label}: {}", record.args())
             })
-            .target(env_logger::Target::Pipe(Box::new(LogWriter(console.clone()))))
+            .target(env_logger::Target::Pipe(Box::new(LogWriter(
+                console.clone(),
+            ))))
             .init();
         console
     }
@@ -93,16 +100,24 @@ impl Console {
             bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("#>-"))
         });
         bar.set_position(progress.bytes_done);
-        bar.set_message(format!("{}/{} tables", progress.tables_done, progress.tables));
+        bar.set_message(format!(
+            "{}/{} tables",
+            progress.tables_done, progress.tables
+        ));
     }
 
     pub fn end_progress(&self) {
-        lock(&self.bar).take().iter().for_each(ProgressBar::finish_and_clear);
+        lock(&self.bar)
+            .take()
+            .iter()
+            .for_each(ProgressBar::finish_and_clear);
     }
 
     pub fn close(&self, failed: bool) {
         for held in self.held.iter().filter(|_| failed) {
-            lock(held).drain(..).for_each(|(stream, line)| write(stream, line));
+            lock(held)
+                .drain(..)
+                .for_each(|(stream, line)| write(stream, line));
         }
     }
 }

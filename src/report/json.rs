@@ -70,7 +70,17 @@ pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
         "errors": totals.problems.iter().map(problem).collect::<Value>(),
     });
     use Status::*;
-    for status in [Done, AlreadyDone, Skipped, Failed, NotRun, Planned, Same, Differs, NotJudged] {
+    for status in [
+        Done,
+        AlreadyDone,
+        Skipped,
+        Failed,
+        NotRun,
+        Planned,
+        Same,
+        Differs,
+        NotJudged,
+    ] {
         fields[status.as_str()] = totals.with(status).into();
     }
     line("summary", &fields)

@@ -98,11 +98,17 @@ impl Report {
                     self.object(&object, &mut state.totals);
                 }
             }
-            (Event::Serial(serial), Format::Text) => self.console.line(Stream::Report, text::serial(&serial)),
-            (Event::Serial(serial), Format::Json) => self.console.line(Stream::Report, json::serial(&serial)),
+            (Event::Serial(serial), Format::Text) => {
+                self.console.line(Stream::Report, text::serial(&serial))
+            }
+            (Event::Serial(serial), Format::Json) => {
+                self.console.line(Stream::Report, json::serial(&serial))
+            }
             (Event::Problem(problem), _) => {
-                self.console
-                    .line(Stream::Log, format!("error: {}", text::printable(&problem.to_string(), &['\n'])));
+                self.console.line(
+                    Stream::Log,
+                    format!("error: {}", text::printable(&problem.to_string(), &['\n'])),
+                );
                 state.totals.problems.push(problem);
             }
             (Event::Progress(progress), _) => {
@@ -137,13 +143,20 @@ impl Report {
         }
         self.console.end_progress();
         let totals = &state.totals;
-        if totals.problems.is_empty() && matches!(summary.exit, Exit::Interrupted | Exit::Terminated) {
-            self.console.line(Stream::Log, "error: stopped by a signal".into());
+        if totals.problems.is_empty()
+            && matches!(summary.exit, Exit::Interrupted | Exit::Terminated)
+        {
+            self.console
+                .line(Stream::Log, "error: stopped by a signal".into());
         }
         match self.format {
-            Format::Json => self.console.line(Stream::Report, json::summary(self.command, summary, totals)),
+            Format::Json => self
+                .console
+                .line(Stream::Report, json::summary(self.command, summary, totals)),
             Format::Text if totals.objects == 0 && summary.exit != Exit::Done => {}
-            Format::Text => self.console.line(Stream::Report, text::summary(self.command, summary, totals)),
+            Format::Text => self
+                .console
+                .line(Stream::Report, text::summary(self.command, summary, totals)),
         }
         if self.command == Command::Restore && summary.exit != Exit::Done {
             let note = match (summary.resumable, self.has_begun_writing()) {

@@ -9,9 +9,17 @@ use crate::cli::Command;
 /// A name from a dump could hold a terminal's control codes.
 pub fn printable(text: &str, kept: &[char]) -> String {
     let shown = |c: char| {
-        if c.is_control() && !kept.contains(&c) { c.escape_default().to_string() } else { c.to_string() }
+        if c.is_control() && !kept.contains(&c) {
+            c.escape_default().to_string()
+        } else {
+            c.to_string()
+        }
     };
-    if text.contains(char::is_control) { text.chars().map(shown).collect() } else { text.into() }
+    if text.contains(char::is_control) {
+        text.chars().map(shown).collect()
+    } else {
+        text.into()
+    }
 }
 
 fn counted(count: u64, noun: &str) -> String {
@@ -19,7 +27,11 @@ fn counted(count: u64, noun: &str) -> String {
         Some(stem) => format!("{stem}ies"),
         None => format!("{noun}s"),
     };
-    format!("{} {}", HumanCount(count), if count == 1 { noun } else { &plural })
+    format!(
+        "{} {}",
+        HumanCount(count),
+        if count == 1 { noun } else { &plural }
+    )
 }
 
 fn words(status: Status) -> String {
@@ -39,10 +51,12 @@ pub fn object(object: &ObjectReport, aligned: bool) -> String {
         || (object.note.is_none() && !matches!(object.status, Status::Failed | Status::NotRun));
     let mut details = Vec::new();
     details.extend(
-        (is_table && has_rows && object.status != Status::Differs).then(|| counted(object.rows, "row")),
+        (is_table && has_rows && object.status != Status::Differs)
+            .then(|| counted(object.rows, "row")),
     );
     details.extend(
-        (is_table && object.status == Status::Planned).then(|| DecimalBytes(object.bytes).to_string()),
+        (is_table && object.status == Status::Planned)
+            .then(|| DecimalBytes(object.bytes).to_string()),
     );
     details.extend((object.warnings > 0).then(|| counted(object.warnings, "warning")));
     details.extend(object.note.clone());
@@ -71,11 +85,20 @@ pub fn serial(serial: &SerialReport) -> String {
 }
 
 pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
-    let objects = format!("{} ({})", counted(totals.objects, "object"), counted(totals.tables, "table"));
-    let size = format!("{}, {}", counted(totals.rows, "row"), DecimalBytes(totals.bytes));
+    let objects = format!(
+        "{} ({})",
+        counted(totals.objects, "object"),
+        counted(totals.tables, "table")
+    );
+    let size = format!(
+        "{}, {}",
+        counted(totals.rows, "row"),
+        DecimalBytes(totals.bytes)
+    );
     let tally = |statuses: &[Status]| -> Vec<String> {
         let held = statuses.iter().filter(|&&status| totals.with(status) > 0);
-        held.map(|&status| format!("{} {}", HumanCount(totals.with(status)), words(status))).collect()
+        held.map(|&status| format!("{} {}", HumanCount(totals.with(status)), words(status)))
+            .collect()
     };
     match command {
         Command::Plan => {
@@ -83,13 +106,23 @@ pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
                 summary.parallel_statements + summary.serial_statements,
                 summary.parallel_bytes + summary.serial_bytes,
             );
-            let share = (summary.parallel_bytes * 100).checked_div(bytes).unwrap_or(100);
-            let (parallel, all) = (HumanCount(summary.parallel_statements), counted(statements, "statement"));
-            format!("{objects}, {size}; {parallel} of {all} and {share}% of the bytes can run in parallel")
+            let share = (summary.parallel_bytes * 100)
+                .checked_div(bytes)
+                .unwrap_or(100);
+            let (parallel, all) = (
+                HumanCount(summary.parallel_statements),
+                counted(statements, "statement"),
+            );
+            format!(
+                "{objects}, {size}; {parallel} of {all} and {share}% of the bytes can run in parallel"
+            )
         }
         Command::Verify => {
-            let verdict =
-                if summary.exit == Exit::Done { "no differences in" } else { "the target differs; of" };
+            let verdict = if summary.exit == Exit::Done {
+                "no differences in"
+            } else {
+                "the target differs; of"
+            };
             format!(
                 "{verdict} {objects}: {}",
                 tally(&[Status::Same, Status::Differs, Status::NotJudged]).join(", ")

@@ -101,12 +101,17 @@ impl<'a> Batch<'a> {
             self.flush()?;
         }
         self.append(text, origin, results);
-        if results == Results::Rest { self.flush() } else { Ok(()) }
+        if results == Results::Rest {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     fn append(&mut self, text: &[u8], origin: Origin, results: Results) {
         // The line break ends any comment at the end of the statement before.
-        self.sql.extend_from_slice(if self.parts.is_empty() { b"" } else { b"\n;" });
+        self.sql
+            .extend_from_slice(if self.parts.is_empty() { b"" } else { b"\n;" });
         self.sql.extend_from_slice(text);
         self.parts.push((origin, results));
     }
@@ -122,7 +127,10 @@ impl<'a> Batch<'a> {
     }
 
     pub fn push_own(&mut self, sql: &str, origin: Origin) -> Result<(), Fault> {
-        if let Some(charset) = (!self.pinned).then(|| self.link.session.prepare_for(sql)).flatten() {
+        if let Some(charset) = (!self.pinned)
+            .then(|| self.link.session.prepare_for(sql))
+            .flatten()
+        {
             self.push(charset.as_bytes(), Origin::Own, Results::One)?;
         }
         self.push(sql.as_bytes(), origin, Results::One)
@@ -137,12 +145,19 @@ impl<'a> Batch<'a> {
     }
 
     /// Sends a `LOAD DATA LOCAL` with its file.
-    pub fn upload(&mut self, text: &[u8], origin: Origin, bytes: u64, upload: Upload) -> Result<(), Fault> {
+    pub fn upload(
+        &mut self,
+        text: &[u8],
+        origin: Origin,
+        bytes: u64,
+        upload: Upload,
+    ) -> Result<(), Fault> {
         if !self.has_room(text.len()) {
             self.flush()?;
         }
         self.append(text, origin, Results::Rest);
-        self.send(Some(upload), drop).inspect(|()| self.report(bytes))
+        self.send(Some(upload), drop)
+            .inspect(|()| self.report(bytes))
     }
 
     /// Sends what is waiting together with a query of restow's own, and gives the query's rows.
@@ -161,7 +176,8 @@ impl<'a> Batch<'a> {
         let last = self.parts.last().map(|(origin, _)| *origin);
         match self.flush() {
             Err(Fault::Db(error, origin))
-                if Some(origin) == last && error.code().is_some_and(|code| codes.contains(&code)) =>
+                if Some(origin) == last
+                    && error.code().is_some_and(|code| codes.contains(&code)) =>
             {
                 Ok(())
             }
@@ -169,11 +185,19 @@ impl<'a> Batch<'a> {
         }
     }
 
-    fn send(&mut self, upload: Option<Upload>, mut last_rows: impl FnMut(Row)) -> Result<(), Fault> {
-        let Some(&(_, last)) = self.parts.last() else { return Ok(()) };
+    fn send(
+        &mut self,
+        upload: Option<Upload>,
+        mut last_rows: impl FnMut(Row),
+    ) -> Result<(), Fault> {
+        let Some(&(_, last)) = self.parts.last() else {
+            return Ok(());
+        };
         let (parts, tallies, mut at) = (&self.parts, &mut self.tallies, 0);
         let result = self.link.execute(&self.sql, upload, |reply| {
-            let Some(&(origin, results)) = parts.get(at) else { return at += 1 };
+            let Some(&(origin, results)) = parts.get(at) else {
+                return at += 1;
+            };
             match reply {
                 Reply::Row(row) if at + 1 == parts.len() => last_rows(row),
                 Reply::Row(_) => {}
@@ -195,18 +219,27 @@ impl<'a> Batch<'a> {
         self.sql.clear();
         self.parts.clear();
         result.map_err(|error| Fault::Db(error, origin))?;
-        let astray = || DbError::Setup("the server split the statements differently than restow did".into());
-        if in_step { Ok(()) } else { Err(Fault::Db(astray(), origin)) }
+        let astray =
+            || DbError::Setup("the server split the statements differently than restow did".into());
+        if in_step {
+            Ok(())
+        } else {
+            Err(Fault::Db(astray(), origin))
+        }
     }
 
     fn report(&mut self, bytes: u64) {
         self.reported += bytes;
-        self.context.bytes_in_flight.fetch_add(bytes, Ordering::Relaxed);
+        self.context
+            .bytes_in_flight
+            .fetch_add(bytes, Ordering::Relaxed);
     }
 }
 
 impl Drop for Batch<'_> {
     fn drop(&mut self) {
-        self.context.bytes_in_flight.fetch_sub(self.reported, Ordering::Relaxed);
+        self.context
+            .bytes_in_flight
+            .fetch_sub(self.reported, Ordering::Relaxed);
     }
 }

@@ -31,20 +31,33 @@ pub struct Input {
 impl Opened {
     pub fn new(options: &Options) -> Result<Opened> {
         let mut store = Store::default();
-        Ok(Opened { script: Script::open(&options.inputs, &mut store)?, store })
+        Ok(Opened {
+            script: Script::open(&options.inputs, &mut store)?,
+            store,
+        })
     }
 
     pub fn read(self, profile: &Profile, options: &Options) -> Result<Input> {
         let Opened { mut store, script } = self;
         let scan = scan(&script, &mut store, profile, options)?;
-        script.warnings.iter().chain(&scan.warnings).for_each(|warning| log::warn!("{warning}"));
-        Ok(Input { store: Arc::new(store), scan })
+        script
+            .warnings
+            .iter()
+            .chain(&scan.warnings)
+            .for_each(|warning| log::warn!("{warning}"));
+        Ok(Input {
+            store: Arc::new(store),
+            scan,
+        })
     }
 }
 
 impl Input {
     pub fn locate(&self, step: StepId) -> Option<Location> {
-        self.scan.steps.get(step).map(|step| self.store.locate(step.at))
+        self.scan
+            .steps
+            .get(step)
+            .map(|step| self.store.locate(step.at))
     }
 
     /// The rows that an op loads.
@@ -74,9 +87,19 @@ impl Input {
 
     /// The size of an op's statements, and of the file that they load.
     pub fn bytes(&self, op: &Op) -> u64 {
-        let own = matches!(op.action, Action::Own(_) | Action::BuildIndexes(_) | Action::Replace(_));
-        let file = self.rows(op).and_then(|rows| rows.file).map_or(0, |file| file.bytes);
-        if own { 0 } else { u64::from(self.scan.steps[op.step].bytes) + file }
+        let own = matches!(
+            op.action,
+            Action::Own(_) | Action::BuildIndexes(_) | Action::Replace(_)
+        );
+        let file = self
+            .rows(op)
+            .and_then(|rows| rows.file)
+            .map_or(0, |file| file.bytes);
+        if own {
+            0
+        } else {
+            u64::from(self.scan.steps[op.step].bytes) + file
+        }
     }
 
     pub fn warn_of_rollback(&self, plan: &Plan) {
@@ -95,10 +118,18 @@ impl Input {
     /// Notes how much of the plan is parallel.
     pub fn summarise(&self, plan: &Plan, summary: &mut Summary) {
         for task in &plan.tasks {
-            let ops = task.ops.iter().filter(|op| op.object.is_some() && self.bytes(op) > 0);
-            let statements: u64 = ops.map(|op| u64::from(self.scan.steps[op.step].statements)).sum();
+            let ops = task
+                .ops
+                .iter()
+                .filter(|op| op.object.is_some() && self.bytes(op) > 0);
+            let statements: u64 = ops
+                .map(|op| u64::from(self.scan.steps[op.step].statements))
+                .sum();
             let (count, bytes) = match task.mode {
-                Mode::Parallel => (&mut summary.parallel_statements, &mut summary.parallel_bytes),
+                Mode::Parallel => (
+                    &mut summary.parallel_statements,
+                    &mut summary.parallel_bytes,
+                ),
                 _ => (&mut summary.serial_statements, &mut summary.serial_bytes),
             };
             (*count, *bytes) = (*count + statements, *bytes + task.bytes);

@@ -56,7 +56,9 @@ pub struct Control<'a> {
 impl<'a> Control<'a> {
     pub fn connect(options: &'a Options) -> Result<Self> {
         let connector = Arc::new(Connector::new(&options.connection, &options.stop));
-        let mut link = connector.open().map_err(|error| refused_login(error, options, &connector))?;
+        let mut link = connector
+            .open()
+            .map_err(|error| refused_login(error, options, &connector))?;
         let mut control = Control {
             options,
             connector,
@@ -73,11 +75,19 @@ impl<'a> Control<'a> {
         link.set_patience(Some(control.patience(Pace::Quick)));
         let first = inspect::profile(&mut link);
         *lock(&control.link) = Some(link);
-        (control.profile, control.room) = first
-            .or_else(|_| control.patiently("read the server's settings", Pace::Quick, inspect::profile))?;
-        log::debug!("the target is {} at {}", control.profile.dialect, control.connector.target());
+        (control.profile, control.room) = first.or_else(|_| {
+            control.patiently("read the server's settings", Pace::Quick, inspect::profile)
+        })?;
+        log::debug!(
+            "the target is {} at {}",
+            control.profile.dialect,
+            control.connector.target()
+        );
         if control.connector.hosts() > 1 && !control.profile.is_tidb() {
-            return Err(several_hosts(format!("the target is {}", control.profile.dialect)));
+            return Err(several_hosts(format!(
+                "the target is {}",
+                control.profile.dialect
+            )));
         }
         Ok(control)
     }
@@ -130,7 +140,10 @@ impl<'a> Control<'a> {
             if let Some(problem) = self.ousted.get() {
                 return Err(problem.clone());
             } else if let Some(exit) = self.options.stop.requested() {
-                return Err(Problem::new(exit, format!("stopped while trying to {what}")));
+                return Err(Problem::new(
+                    exit,
+                    format!("stopped while trying to {what}"),
+                ));
             } else if error.class() == ErrorClass::Permanent || !patience.allows_retry(started) {
                 let exit = if error.code().is_none() || error.is_denied_login() {
                     Exit::NoConnection
@@ -140,7 +153,11 @@ impl<'a> Control<'a> {
                 return Err(error.into_problem(exit, format!("could not {what}")));
             }
             log::log!(
-                if attempt == 0 { log::Level::Warn } else { log::Level::Debug },
+                if attempt == 0 {
+                    log::Level::Warn
+                } else {
+                    log::Level::Debug
+                },
                 "could not {what}: {error}; trying again"
             );
             std::thread::sleep(backoff(attempt));
@@ -149,19 +166,39 @@ impl<'a> Control<'a> {
     }
 
     pub fn check_stop(&self) -> Result<()> {
-        self.options.stop.requested().map_or(Ok(()), |exit| Err(Problem::new(exit, "stopped by a signal")))
+        self.options.stop.requested().map_or(Ok(()), |exit| {
+            Err(Problem::new(exit, "stopped by a signal"))
+        })
     }
 
     /// Takes the databases for this run, and ends whatever a dead run has left working on them.
     pub fn claim(&self, databases: &[&str]) -> Result<Seats> {
         let hash = |name: &str| {
-            xxh3_64(if self.profile.folds_case() { name.to_lowercase() } else { name.into() }.as_bytes())
+            xxh3_64(
+                if self.profile.folds_case() {
+                    name.to_lowercase()
+                } else {
+                    name.into()
+                }
+                .as_bytes(),
+            )
         };
-        let prefix = format!("restow:{:016x}", databases.first().map_or(self.run, |name| hash(name)));
-        let seats = Seats { prefix, can_kill: !self.profile.is_tidb() };
-        let databases =
-            databases.iter().map(|&name| (name.into(), format!("restow:{:016x}", hash(name)))).collect();
-        self.claim.get_or_init(|| Claim { databases, seats: seats.clone() });
+        let prefix = format!(
+            "restow:{:016x}",
+            databases.first().map_or(self.run, |name| hash(name))
+        );
+        let seats = Seats {
+            prefix,
+            can_kill: !self.profile.is_tidb(),
+        };
+        let databases = databases
+            .iter()
+            .map(|&name| (name.into(), format!("restow:{:016x}", hash(name))))
+            .collect();
+        self.claim.get_or_init(|| Claim {
+            databases,
+            seats: seats.clone(),
+        });
         self.patiently("lock the target", Pace::Quick, |link| {
             self.hold(link).and_then(|()| seats.evict_all(link))
         })?;
@@ -175,29 +212,57 @@ impl<'a> Control<'a> {
 
     /// Takes the locks on `link`, and checks that no other run has been here since they were last held.
     pub fn hold(&self, link: &mut Link) -> Result<(), DbError> {
-        let Some(claim) = self.claim.get() else { return Ok(()) };
-        let locks = claim.databases.iter().map(|(_, name)| name.clone()).chain([self.run_lock()]);
-        let asked: String =
-            locks.map(|name| format!(";SELECT GET_LOCK('{name}',0), IS_USED_LOCK('{name}')")).collect();
+        let Some(claim) = self.claim.get() else {
+            return Ok(());
+        };
+        let locks = claim
+            .databases
+            .iter()
+            .map(|(_, name)| name.clone())
+            .chain([self.run_lock()]);
+        let asked: String = locks
+            .map(|name| format!(";SELECT GET_LOCK('{name}',0), IS_USED_LOCK('{name}')"))
+            .collect();
         // If this host vanishes, the server ends the session, and the locks with it. The sentinel keeps it alive.
-        let idle = if self.solo.load(Ordering::Relaxed) { "DO 0" } else { "SET wait_timeout=60" };
+        let idle = if self.solo.load(Ordering::Relaxed) {
+            "DO 0"
+        } else {
+            "SET wait_timeout=60"
+        };
         let started = Instant::now();
         while let Some(answers) = supported(link.query_all(&format!("{idle}{asked}")))? {
-            let Some(taken) = answers.iter().flatten().position(|row| row.number(0) != Some(1)) else {
+            let Some(taken) = answers
+                .iter()
+                .flatten()
+                .position(|row| row.number(0) != Some(1))
+            else {
                 return self.check_journal(link);
             };
-            if answers.iter().flatten().last().is_some_and(|row| row.number(0) != Some(1)) {
+            if answers
+                .iter()
+                .flatten()
+                .last()
+                .is_some_and(|row| row.number(0) != Some(1))
+            {
                 // It is this run's own earlier session.
                 claim.seats.evict(&[self.run_lock()], link)?;
             } else if started.elapsed() < Duration::from_millis(500) {
                 // A run that was killed a moment ago is still being noticed.
                 std::thread::sleep(Duration::from_millis(50));
             } else {
-                let session = answers.iter().flatten().nth(taken).and_then(|row| row.number(1)).unwrap_or(0);
-                let sql = format!("SELECT USER,HOST FROM information_schema.PROCESSLIST WHERE ID={session}");
+                let session = answers
+                    .iter()
+                    .flatten()
+                    .nth(taken)
+                    .and_then(|row| row.number(1))
+                    .unwrap_or(0);
+                let sql = format!(
+                    "SELECT USER,HOST FROM information_schema.PROCESSLIST WHERE ID={session}"
+                );
                 let row = supported(link.query_row(&sql))?.filter(|row| row.bytes(0).is_some());
-                let who =
-                    row.map_or("another account".into(), |row| format!("{}@{}", row.text(0), row.text(1)));
+                let who = row.map_or("another account".into(), |row| {
+                    format!("{}@{}", row.text(0), row.text(1))
+                });
                 let database = claim.databases.get(taken).map_or("", |(name, _)| name);
                 return self.oust(format!(
                     "another restore holds the database {database}: connection {session}, of {who}"
@@ -212,7 +277,10 @@ impl<'a> Control<'a> {
 
     fn check_journal(&self, link: &mut Link) -> Result<(), DbError> {
         let journal = lock(&self.journal).clone();
-        match journal.map(|journal| journal.newest_run(link)).transpose()? {
+        match journal
+            .map(|journal| journal.newest_run(link))
+            .transpose()?
+        {
             Some(newest) if newest != Some(self.run) => {
                 self.oust("another restore has used the target while this one was cut off".into())
             }
@@ -221,7 +289,9 @@ impl<'a> Control<'a> {
     }
 
     fn oust(&self, message: String) -> Result<(), DbError> {
-        self.ousted.get_or_init(|| Problem::new(Exit::Busy, &message).hint("wait for it to end, or stop it"));
+        self.ousted.get_or_init(|| {
+            Problem::new(Exit::Busy, &message).hint("wait for it to end, or stop it")
+        });
         Err(DbError::Setup(message))
     }
 
@@ -232,13 +302,21 @@ impl<'a> Control<'a> {
             let asked = self.connector.open_host(host).and_then(|mut link| {
                 link.set_patience(Some(self.patience(Pace::Quick)));
                 let is_tidb = inspect::profile(&mut link)?.0.is_tidb();
-                let held = supported(link.query_row(&format!("SELECT IS_USED_LOCK('{}')", self.run_lock())))?;
+                let held = supported(
+                    link.query_row(&format!("SELECT IS_USED_LOCK('{}')", self.run_lock())),
+                )?;
                 Ok(is_tidb && held.is_none_or(|row| row.number(0).is_some()))
             });
             match asked {
                 Ok(true) => {}
-                Ok(false) => return Err(several_hosts(format!("{name} is not in the same TiDB cluster"))),
-                Err(error) => log::warn!("{name} does not answer ({error}); going on with the other hosts"),
+                Ok(false) => {
+                    return Err(several_hosts(format!(
+                        "{name} is not in the same TiDB cluster"
+                    )));
+                }
+                Err(error) => {
+                    log::warn!("{name} does not answer ({error}); going on with the other hosts")
+                }
             }
         }
         Ok(())
@@ -270,8 +348,12 @@ fn refused_login(error: DbError, options: &Options, connector: &Connector) -> Pr
         {
             "the certificate must be signed by --ssl-ca and name this host; --ssl-mode required encrypts without checking it"
         }
-        DbError::Server(said) if said.code == 3159 => "the server demands TLS: use --ssl-mode required",
-        DbError::Network(_) => "check that the server runs there; -h, -P and -S choose another place",
+        DbError::Server(said) if said.code == 3159 => {
+            "the server demands TLS: use --ssl-mode required"
+        }
+        DbError::Network(_) => {
+            "check that the server runs there; -h, -P and -S choose another place"
+        }
         _ => "",
     };
     let verb = if error.code().is_some() {
@@ -283,5 +365,9 @@ fn refused_login(error: DbError, options: &Options, connector: &Connector) -> Pr
         options.stop.requested().unwrap_or(Exit::NoConnection),
         format!("cannot {verb} {}", connector.target()),
     );
-    if hint.is_empty() { problem } else { problem.hint(hint) }
+    if hint.is_empty() {
+        problem
+    } else {
+        problem.hint(hint)
+    }
 }

@@ -98,16 +98,19 @@ pub fn run<'a>(
         loop {
             coordinator.look_around();
             while let Some((task, memory)) = coordinator.start() {
-                crew.give((task, memory, coordinator.width.current()), coordinator.schedule.running())?;
+                crew.give(
+                    (task, memory, coordinator.width.current()),
+                    coordinator.schedule.running(),
+                )?;
             }
-            if coordinator.schedule.running() == 0 && (coordinator.stopping || coordinator.timers.is_empty())
+            if coordinator.schedule.running() == 0
+                && (coordinator.stopping || coordinator.timers.is_empty())
             {
                 return Ok(());
             }
-            let due = coordinator
-                .timers
-                .peek()
-                .map_or(TICK, |Reverse((at, _))| at.saturating_duration_since(Instant::now()));
+            let due = coordinator.timers.peek().map_or(TICK, |Reverse((at, _))| {
+                at.saturating_duration_since(Instant::now())
+            });
             select! {
                 recv(outcomes) -> outcome => outcome.into_iter().for_each(|outcome| coordinator.take(outcome)),
                 recv(waits) -> wait => wait.into_iter().for_each(|wait| coordinator.notice(&wait)),
@@ -122,12 +125,23 @@ impl Coordinator<'_, '_> {
     /// Signals, timers, a lost lock, a silent server.
     fn look_around(&mut self) {
         let (control, lines) = (self.context.control, &self.context.control.connector.lines);
-        if let Some(exit) = self.context.options.stop.requested().filter(|_| self.signalled.is_none()) {
+        if let Some(exit) = self
+            .context
+            .options
+            .stop
+            .requested()
+            .filter(|_| self.signalled.is_none())
+        {
             (self.signalled, self.stopping) = (Some(Instant::now()), true);
-            self.reporter.problem(Problem::new(exit, "stopped by a signal"));
+            self.reporter
+                .problem(Problem::new(exit, "stopped by a signal"));
             self.reporter.summary.exit = exit;
         }
-        if let Some(problem) = control.ousted.get().filter(|_| !lines.closed.load(Ordering::SeqCst)) {
+        if let Some(problem) = control
+            .ousted
+            .get()
+            .filter(|_| !lines.closed.load(Ordering::SeqCst))
+        {
             self.reporter.problem(problem.clone());
             self.stopping = true;
             lines.close();
@@ -136,31 +150,55 @@ impl Coordinator<'_, '_> {
             lines.close();
         }
         if let Some(since) = lines.take_silence() {
-            log::warn!("the server has not answered for {} seconds", since.elapsed().as_secs());
+            log::warn!(
+                "the server has not answered for {} seconds",
+                since.elapsed().as_secs()
+            );
             self.patience.allows_retry(since);
-            lines.working().iter().for_each(|line| line.cut("the server did not answer in time"));
+            lines
+                .working()
+                .iter()
+                .for_each(|line| line.cut("the server did not answer in time"));
         }
-        while let Some(&Reverse((_, task))) =
-            self.timers.peek().filter(|Reverse((at, _))| *at <= Instant::now())
+        while let Some(&Reverse((_, task))) = self
+            .timers
+            .peek()
+            .filter(|Reverse((at, _))| *at <= Instant::now())
         {
             self.timers.pop();
             self.schedule.retry(task);
         }
         let mut progress = self.ledger.progress;
-        progress.bytes_done =
-            progress.bytes.min(progress.bytes_done + self.context.bytes_in_flight.load(Ordering::Relaxed));
+        progress.bytes_done = progress
+            .bytes
+            .min(progress.bytes_done + self.context.bytes_in_flight.load(Ordering::Relaxed));
         (self.reporter.emit)(Event::Progress(progress));
     }
 
     fn start(&mut self) -> Option<(TaskId, Memory)> {
-        let width = if self.loners > 0 { 1 } else { self.width.current() };
-        let limits = Limits { width, heavy: self.context.options.load_concurrency.get() };
-        let task = (!self.stopping).then(|| self.schedule.start(limits)).flatten()?;
-        let witness = self.earlier.and_then(|marks| marks.started.get(&task).cloned());
+        let width = if self.loners > 0 {
+            1
+        } else {
+            self.width.current()
+        };
+        let limits = Limits {
+            width,
+            heavy: self.context.options.load_concurrency.get(),
+        };
+        let task = (!self.stopping)
+            .then(|| self.schedule.start(limits))
+            .flatten()?;
+        let witness = self
+            .earlier
+            .and_then(|marks| marks.started.get(&task).cloned());
         let attempts = self.attempts.entry(task).or_insert_with(|| Attempts {
             count: 0,
             started: Instant::now(),
-            memory: Memory { resumed: self.earlier.is_some(), witness, ..Memory::default() },
+            memory: Memory {
+                resumed: self.earlier.is_some(),
+                witness,
+                ..Memory::default()
+            },
             alone: false,
             next_notice: FIRST_WAIT_NOTICE,
         });
@@ -174,22 +212,43 @@ impl Coordinator<'_, '_> {
     }
 
     fn notice(&mut self, wait: &LongWait) {
-        let Some(attempts) =
-            self.attempts.get_mut(&wait.task).filter(|attempts| wait.waited >= attempts.next_notice)
+        let Some(attempts) = self
+            .attempts
+            .get_mut(&wait.task)
+            .filter(|attempts| wait.waited >= attempts.next_notice)
         else {
             return;
         };
         attempts.next_notice = wait.waited + (wait.waited * 2).min(Duration::from_secs(300));
         let what = hints::describe_task(self.context.input, &self.context.plan.tasks[wait.task]);
-        let state =
-            if wait.state.is_empty() { String::new() } else { format!(" (the server says: {})", wait.state) };
-        log::info!("waiting {} seconds so far for the server to {what}{state}", wait.waited.as_secs());
+        let state = if wait.state.is_empty() {
+            String::new()
+        } else {
+            format!(" (the server says: {})", wait.state)
+        };
+        log::info!(
+            "waiting {} seconds so far for the server to {what}{state}",
+            wait.waited.as_secs()
+        );
     }
 
-    fn take(&mut self, Outcome { task, ending, memory, busy }: Outcome) {
-        let Some(attempts) = self.attempts.get_mut(&task) else { return };
+    fn take(
+        &mut self,
+        Outcome {
+            task,
+            ending,
+            memory,
+            busy,
+        }: Outcome,
+    ) {
+        let Some(attempts) = self.attempts.get_mut(&task) else {
+            return;
+        };
         attempts.memory = memory;
-        let (started, now) = (attempts.started.saturating_duration_since(self.began), self.began.elapsed());
+        let (started, now) = (
+            attempts.started.saturating_duration_since(self.began),
+            self.began.elapsed(),
+        );
         match ending {
             Ending::Done(tallies) => {
                 if self.context.plan.tasks[task].mode == Mode::Journal {
@@ -205,7 +264,13 @@ impl Coordinator<'_, '_> {
                 self.end(task, State::Done, End::Done(tallies.as_deref()));
             }
             // What a signal or another restore has cut short did not fail.
-            _ if self.context.control.connector.lines.closed.load(Ordering::SeqCst)
+            _ if self
+                .context
+                .control
+                .connector
+                .lines
+                .closed
+                .load(Ordering::SeqCst)
                 || self.context.control.ousted.get().is_some() =>
             {
                 self.schedule.end(task, State::Resting);
@@ -223,7 +288,8 @@ impl Coordinator<'_, '_> {
 
     fn no_connection(&mut self, task: TaskId, error: DbError) {
         let (control, live) = (self.context.control, self.context.pool.live());
-        let refused = error.class() == ErrorClass::Full || (error.is_denied_login() && self.accounts_changed);
+        let refused =
+            error.class() == ErrorClass::Full || (error.is_denied_login() && self.accounts_changed);
         let others_trying = self.schedule.running() > 1;
         if refused && (live > 0 || others_trying) {
             // Others may still be logging in, so the count is known only once the last of them is back.
@@ -245,7 +311,9 @@ impl Coordinator<'_, '_> {
             self.width.cap(1);
             control.go_solo();
             self.rest(task, backoff(0));
-        } else if error.class() == ErrorClass::Permanent || !self.patience.allows_retry(Instant::now()) {
+        } else if error.class() == ErrorClass::Permanent
+            || !self.patience.allows_retry(Instant::now())
+        {
             self.give_up(
                 task,
                 None,
@@ -260,30 +328,48 @@ impl Coordinator<'_, '_> {
     }
 
     fn fault(&mut self, id: TaskId, error: DbError, origin: Origin) {
-        let (input, profile, task) =
-            (self.context.input, &self.context.control.profile, &self.context.plan.tasks[id]);
+        let (input, profile, task) = (
+            self.context.input,
+            &self.context.control.profile,
+            &self.context.plan.tasks[id],
+        );
         let (op, at) = match origin {
             Origin::Op(op, at) => (Some(op), Some(input.store.locate(at))),
             _ => (None, task.ops.first().and_then(|op| input.locate(op.step))),
         };
-        let problem =
-            Problem { at, ..hints::failure(input, profile, task, op.map(|op| &task.ops[op]), error.clone()) };
+        let problem = Problem {
+            at,
+            ..hints::failure(
+                input,
+                profile,
+                task,
+                op.map(|op| &task.ops[op]),
+                error.clone(),
+            )
+        };
         let creates_table = op.is_some_and(|op| {
             op < task.lead && matches!(task.ops[op].action, Action::Create(ObjectKind::Table, _))
         });
         let may_be_innocent = profile.is_tidb()
             && creates_table
-            && self.attempts.get(&id).is_some_and(|attempts| !attempts.alone);
+            && self
+                .attempts
+                .get(&id)
+                .is_some_and(|attempts| !attempts.alone);
         match error.class() {
             // The session that was thought dead has committed after all.
             ErrorClass::Permanent
-                if origin == Origin::Mark && error.code() == Some(1062) && self.attempts[&id].count < 10 =>
+                if origin == Origin::Mark
+                    && error.code() == Some(1062)
+                    && self.attempts[&id].count < 10 =>
             {
                 self.retry(id, &error)
             }
             // TiDB merges CREATE TABLEs that wait together, and fails them together.
             ErrorClass::Permanent if may_be_innocent => {
-                self.attempts.entry(id).and_modify(|attempts| attempts.alone = true);
+                self.attempts
+                    .entry(id)
+                    .and_modify(|attempts| attempts.alone = true);
                 self.loners += 1;
                 self.retry(id, &error);
             }
@@ -306,19 +392,27 @@ impl Coordinator<'_, '_> {
     }
 
     fn retry(&mut self, task: TaskId, error: &DbError) {
-        let Some(attempts) = self.attempts.get_mut(&task) else { return };
+        let Some(attempts) = self.attempts.get_mut(&task) else {
+            return;
+        };
         let delay = backoff(attempts.count);
         attempts.count += 1;
         self.reporter.summary.retries += 1;
         // One fault of the server's hits every connection at once.
         let is_news = error.class() == ErrorClass::Unknown
-            && self.last_warning.is_none_or(|at| at.elapsed() > Duration::from_secs(10));
+            && self
+                .last_warning
+                .is_none_or(|at| at.elapsed() > Duration::from_secs(10));
         if is_news {
             self.last_warning = Some(Instant::now());
         }
         let what = hints::describe_task(self.context.input, &self.context.plan.tasks[task]);
         log::log!(
-            if is_news { log::Level::Warn } else { log::Level::Debug },
+            if is_news {
+                log::Level::Warn
+            } else {
+                log::Level::Debug
+            },
             "could not {what}: {error}; trying again"
         );
         self.rest(task, delay);
@@ -346,7 +440,11 @@ impl Coordinator<'_, '_> {
     }
 
     fn end(&mut self, task: TaskId, state: State, end: End) {
-        self.loners -= usize::from(self.attempts.remove(&task).is_some_and(|attempts| attempts.alone));
+        self.loners -= usize::from(
+            self.attempts
+                .remove(&task)
+                .is_some_and(|attempts| attempts.alone),
+        );
         self.schedule.end(task, state);
         self.ledger.end(task, end, self.reporter);
         for skipped in self.schedule.take_skipped() {
@@ -361,6 +459,8 @@ impl Coordinator<'_, '_> {
         if self.stopping || self.schedule.is_finished() {
             return Ok(());
         }
-        Err(Problem::failed("the scheduler stalled with work left; this is a bug in restow"))
+        Err(Problem::failed(
+            "the scheduler stalled with work left; this is a bug in restow",
+        ))
     }
 }

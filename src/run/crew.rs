@@ -25,15 +25,28 @@ pub fn with_crew<'scope, Job: Send + 'scope, Outcome: Send + 'scope, T>(
     lead: impl FnOnce(&mut Crew<'_, 'scope, Job, Outcome>, &Receiver<Outcome>) -> T,
 ) -> Result<T> {
     let mut unstarted = Vec::new();
-    let builder = ThreadPoolBuilder::new().num_threads(size).spawn_handler(|thread| {
-        unstarted.push(thread);
-        Ok(())
-    });
-    let pool =
-        builder.build().map_err(|error| Problem::failed(format!("cannot make a thread pool: {error}")))?;
+    let builder = ThreadPoolBuilder::new()
+        .num_threads(size)
+        .spawn_handler(|thread| {
+            unstarted.push(thread);
+            Ok(())
+        });
+    let pool = builder
+        .build()
+        .map_err(|error| Problem::failed(format!("cannot make a thread pool: {error}")))?;
     let (finished, outcomes) = unbounded();
     Ok(pool.in_place_scope(|scope| {
-        lead(&mut Crew { scope, work, unstarted, started: 0, jobs: unbounded(), finished }, &outcomes)
+        lead(
+            &mut Crew {
+                scope,
+                work,
+                unstarted,
+                started: 0,
+                jobs: unbounded(),
+                finished,
+            },
+            &outcomes,
+        )
     }))
 }
 
@@ -43,8 +56,10 @@ impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> Crew<'_, 'scope, Job, O
         if let Some(thread) = self.unstarted.pop_if(|_| self.started < in_flight) {
             match std::thread::Builder::new().spawn(|| thread.run()) {
                 Ok(_) => {
-                    let (work, jobs, finished) = (self.work, self.jobs.1.clone(), self.finished.clone());
-                    self.scope.spawn(move |_| jobs.iter().for_each(|job| drop(finished.send(work(job)))));
+                    let (work, jobs, finished) =
+                        (self.work, self.jobs.1.clone(), self.finished.clone());
+                    self.scope
+                        .spawn(move |_| jobs.iter().for_each(|job| drop(finished.send(work(job)))));
                     self.started += 1;
                 }
                 Err(error) if self.started == 0 => {
@@ -53,6 +68,9 @@ impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> Crew<'_, 'scope, Job, O
                 Err(_) => self.unstarted.clear(),
             }
         }
-        self.jobs.0.send(job).map_err(|_| Problem::failed("the workers have gone"))
+        self.jobs
+            .0
+            .send(job)
+            .map_err(|_| Problem::failed("the workers have gone"))
     }
 }

@@ -13,12 +13,21 @@ use crate::sql::names::ObjectKind;
 /// What an op does, to follow "could not".
 pub fn describe(input: &Input, op: &Op) -> String {
     let objects = &input.scan.objects;
-    let name = op.object.map(|object| objects.shown(object)).unwrap_or_default();
-    let is_statement = op.object.is_some_and(|object| objects[object].namespace == ObjectKind::Statement);
+    let name = op
+        .object
+        .map(|object| objects.shown(object))
+        .unwrap_or_default();
+    let is_statement = op
+        .object
+        .is_some_and(|object| objects[object].namespace == ObjectKind::Statement);
     match (&op.action, &input.scan.steps[op.step].kind) {
         (Action::BuildIndexes(_), _) => format!("build the indexes of {name}"),
         (Action::Replace(kind), _) => format!("drop {} {name}", kind.as_str()),
-        (Action::Own(_), _) if op.object.is_some_and(|id| objects[id].namespace == ObjectKind::Database) => {
+        (Action::Own(_), _)
+            if op
+                .object
+                .is_some_and(|id| objects[id].namespace == ObjectKind::Database) =>
+        {
             format!("create database {name}")
         }
         (_, StepKind::Create(create)) => format!("create {} {name}", create.kind.as_str()),
@@ -40,7 +49,13 @@ pub fn describe_task(input: &Input, task: &Task) -> String {
 }
 
 /// The report of a statement that failed. `op` is `None` for one of restow's own.
-pub fn failure(input: &Input, profile: &Profile, task: &Task, op: Option<&Op>, error: DbError) -> Problem {
+pub fn failure(
+    input: &Input,
+    profile: &Profile,
+    task: &Task,
+    op: Option<&Op>,
+    error: DbError,
+) -> Problem {
     let what = op.map_or_else(|| describe_task(input, task), |op| describe(input, op));
     let mut problem = error.into_problem(Exit::Failed, format!("could not {what}"));
     let kind = op.map(|op| &input.scan.steps[op.step].kind);
@@ -50,7 +65,11 @@ pub fn failure(input: &Input, profile: &Profile, task: &Task, op: Option<&Op>, e
             .iter()
             .any(|word| said.message.to_ascii_uppercase().contains(word))
             || matches!(kind, Some(StepKind::Opaque(opaque)) if matches!(opaque.class, Class::Accounts | Class::Replication));
-        if let Some((complaint, quoted)) = said.message.split_once(" near ").filter(|_| said.code == 1064) {
+        if let Some((complaint, quoted)) = said
+            .message
+            .split_once(" near ")
+            .filter(|_| said.code == 1064)
+        {
             said.message = match quoted.split_once("\n;") {
                 _ if secret => complaint.into(),
                 Some((own, _)) => format!("{complaint} near {own}'"),
@@ -64,8 +83,12 @@ pub fn failure(input: &Input, profile: &Profile, task: &Task, op: Option<&Op>, e
 
 pub fn collation_remedy(collation: &str, profile: &Profile) -> String {
     let source = match profile.dialect.flavour {
-        Flavour::MariaDb | Flavour::TiDb if collation.contains("_0900_") => "this dump comes from MySQL 8",
-        Flavour::MySql | Flavour::TiDb if collation.contains("uca1400") || collation.contains("nopad") => {
+        Flavour::MariaDb | Flavour::TiDb if collation.contains("_0900_") => {
+            "this dump comes from MySQL 8"
+        }
+        Flavour::MySql | Flavour::TiDb
+            if collation.contains("uca1400") || collation.contains("nopad") =>
+        {
             "this dump comes from MariaDB"
         }
         _ => "this dump comes from a newer or different server",
@@ -77,7 +100,8 @@ pub fn collation_remedy(collation: &str, profile: &Profile) -> String {
 }
 
 pub fn remedy(said: &ServerError, kind: Option<&StepKind>, profile: &Profile) -> Option<String> {
-    let replication = matches!(kind, Some(StepKind::Opaque(opaque)) if opaque.class == Class::Replication);
+    let replication =
+        matches!(kind, Some(StepKind::Opaque(opaque)) if opaque.class == Class::Replication);
     let defines_code = matches!(kind, Some(StepKind::Create(create)) if create.kind.is_program() || create.kind == ObjectKind::View);
     Some(match said.code {
         1273 => return Some(collation_remedy(&said.message, profile)),

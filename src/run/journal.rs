@@ -37,11 +37,14 @@ pub struct Marks {
 
 impl Marks {
     fn of(rows: &[Row]) -> Marks {
-        let with_kind = |kind: &'static [u8]| rows.iter().filter(move |row| row.bytes(0) == Some(kind));
+        let with_kind =
+            |kind: &'static [u8]| rows.iter().filter(move |row| row.bytes(0) == Some(kind));
         let id = |row: &Row| row.number(1).unwrap_or(u64::MAX) as TaskId;
         Marks {
             done: with_kind(b"done").map(id).collect(),
-            started: with_kind(b"start").map(|row| (id(row), row.text(2))).collect(),
+            started: with_kind(b"start")
+                .map(|row| (id(row), row.text(2)))
+                .collect(),
         }
     }
 }
@@ -71,7 +74,8 @@ impl Journal {
     pub fn name_for(objects: &Objects) -> String {
         let mut name = NAME.to_owned();
         while objects.ids().any(|id| {
-            objects[id].namespace == ObjectKind::Table && objects[id].name.eq_ignore_ascii_case(&name)
+            objects[id].namespace == ObjectKind::Table
+                && objects[id].name.eq_ignore_ascii_case(&name)
         }) {
             name.push('_');
         }
@@ -80,9 +84,16 @@ impl Journal {
 
     /// Takes the journals out of a survey.
     pub fn take_from(survey: &mut Survey, name: &str) -> Vec<Journal> {
-        let found =
-            survey.objects.extract_if(.., |found| found.kind == ObjectKind::Table && found.name == name);
-        found.map(|found| Journal { database: found.database, name: found.name, unlogged: false }).collect()
+        let found = survey.objects.extract_if(.., |found| {
+            found.kind == ObjectKind::Table && found.name == name
+        });
+        found
+            .map(|found| Journal {
+                database: found.database,
+                name: found.name,
+                unlogged: false,
+            })
+            .collect()
     }
 
     pub fn shown(&self) -> String {
@@ -98,12 +109,21 @@ impl Journal {
     }
 
     fn write(&self, link: &mut Link, sql: &str) -> Result<(), DbError> {
-        link.run(&format!("SET autocommit=1{};{sql}", if self.unlogged { ",sql_log_bin=0" } else { "" }))
+        link.run(&format!(
+            "SET autocommit=1{};{sql}",
+            if self.unlogged { ",sql_log_bin=0" } else { "" }
+        ))
     }
 
     /// The header goes in last, so a journal that has one is whole. Dropping first shows that this
     /// account will be able to remove it.
-    pub fn create(&self, link: &mut Link, header: &Header, survey: &Survey, run: u64) -> Result<(), DbError> {
+    pub fn create(
+        &self,
+        link: &mut Link,
+        header: &Header,
+        survey: &Survey,
+        run: u64,
+    ) -> Result<(), DbError> {
         let table = self.table();
         let mut sql = format!(
             "DROP TABLE IF EXISTS {table};CREATE TABLE {table} (kind VARBINARY(8) NOT NULL, id BIGINT UNSIGNED NOT NULL, \
@@ -133,14 +153,20 @@ impl Journal {
     }
 
     pub fn newest_run(&self, link: &mut Link) -> Result<Option<u64>, DbError> {
-        match link.query_row(&format!("SELECT note FROM {} WHERE kind='run'", self.table())) {
+        match link.query_row(&format!(
+            "SELECT note FROM {} WHERE kind='run'",
+            self.table()
+        )) {
             Err(error) if matches!(error.code(), Some(1146 | 1049)) => Ok(None),
             result => result.map(|row| row.number(0)),
         }
     }
 
     pub fn read(&self, link: &mut Link) -> Result<Contents, DbError> {
-        let rows = link.query(&format!("SELECT kind,id,note FROM {} ORDER BY kind,id", self.table()))?;
+        let rows = link.query(&format!(
+            "SELECT kind,id,note FROM {} ORDER BY kind,id",
+            self.table()
+        ))?;
         let notes = |kind: &[u8]| -> Vec<u8> {
             rows.iter()
                 .filter(|row| row.bytes(0) == Some(kind))
@@ -152,17 +178,29 @@ impl Journal {
         let version = serde_json::from_slice::<serde_json::Value>(&header)
             .ok()
             .and_then(|header| header["version"].as_u64());
-        Ok(match (version, serde_json::from_slice(&header), serde_json::from_slice(&notes(b"survey"))) {
-            _ if header.is_empty() && Marks::of(&rows).done.is_empty() => Contents::Blank,
-            (Some(version), ..) if version > VERSION.into() => Contents::Newer(version as u32),
-            (Some(1), Ok(header), Ok(survey)) => Contents::Run { header, survey, marks: Marks::of(&rows) },
-            _ => Contents::Unreadable,
-        })
+        Ok(
+            match (
+                version,
+                serde_json::from_slice(&header),
+                serde_json::from_slice(&notes(b"survey")),
+            ) {
+                _ if header.is_empty() && Marks::of(&rows).done.is_empty() => Contents::Blank,
+                (Some(version), ..) if version > VERSION.into() => Contents::Newer(version as u32),
+                (Some(1), Ok(header), Ok(survey)) => Contents::Run {
+                    header,
+                    survey,
+                    marks: Marks::of(&rows),
+                },
+                _ => Contents::Unreadable,
+            },
+        )
     }
 
     /// The marks of one task, or of all.
     pub fn marks(&self, link: &mut Link, task: Option<TaskId>) -> Result<Marks, DbError> {
-        let only = task.map(|task| format!(" AND id={task}")).unwrap_or_default();
+        let only = task
+            .map(|task| format!(" AND id={task}"))
+            .unwrap_or_default();
         Ok(Marks::of(&link.query(&format!(
             "SELECT kind,id,note FROM {} WHERE kind IN ('done','start'){only}",
             self.table()
@@ -171,7 +209,12 @@ impl Journal {
 
     /// The note says which statements the task covers, for a version that cuts tasks differently.
     pub fn mark_done(&self, task: TaskId, statements: &Range<u64>) -> String {
-        self.insert("INSERT", "done", task as u64, &format!("'{}-{}'", statements.start, statements.end))
+        self.insert(
+            "INSERT",
+            "done",
+            task as u64,
+            &format!("'{}-{}'", statements.start, statements.end),
+        )
     }
 
     pub fn mark_started(&self, task: TaskId, witness: &str) -> String {
@@ -179,7 +222,10 @@ impl Journal {
     }
 
     pub fn unmark_started(&self, task: TaskId) -> String {
-        format!("DELETE FROM {} WHERE kind='start' AND id={task}", self.table())
+        format!(
+            "DELETE FROM {} WHERE kind='start' AND id={task}",
+            self.table()
+        )
     }
 }
 

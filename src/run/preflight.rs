@@ -34,11 +34,18 @@ pub fn check(
     // Administration can install an engine, load time zones, grant a privilege or raise a limit.
     let administers = |id: &StepId| match &scan.steps[*id].kind {
         StepKind::Opaque(opaque) => {
-            matches!(opaque.class, Class::Admin | Class::Accounts | Class::Unknown | Class::Call)
+            matches!(
+                opaque.class,
+                Class::Admin | Class::Accounts | Class::Unknown | Class::Call
+            )
         }
-        kind => kind.object().is_some_and(|object| scan.objects.is_system(object)),
+        kind => kind
+            .object()
+            .is_some_and(|object| scan.objects.is_system(object)),
     };
-    let sure_until = (0..scan.steps.len()).find(administers).unwrap_or(usize::MAX);
+    let sure_until = (0..scan.steps.len())
+        .find(administers)
+        .unwrap_or(usize::MAX);
     let mut seen = HashSet::new();
     let needs = scan
         .needed_at
@@ -46,11 +53,16 @@ pub fn check(
         .filter(|(step, need)| !plan.findings.skipped_steps.contains(step) && seen.insert(*need));
     let needs = needs.map(|&(step, need)| (step, &scan.needs[need]));
     let needs: Vec<_> = needs
-        .filter(|(step, need)| *step <= sure_until || matches!(need, Need::Collation(_) | Need::Programs(..)))
+        .filter(|(step, need)| {
+            *step <= sure_until || matches!(need, Need::Collation(_) | Need::Programs(..))
+        })
         .collect();
 
     let skip_binlog = Need::Setting(Setting::new("sql_log_bin", "0"));
-    let own = options.selection.skip_binlog.then_some((usize::MAX, &skip_binlog));
+    let own = options
+        .selection
+        .skip_binlog
+        .then_some((usize::MAX, &skip_binlog));
     let probed: Vec<_> = needs
         .iter()
         .copied()
@@ -63,7 +75,10 @@ pub fn check(
     for ((step, need, _), error) in probed.iter().zip(errors) {
         let problem = match (need, error) {
             (Need::Collation(name), Some(error)) if error.code() == Some(1273) => error
-                .into_problem(Exit::Failed, format!("the target lacks the collation {name}"))
+                .into_problem(
+                    Exit::Failed,
+                    format!("the target lacks the collation {name}"),
+                )
                 .hint(hints::collation_remedy(name, profile)),
             (Need::Setting(setting), Some(error)) => {
                 let hint = match setting.variable {
@@ -71,35 +86,54 @@ pub fn check(
                         "--skip-binlog needs the SUPER or SYSTEM_VARIABLES_ADMIN privilege".into()
                     }
                     "sql_log_bin" => {
-                        "pass --skip-replication-state to leave out the GTID and replication lines".into()
+                        "pass --skip-replication-state to leave out the GTID and replication lines"
+                            .into()
                     }
-                    _ if error.code() == Some(1273) => hints::collation_remedy(setting.text(), profile),
+                    _ if error.code() == Some(1273) => {
+                        hints::collation_remedy(setting.text(), profile)
+                    }
                     "time_zone" => "load the server's time zone tables, or use an offset".into(),
                     _ => format!(
                         "{} does not take this setting from this account; change it in the dump",
                         profile.dialect
                     ),
                 };
-                error.into_problem(Exit::Failed, format!("the target refuses {}", setting.sql())).hint(hint)
+                error
+                    .into_problem(
+                        Exit::Failed,
+                        format!("the target refuses {}", setting.sql()),
+                    )
+                    .hint(hint)
             }
             _ => continue,
         };
-        problems.push(Problem { at: input.locate(*step), ..problem });
+        problems.push(Problem {
+            at: input.locate(*step),
+            ..problem
+        });
     }
 
     let wants_engines = !profile.is_tidb()
-        && needs.iter().any(|(_, need)| matches!(need, Need::Engine(name) if name != "innodb"));
+        && needs
+            .iter()
+            .any(|(_, need)| matches!(need, Need::Engine(name) if name != "innodb"));
     let engines = wants_engines
         .then(|| control.patiently("check the target", Pace::Quick, inspect::engines))
         .transpose()?;
     let (mut unsupported, mut oversized) = (Vec::new(), Vec::new());
     for &(step, need) in &needs {
         let (list, problem) = match need {
-            Need::Engine(name) if engines.as_ref().is_some_and(|known| !knows_engine(known, name)) => (
-                &mut problems,
-                Problem::failed(format!("the target lacks the engine {name}"))
-                    .hint("install it, or replace it in the dump with InnoDB"),
-            ),
+            Need::Engine(name)
+                if engines
+                    .as_ref()
+                    .is_some_and(|known| !knows_engine(known, name)) =>
+            {
+                (
+                    &mut problems,
+                    Problem::failed(format!("the target lacks the engine {name}"))
+                        .hint("install it, or replace it in the dump with InnoDB"),
+                )
+            }
             Need::LocalInfile if profile.is_off("local_infile") => (
                 &mut problems,
                 Problem::failed("the dump uses LOAD DATA LOCAL, which the target forbids")
@@ -126,8 +160,9 @@ pub fn check(
                 );
                 (
                     &mut unsupported,
-                    Problem::failed(message)
-                        .hint("pass --skip-unsupported to go on without triggers, routines and events"),
+                    Problem::failed(message).hint(
+                        "pass --skip-unsupported to go on without triggers, routines and events",
+                    ),
                 )
             }
             Need::Definer(user, host) => {
@@ -143,7 +178,10 @@ pub fn check(
             }
             _ => continue,
         };
-        list.push(Problem { at: input.locate(step), ..problem });
+        list.push(Problem {
+            at: input.locate(step),
+            ..problem
+        });
     }
     problems.extend(abridged(oversized, "oversized statements"));
     problems.extend(unsupported);
@@ -155,13 +193,19 @@ fn obstacles(input: &Input, plan: &Plan, has_journal: bool) -> Vec<Problem> {
     let problem = |&(step, obstacle): &(StepId, Obstacle)| {
         let problem = match obstacle {
             Obstacle::Exists(kind, object) => {
-                let resume = if has_journal { "--resume to finish the earlier restore, or " } else { "" };
+                let resume = if has_journal {
+                    "--resume to finish the earlier restore, or "
+                } else {
+                    ""
+                };
                 Problem::failed(format!(
                     "{} {} exists already, and the dump does not drop it",
                     kind.as_str(),
                     objects.shown(object)
                 ))
-                .hint(format!("pass {resume}--if-exists skip or --if-exists replace"))
+                .hint(format!(
+                    "pass {resume}--if-exists skip or --if-exists replace"
+                ))
             }
             Obstacle::Missing(object) if objects[object].name.is_empty() => {
                 Problem::failed("the dump names no database for this statement")
@@ -180,19 +224,33 @@ fn obstacles(input: &Input, plan: &Plan, has_journal: bool) -> Vec<Problem> {
             ))
             .hint("restore its definition first"),
         };
-        Problem { at: input.locate(step), ..problem }
+        Problem {
+            at: input.locate(step),
+            ..problem
+        }
     };
-    let (exist, missing): (Vec<_>, Vec<_>) =
-        plan.findings.obstacles.iter().partition(|(_, obstacle)| matches!(obstacle, Obstacle::Exists(..)));
-    let mut problems = abridged(missing.into_iter().map(problem).collect(), "missing objects");
-    problems.extend(abridged(exist.into_iter().map(problem).collect(), "objects in the way"));
+    let (exist, missing): (Vec<_>, Vec<_>) = plan
+        .findings
+        .obstacles
+        .iter()
+        .partition(|(_, obstacle)| matches!(obstacle, Obstacle::Exists(..)));
+    let mut problems = abridged(
+        missing.into_iter().map(problem).collect(),
+        "missing objects",
+    );
+    problems.extend(abridged(
+        exist.into_iter().map(problem).collect(),
+        "objects in the way",
+    ));
     problems
 }
 
 fn abridged(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
     if problems.len() > SHOWN + 1 && !log::log_enabled!(log::Level::Debug) {
         let more = problems.split_off(SHOWN).len();
-        problems.push(Problem::failed(format!("there are {more} more {what}")).hint("-v lists them all"));
+        problems.push(
+            Problem::failed(format!("there are {more} more {what}")).hint("-v lists them all"),
+        );
     }
     problems
 }
@@ -201,17 +259,25 @@ fn abridged(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
 fn probe(need: &Need) -> Option<String> {
     match need {
         Need::Collation(name) => {
-            let charset = name
-                .split('_')
-                .next()
-                .filter(|charset| ["utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"].contains(charset));
+            let charset = name.split('_').next().filter(|charset| {
+                ["utf8mb4", "utf8mb3", "utf8", "latin1", "ascii"].contains(charset)
+            });
             let plain = name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-            plain.then(|| format!("DO _{}'' COLLATE {}", charset.unwrap_or("utf8mb4"), quote_text(name)))
+            plain.then(|| {
+                format!(
+                    "DO _{}'' COLLATE {}",
+                    charset.unwrap_or("utf8mb4"),
+                    quote_text(name)
+                )
+            })
         }
         Need::Setting(setting) => {
             // Both values are worked out first, so the second undoes the first.
             let slot = crate::plan::session::slot(setting.variable);
-            Some(format!("SET {}={},{slot}=@@{slot}", setting.variable, setting.value))
+            Some(format!(
+                "SET {}={},{slot}=@@{slot}",
+                setting.variable, setting.value
+            ))
         }
         _ => None,
     }

@@ -10,14 +10,21 @@ use crate::sql::dialect::Dialect;
 
 pub fn preview(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = std::time::Instant::now();
-    let profile =
-        Profile::offline(options.assumed_version.as_deref().map_or(Dialect::MYSQL, Dialect::from_version));
+    let profile = Profile::offline(
+        options
+            .assumed_version
+            .as_deref()
+            .map_or(Dialect::MYSQL, Dialect::from_version),
+    );
     let input = Opened::new(options)?.read(&profile, options)?;
     let plan = Plan::new(&input.scan, None, &profile, options);
     reporter.summary.planning = started.elapsed();
     input.summarise(&plan, &mut reporter.summary);
 
-    let (line_of, mut sizes) = (report_lines(&input, &plan), vec![(0, 0); plan.findings.listed.len()]);
+    let (line_of, mut sizes) = (
+        report_lines(&input, &plan),
+        vec![(0, 0); plan.findings.listed.len()],
+    );
     for op in plan.tasks.iter().flat_map(|task| &task.ops) {
         if let Some(line) = op.object.and_then(&line_of) {
             sizes[line] = (
@@ -32,7 +39,9 @@ pub fn preview(options: &Options, reporter: &mut Reporter) -> Result<()> {
         (reporter.emit)(Event::Object(report));
     }
     for serial in &plan.serial {
-        let Some(at) = input.locate(serial.cause) else { continue };
+        let Some(at) = input.locate(serial.cause) else {
+            continue;
+        };
         (reporter.emit)(Event::Serial(SerialReport {
             at,
             is_span: serial.is_span,

@@ -45,14 +45,17 @@ pub const START_OVER: &str = "drop what the script has made and run it again; a 
 
 impl Worker<'_> {
     fn ask_plainly(&mut self, sql: &str) -> Result<Vec<Row>, Fault> {
-        self.batch.enter(&own_session(self.context, self.task), Origin::Own)?;
+        self.batch
+            .enter(&own_session(self.context, self.task), Origin::Own)?;
         self.batch.ask(sql)
     }
 
     /// No rows if the table is not there.
     fn ask_table(&mut self, sql: &str) -> Result<Vec<Row>, Fault> {
         match self.ask_plainly(sql) {
-            Err(Fault::Db(error, Origin::Own)) if matches!(error.code(), Some(1146 | 1049)) => Ok(Vec::new()),
+            Err(Fault::Db(error, Origin::Own)) if matches!(error.code(), Some(1146 | 1049)) => {
+                Ok(Vec::new())
+            }
             result => result,
         }
     }
@@ -64,7 +67,10 @@ impl Worker<'_> {
             .iter()
             .find(|op| op.object.is_some())
             .and_then(|op| self.context.input.locate(op.step));
-        Fault::Fatal(Problem { at, ..Problem::failed(message).hint(hint) })
+        Fault::Fatal(Problem {
+            at,
+            ..Problem::failed(message).hint(hint)
+        })
     }
 
     fn changed(&self, object: ObjectId) -> Fault {
@@ -94,7 +100,9 @@ impl Worker<'_> {
 
     /// Removes what an earlier attempt at this CREATE may have made. Nothing depends on it yet.
     pub(super) fn undo(&mut self, kind: ObjectKind, op: &Op) -> Result<(), Fault> {
-        let Some(object) = op.object else { return Ok(()) };
+        let Some(object) = op.object else {
+            return Ok(());
+        };
         let objects = &self.context.input.scan.objects;
         let name = objects.quoted(object);
         let step = &self.context.input.scan.steps[op.step];
@@ -111,15 +119,20 @@ impl Worker<'_> {
         };
         match contents.map(|sql| self.ask_table(&sql)) {
             Some(Ok(rows)) if !rows.is_empty() => return Err(self.changed(object)),
-            Some(Err(Fault::Db(error, _))) if error.code().is_some_and(|code| HALF_MADE.contains(&code)) => {}
+            Some(Err(Fault::Db(error, _)))
+                if error.code().is_some_and(|code| HALF_MADE.contains(&code)) => {}
             Some(Err(fault)) => return Err(fault),
             Some(Ok(_)) | None => {}
         }
-        self.batch.enter(&own_session(self.context, self.task), Origin::Own)?;
+        self.batch
+            .enter(&own_session(self.context, self.task), Origin::Own)?;
         if kind == ObjectKind::Database {
             self.batch.link.session.database = None;
         }
-        self.batch.push_own(&format!("DROP {} IF EXISTS {name}", kind.keyword()), Origin::Own)
+        self.batch.push_own(
+            &format!("DROP {} IF EXISTS {name}", kind.keyword()),
+            Origin::Own,
+        )
     }
 
     /// Brings the target to where the body can start or go on. `false` if the body has run already.
@@ -149,12 +162,16 @@ impl Worker<'_> {
                 }
                 now
             }
-            Recovery::Unsafe if before.is_some() => return Err(self.fatal(CANNOT_REPLAY, START_OVER)),
+            Recovery::Unsafe if before.is_some() => {
+                return Err(self.fatal(CANNOT_REPLAY, START_OVER));
+            }
             Recovery::Admin | Recovery::Unsafe => String::new(),
         };
         if let Some(journal) = self.journal {
-            self.batch.enter(&own_session(self.context, self.task), Origin::Own)?;
-            self.batch.push_own(&journal.mark_started(self.id, &witness), Origin::Own)?;
+            self.batch
+                .enter(&own_session(self.context, self.task), Origin::Own)?;
+            self.batch
+                .push_own(&journal.mark_started(self.id, &witness), Origin::Own)?;
         }
         self.memory.witness = Some(witness);
         Ok(true)
@@ -162,21 +179,37 @@ impl Worker<'_> {
 
     /// A table's definition without its counter, and the counter.
     fn definition(&mut self, table: ObjectId) -> Result<(Vec<u8>, u64), Fault> {
-        let rows =
-            self.ask_table(&format!("SHOW CREATE TABLE {}", self.context.input.scan.objects.quoted(table)))?;
-        Ok(split_counter(rows.first().and_then(|row| row.bytes(1)).unwrap_or_default()))
+        let rows = self.ask_table(&format!(
+            "SHOW CREATE TABLE {}",
+            self.context.input.scan.objects.quoted(table)
+        ))?;
+        Ok(split_counter(
+            rows.first()
+                .and_then(|row| row.bytes(1))
+                .unwrap_or_default(),
+        ))
     }
 
     /// A rollback does not give generated ids back, and the next attempt must get the same ones.
-    fn settle_counters(&mut self, tables: &[ObjectId], before: Option<&str>) -> Result<String, Fault> {
-        let mut wanted = before.into_iter().flat_map(|counters| counters.split(',')).map(str::parse::<u64>);
+    fn settle_counters(
+        &mut self,
+        tables: &[ObjectId],
+        before: Option<&str>,
+    ) -> Result<String, Fault> {
+        let mut wanted = before
+            .into_iter()
+            .flat_map(|counters| counters.split(','))
+            .map(str::parse::<u64>);
         let mut counters = Vec::new();
         for &table in tables {
             let now = self.definition(table)?.1;
             let counter = wanted.next().and_then(Result::ok).unwrap_or(now);
             if counter != now {
                 let name = self.context.input.scan.objects.quoted(table);
-                self.batch.push_own(&format!("ALTER TABLE {name} AUTO_INCREMENT={counter}"), Origin::Own)?;
+                self.batch.push_own(
+                    &format!("ALTER TABLE {name} AUTO_INCREMENT={counter}"),
+                    Origin::Own,
+                )?;
             }
             counters.push(counter.to_string());
         }
@@ -190,7 +223,10 @@ impl Worker<'_> {
         if before.is_some() {
             // A crash leaves MyISAM with a stale count until it is repaired.
             let checked = self.ask_plainly(&format!("CHECK TABLE {name} FAST"))?;
-            if checked.iter().any(|row| ["error", "warning"].contains(&row.text(2).to_lowercase().as_str())) {
+            if checked
+                .iter()
+                .any(|row| ["error", "warning"].contains(&row.text(2).to_lowercase().as_str()))
+            {
                 self.ask_plainly(&format!("REPAIR TABLE {name}"))?;
             }
         }
@@ -199,7 +235,9 @@ impl Worker<'_> {
             .first()
             .and_then(|row| row.number(0))
             .unwrap_or(0);
-        let Some(before) = before else { return Ok((now, true)) };
+        let Some(before) = before else {
+            return Ok((now, true));
+        };
         let rows = || task.ops.iter().map(|op| input.rows(op));
         let total: u64 = rows().flatten().map(|rows| rows.values.rows).sum();
         let Some(landed) = now.checked_sub(before).filter(|&landed| landed <= total) else {
@@ -209,9 +247,9 @@ impl Worker<'_> {
         match landed {
             0 => {}
             // A file that was cut off may have left half a row, so it can only be loaded again.
-            _ if from_file && before == 0 => {
-                self.batch.push_own(&format!("DELETE FROM {name}"), Origin::Own)?
-            }
+            _ if from_file && before == 0 => self
+                .batch
+                .push_own(&format!("DELETE FROM {name}"), Origin::Own)?,
             _ if landed == total => {
                 self.batch
                     .tallies
@@ -235,9 +273,15 @@ fn split_counter(definition: &[u8]) -> (Vec<u8>, u64) {
     let Some(at) = memchr::memmem::find(&definition[options..comment], OPTION) else {
         return (definition.to_vec(), 1);
     };
-    let (before, rest) = (&definition[..options + at], &definition[options + at + OPTION.len()..]);
+    let (before, rest) = (
+        &definition[..options + at],
+        &definition[options + at + OPTION.len()..],
+    );
     let (digits, after) = rest.split_at(rest.iter().take_while(|b| b.is_ascii_digit()).count());
-    ([before, after].concat(), String::from_utf8_lossy(digits).parse().unwrap_or(1))
+    (
+        [before, after].concat(),
+        String::from_utf8_lossy(digits).parse().unwrap_or(1),
+    )
 }
 
 #[cfg(test)]
@@ -247,10 +291,15 @@ mod tests {
     #[test]
     fn the_counter_is_told_from_text_that_looks_like_it() {
         let table = |options: &str| {
-            format!("CREATE TABLE t (\n  a int COMMENT ' AUTO_INCREMENT=3'\n) ENGINE=InnoDB{options}")
-                .into_bytes()
+            format!(
+                "CREATE TABLE t (\n  a int COMMENT ' AUTO_INCREMENT=3'\n) ENGINE=InnoDB{options}"
+            )
+            .into_bytes()
         };
-        assert_eq!(split_counter(&table(" AUTO_INCREMENT=17 CHARSET=x")), (table(" CHARSET=x"), 17));
+        assert_eq!(
+            split_counter(&table(" AUTO_INCREMENT=17 CHARSET=x")),
+            (table(" CHARSET=x"), 17)
+        );
         assert_eq!(
             split_counter(&table(" COMMENT=' AUTO_INCREMENT=9'")),
             (table(" COMMENT=' AUTO_INCREMENT=9'"), 1)

@@ -32,8 +32,10 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let mut input = opened.read(&control.profile, options)?;
     reporter.summary.planning = started.elapsed();
     let seats = control.claim(&input.scan.written_databases())?;
-    let ((alive, done), (noticed, waits)) =
-        (crossbeam_channel::bounded(0), crossbeam_channel::bounded(WIDEST));
+    let ((alive, done), (noticed, waits)) = (
+        crossbeam_channel::bounded(0),
+        crossbeam_channel::bounded(WIDEST),
+    );
     std::thread::scope(|scope| {
         let _alive = alive;
         scope.spawn(|| sentinel::watch(&control, &done, |wait| drop(noticed.try_send(wait))));
@@ -68,9 +70,17 @@ fn restore_claimed(
             seats.clone(),
         )
     };
-    let (survey, name) = (survey(input, control)?, Journal::name_for(&input.scan.objects));
-    let Start { plan, survey, marks, journal, stale } =
-        resume::start(input, survey, &name, control, &|| new_pool(false), options)?;
+    let (survey, name) = (
+        survey(input, control)?,
+        Journal::name_for(&input.scan.objects),
+    );
+    let Start {
+        plan,
+        survey,
+        marks,
+        journal,
+        stale,
+    } = resume::start(input, survey, &name, control, &|| new_pool(false), options)?;
     let input = &*input;
     input.summarise(&plan, &mut reporter.summary);
 
@@ -82,10 +92,15 @@ fn restore_claimed(
     if let Some(problem) = problems.first().filter(|_| options.keep_going) {
         reporter.problem(Problem::new(
             problem.exit,
-            format!("the checks found {} problems; going on because of --keep-going", problems.len()),
+            format!(
+                "the checks found {} problems; going on because of --keep-going",
+                problems.len()
+            ),
         ));
     } else if !problems.is_empty() {
-        problems.into_iter().for_each(|problem| reporter.problem(problem));
+        problems
+            .into_iter()
+            .for_each(|problem| reporter.problem(problem));
         return Ok(());
     }
     advise(input, &plan, profile, options);
@@ -94,15 +109,28 @@ fn restore_claimed(
     let unlogged = is_unlogged(input, &plan, profile, options);
     for old in stale {
         control.patiently("remove the old journal", Pace::Slow, |link| {
-            Journal { unlogged, ..old.clone() }.remove(link)
+            Journal {
+                unlogged,
+                ..old.clone()
+            }
+            .remove(link)
         })?;
     }
     let mut new_journal = None;
-    if let Some(journal) = journal.map(|journal| Journal { unlogged, ..journal }) {
-        control.patiently("write to the journal", Pace::Quick, |link| journal.adopt(link, control.run))?;
+    if let Some(journal) = journal.map(|journal| Journal {
+        unlogged,
+        ..journal
+    }) {
+        control.patiently("write to the journal", Pace::Quick, |link| {
+            journal.adopt(link, control.run)
+        })?;
         *lock(&control.journal) = Some(journal);
     } else if let Some((_, home)) = plan.journal {
-        let journal = Journal { database: input.scan.objects[home].name.to_string(), name, unlogged };
+        let journal = Journal {
+            database: input.scan.objects[home].name.to_string(),
+            name,
+            unlogged,
+        };
         new_journal = Some((journal, resume::header(input, &plan, options)));
     }
 
@@ -128,10 +156,17 @@ fn restore_claimed(
 /// Whether all that the restore writes stays out of the binary log by its own doing. Administration
 /// does not count: a dump switches the log off only after its first `SET GLOBAL`.
 fn is_unlogged(input: &Input, plan: &Plan, profile: &Profile, options: &Options) -> bool {
-    let logged =
-        |op: &Op| input.scan.sessions[input.scan.steps[op.step].session].is_on("sql_log_bin", profile);
-    let tasks = plan.tasks.iter().filter(|task| task.recovery != Recovery::Admin);
-    let mut writes = tasks.flat_map(|task| &task.ops).filter(|op| op.object.is_some()).peekable();
+    let logged = |op: &Op| {
+        input.scan.sessions[input.scan.steps[op.step].session].is_on("sql_log_bin", profile)
+    };
+    let tasks = plan
+        .tasks
+        .iter()
+        .filter(|task| task.recovery != Recovery::Admin);
+    let mut writes = tasks
+        .flat_map(|task| &task.ops)
+        .filter(|op| op.object.is_some())
+        .peekable();
     options.selection.skip_binlog
         || (!profile.is_off("sql_log_bin") && writes.peek().is_some() && !writes.any(logged))
 }
@@ -146,7 +181,9 @@ fn survey(input: &Input, control: &Control) -> Result<Survey> {
 fn width(options: &Options, room: Option<usize>) -> (Width, usize) {
     let Some(asked) = options.ddl_concurrency.map(std::num::NonZeroUsize::get) else {
         // A tenth of the free connections, and at least one, stay free for others.
-        let limit = room.map_or(AUTO_LIMIT, |room| room - room.div_ceil(10)).clamp(1, AUTO_LIMIT);
+        let limit = room
+            .map_or(AUTO_LIMIT, |room| room - room.div_ceil(10))
+            .clamp(1, AUTO_LIMIT);
         return (Width::auto(limit), limit);
     };
     if asked > WIDEST {
@@ -159,7 +196,8 @@ fn session_settings(options: &Options, profile: &Profile, auto_random: bool) -> 
     // A connection may idle for as long as a barrier takes.
     let mut settings = vec!["wait_timeout=86400"];
     settings.extend(options.selection.skip_binlog.then_some("sql_log_bin=0"));
-    let explicit = profile.is_tidb() && (auto_random || profile.is_off("allow_auto_random_explicit_insert"));
+    let explicit =
+        profile.is_tidb() && (auto_random || profile.is_off("allow_auto_random_explicit_insert"));
     settings.extend(explicit.then_some("allow_auto_random_explicit_insert=1"));
     settings.join(",")
 }
@@ -167,14 +205,22 @@ fn session_settings(options: &Options, profile: &Profile, auto_random: bool) -> 
 fn advise(input: &Input, plan: &Plan, profile: &Profile, options: &Options) {
     input.warn_of_rollback(plan);
     if options.journal == JournalMode::Off {
-        log::info!("without a journal this run cannot be resumed, and a lost answer to a COMMIT ends it");
-    } else if let Some(at) = plan.findings.reads_catalog.and_then(|step| input.locate(step)) {
+        log::info!(
+            "without a journal this run cannot be resumed, and a lost answer to a COMMIT ends it"
+        );
+    } else if let Some(at) = plan
+        .findings
+        .reads_catalog
+        .and_then(|step| input.locate(step))
+    {
         log::info!(
             "no journal is kept, because {at} reads information_schema and would see it; this run cannot be resumed"
         );
     }
     if profile.is_off("tidb_enable_fast_create_table") {
-        log::info!("SET GLOBAL tidb_enable_fast_create_table=ON would let TiDB create tables faster");
+        log::info!(
+            "SET GLOBAL tidb_enable_fast_create_table=ON would let TiDB create tables faster"
+        );
     }
     let (objects, written) = (&input.scan.objects, input.scan.written_databases());
     if let Some(unused) = input
@@ -189,12 +235,21 @@ fn advise(input: &Input, plan: &Plan, profile: &Profile, options: &Options) {
         );
     }
     for serial in &plan.serial {
-        input.locate(serial.cause).iter().for_each(|at| log::debug!("{at} is serial: {}", serial.reason));
+        input
+            .locate(serial.cause)
+            .iter()
+            .for_each(|at| log::debug!("{at} is serial: {}", serial.reason));
     }
 }
 
 fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
-    let Context { input, plan, control, pool, .. } = *context;
+    let Context {
+        input,
+        plan,
+        control,
+        pool,
+        ..
+    } = *context;
     pool.close_idle();
     if reporter.summary.exit != Exit::Done {
         if control.connector.lines.closed.load(Ordering::SeqCst) && control.ousted.get().is_none() {
@@ -208,7 +263,14 @@ fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
     let journal = lock(&control.journal).clone();
     // A crash can take back what the server had acknowledged: MEMORY tables, or commits that it did not flush.
     if control.reconnected.load(Ordering::Relaxed) && (!solo || reporter.summary.retries > 0) {
-        let lost = resume::audit(input, plan, &|_| true, &survey(input, control)?, control, pool)?;
+        let lost = resume::audit(
+            input,
+            plan,
+            &|_| true,
+            &survey(input, control)?,
+            control,
+            pool,
+        )?;
         if !lost.is_empty() {
             let message = format!(
                 "the server has lost work that it had acknowledged, perhaps in a crash: {}",
@@ -219,7 +281,9 @@ fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
     }
     if let Some(journal) = journal {
         *lock(&control.journal) = None;
-        control.patiently("remove the journal", Pace::Quick, |link| journal.remove(link))?;
+        control.patiently("remove the journal", Pace::Quick, |link| {
+            journal.remove(link)
+        })?;
     }
     reporter.summary.resumable = false;
     Ok(())

@@ -31,8 +31,16 @@ pub struct Start {
 }
 
 pub fn header(input: &Input, plan: &Plan, options: &Options) -> Header {
-    let (input, plan) = (format!("{:032x}", input.scan.fingerprint), format!("{:032x}", plan.fingerprint()));
-    Header { version: VERSION, input, plan, options: options.selection.clone() }
+    let (input, plan) = (
+        format!("{:032x}", input.scan.fingerprint),
+        format!("{:032x}", plan.fingerprint()),
+    );
+    Header {
+        version: VERSION,
+        input,
+        plan,
+        options: options.selection.clone(),
+    }
 }
 
 pub fn start(
@@ -48,31 +56,38 @@ pub fn start(
     let mut distrust = None;
     for index in (0..stale.len()).filter(|_| options.journal == JournalMode::Resume) {
         let journal = &stale[index];
-        let reason = match control.patiently("read the journal", Pace::Slow, |link| journal.read(link))? {
-            Contents::Blank => continue,
-            Contents::Unreadable => "it cannot be read".into(),
-            Contents::Newer(version) => format!("a newer restow wrote it, in format {version}"),
-            Contents::Run { header: earlier, survey: before, mut marks } => {
-                input.scan.register(&before);
-                let plan = Plan::new(&input.scan, Some(&before), &control.profile, options);
-                marks.done.extend(plan.journal.iter().flat_map(|&(last, _)| 0..=last));
-                let reason = match difference(&earlier, &header(input, &plan, options)) {
-                    None => objection(input, &plan, &marks, &survey, control, &new_pool())?,
-                    reason => reason,
-                };
-                let Some(reason) = reason else {
-                    log::info!("resuming from {}", journal.shown());
-                    return Ok(Start {
-                        plan,
-                        survey: before,
-                        marks: Some(marks),
-                        journal: Some(stale.remove(index)),
-                        stale: Vec::new(),
-                    });
-                };
-                reason
-            }
-        };
+        let reason =
+            match control.patiently("read the journal", Pace::Slow, |link| journal.read(link))? {
+                Contents::Blank => continue,
+                Contents::Unreadable => "it cannot be read".into(),
+                Contents::Newer(version) => format!("a newer restow wrote it, in format {version}"),
+                Contents::Run {
+                    header: earlier,
+                    survey: before,
+                    mut marks,
+                } => {
+                    input.scan.register(&before);
+                    let plan = Plan::new(&input.scan, Some(&before), &control.profile, options);
+                    marks
+                        .done
+                        .extend(plan.journal.iter().flat_map(|&(last, _)| 0..=last));
+                    let reason = match difference(&earlier, &header(input, &plan, options)) {
+                        None => objection(input, &plan, &marks, &survey, control, &new_pool())?,
+                        reason => reason,
+                    };
+                    let Some(reason) = reason else {
+                        log::info!("resuming from {}", journal.shown());
+                        return Ok(Start {
+                            plan,
+                            survey: before,
+                            marks: Some(marks),
+                            journal: Some(stale.remove(index)),
+                            stale: Vec::new(),
+                        });
+                    };
+                    reason
+                }
+            };
         distrust = Some(format!("cannot resume from {}: {reason}", journal.shown()));
     }
     let mut plan = Plan::new(&input.scan, Some(&survey), &control.profile, options);
@@ -93,8 +108,12 @@ pub fn start(
                 plan.findings.obstacles.iter().any(in_the_way)
                     && survey.objects.iter().all(|found| found.database != *name)
             };
-            let kept: Vec<String> =
-                survey.databases.iter().filter(|name| !is_leftover(name)).cloned().collect();
+            let kept: Vec<String> = survey
+                .databases
+                .iter()
+                .filter(|name| !is_leftover(name))
+                .cloned()
+                .collect();
             if kept.len() < survey.databases.len() {
                 survey.databases = kept;
                 (plan, marks) = (
@@ -110,18 +129,33 @@ pub fn start(
             )
         }),
     }
-    Ok(Start { plan, survey, marks, journal: None, stale })
+    Ok(Start {
+        plan,
+        survey,
+        marks,
+        journal: None,
+        stale,
+    })
 }
 
 fn difference(earlier: &Header, now: &Header) -> Option<String> {
     let fields = |selection: &Selection| {
-        serde_json::to_value(selection).ok().and_then(|value| value.as_object().cloned()).unwrap_or_default()
+        serde_json::to_value(selection)
+            .ok()
+            .and_then(|value| value.as_object().cloned())
+            .unwrap_or_default()
     };
     let (was, is) = (fields(&earlier.options), fields(&now.options));
     let changed: Vec<String> = is
         .iter()
         .filter(|(name, value)| was[*name] != **value)
-        .map(|(name, value)| format!("--{} was {} and is {value}", name.replace('_', "-"), was[name]))
+        .map(|(name, value)| {
+            format!(
+                "--{} was {} and is {value}",
+                name.replace('_', "-"),
+                was[name]
+            )
+        })
         .collect();
     match () {
         () if !changed.is_empty() => Some(format!("the options differ: {}", changed.join(", "))),
@@ -147,19 +181,35 @@ fn objection(
 ) -> Result<Option<String>> {
     let unsafe_to_replay = |&&task: &&TaskId| {
         !marks.done.contains(&task)
-            && plan.tasks.get(task).is_none_or(|task| task.recovery == Recovery::Unsafe)
+            && plan
+                .tasks
+                .get(task)
+                .is_none_or(|task| task.recovery == Recovery::Unsafe)
     };
     if let Some(&task) = marks.started.keys().find(unsafe_to_replay) {
-        let at = plan.tasks.get(task).and_then(|task| input.locate(task.ops.first()?.step));
+        let at = plan
+            .tasks
+            .get(task)
+            .and_then(|task| input.locate(task.ops.first()?.step));
         return Ok(Some(format!(
             "{CANNOT_REPLAY}{}",
             at.map(|at| format!(" (from {at})")).unwrap_or_default()
         )));
     }
-    let changes = audit(input, plan, &|task| marks.done.contains(&task), survey, control, pool)?;
+    let changes = audit(
+        input,
+        plan,
+        &|task| marks.done.contains(&task),
+        survey,
+        control,
+        pool,
+    )?;
     Ok(changes.first().map(|first| match changes.len() {
         1 => format!("the target has changed: {first}"),
-        count => format!("the target has changed: {first}, and {} more objects differ", count - 1),
+        count => format!(
+            "the target has changed: {first}, and {} more objects differ",
+            count - 1
+        ),
     }))
 }
 
@@ -185,11 +235,18 @@ pub fn audit(
     let mut objects = vec![SoFar::default(); input.scan.objects.len()];
     for (id, task) in plan.tasks.iter().enumerate() {
         for (op, object) in task.ops.iter().filter_map(|op| Some((op, op.object?))) {
-            let (so_far, kind) = (&mut objects[object.index()], &input.scan.steps[op.step].kind);
-            let empties = matches!(kind, StepKind::Drop(_) | StepKind::Truncate(_) | StepKind::Clear(_));
+            let (so_far, kind) = (
+                &mut objects[object.index()],
+                &input.scan.steps[op.step].kind,
+            );
+            let empties = matches!(
+                kind,
+                StepKind::Drop(_) | StepKind::Truncate(_) | StepKind::Clear(_)
+            );
             if !done(id) {
                 so_far.any_pending = true;
-                so_far.may_be_gone |= empties || (matches!(kind, StepKind::Create(_)) && input.bytes(op) > 0);
+                so_far.may_be_gone |=
+                    empties || (matches!(kind, StepKind::Create(_)) && input.bytes(op) > 0);
                 so_far.may_have_more |=
                     input.rows(op).is_some() && !matches!(task.recovery, Recovery::Atomic(_));
                 continue;
@@ -205,24 +262,43 @@ pub fn audit(
             }
         }
     }
-    let wanted = plan.findings.listed.iter().filter(|listed| !listed.skipped).filter_map(|listed| {
-        let (so_far, end) = (&objects[listed.object.index()], &plan.expectations[listed.object.index()]);
-        if !so_far.any_done || so_far.may_be_gone || end.unsure || end.kind.is_none() {
-            return None;
-        }
-        let rows = match end.rows {
-            Count::Exact(_) if so_far.any_pending && !so_far.may_have_more => Count::Exact(so_far.rows),
-            Count::Exact(_) | Count::AtLeast(_, Doubt::Existed) if so_far.any_pending => {
-                Count::AtLeast(so_far.rows, Doubt::Existed)
+    let wanted = plan
+        .findings
+        .listed
+        .iter()
+        .filter(|listed| !listed.skipped)
+        .filter_map(|listed| {
+            let (so_far, end) = (
+                &objects[listed.object.index()],
+                &plan.expectations[listed.object.index()],
+            );
+            if !so_far.any_done || so_far.may_be_gone || end.unsure || end.kind.is_none() {
+                return None;
             }
-            rows => rows,
-        };
-        let partial = Expectation { kind: so_far.kind.or(end.kind), unsure: false, rows, indexes: None };
-        Some(Wanted {
-            object: listed.object,
-            expectation: if so_far.any_pending { partial } else { end.clone() },
-        })
-    });
+            let rows = match end.rows {
+                Count::Exact(_) if so_far.any_pending && !so_far.may_have_more => {
+                    Count::Exact(so_far.rows)
+                }
+                Count::Exact(_) | Count::AtLeast(_, Doubt::Existed) if so_far.any_pending => {
+                    Count::AtLeast(so_far.rows, Doubt::Existed)
+                }
+                rows => rows,
+            };
+            let partial = Expectation {
+                kind: so_far.kind.or(end.kind),
+                unsure: false,
+                rows,
+                indexes: None,
+            };
+            Some(Wanted {
+                object: listed.object,
+                expectation: if so_far.any_pending {
+                    partial
+                } else {
+                    end.clone()
+                },
+            })
+        });
     let wanted: Vec<Wanted> = wanted.collect();
     let verdicts = verify::compare(input, &wanted, survey, control, pool)?;
     let shown = |wanted: &Wanted| input.scan.objects.shown(wanted.object);

@@ -16,7 +16,10 @@ pub struct Patience {
 
 impl Patience {
     pub fn new(limit: Duration) -> Patience {
-        Patience { limit, stuck_since: None }
+        Patience {
+            limit,
+            stuck_since: None,
+        }
     }
 
     pub fn progress(&mut self) {

@@ -65,9 +65,16 @@ pub struct Schedule<'a> {
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(nodes: &'a [Node], already_done: impl Fn(TaskId) -> bool, in_file_order: bool) -> Self {
+    pub fn new(
+        nodes: &'a [Node],
+        already_done: impl Fn(TaskId) -> bool,
+        in_file_order: bool,
+    ) -> Self {
         let mut waits = vec![0; nodes.len()];
-        nodes.iter().flat_map(|node| &node.next).for_each(|edge| waits[edge.task as usize] += 1);
+        nodes
+            .iter()
+            .flat_map(|node| &node.next)
+            .for_each(|edge| waits[edge.task as usize] += 1);
         let roots: Vec<TaskId> = (0..nodes.len()).filter(|&task| waits[task] == 0).collect();
         let mut schedule = Schedule {
             nodes,
@@ -107,7 +114,14 @@ impl<'a> Schedule<'a> {
     }
 
     fn rank(&self, task: TaskId) -> Rank {
-        (if self.in_file_order { 0 } else { self.nodes[task].priority }, Reverse(task))
+        (
+            if self.in_file_order {
+                0
+            } else {
+                self.nodes[task].priority
+            },
+            Reverse(task),
+        )
     }
 
     /// Every change of state goes through here.
@@ -140,16 +154,26 @@ impl<'a> Schedule<'a> {
     /// Starts the best task that may start now.
     pub fn start(&mut self, limits: Limits) -> Option<TaskId> {
         while self.running() < limits.width {
-            let heavy = self.ready[1].peek().filter(|_| self.running[1] < limits.heavy);
+            let heavy = self.ready[1]
+                .peek()
+                .filter(|_| self.running[1] < limits.heavy);
             let lane = usize::from(heavy > self.ready[0].peek());
             let (_, Reverse(task)) = self.ready[lane].pop()?;
             let (locks, waker) = (&self.nodes[task].locks, self.woken_by.remove(&task));
             let blocked = locks.iter().find(|lock| {
                 self.tables.get(&lock.table).is_some_and(|table| {
-                    table.exclusive || (table.sharers > 0 && (!lock.shared || table.parked_exclusive > 0))
+                    table.exclusive
+                        || (table.sharers > 0 && (!lock.shared || table.parked_exclusive > 0))
                 })
             });
-            self.set(task, if blocked.is_some() { State::Parked } else { State::Running });
+            self.set(
+                task,
+                if blocked.is_some() {
+                    State::Parked
+                } else {
+                    State::Running
+                },
+            );
             let rank = self.rank(task);
             for lock in blocked.map_or(&locks[..], std::slice::from_ref) {
                 let table = self.tables.entry(lock.table).or_default();
@@ -162,7 +186,9 @@ impl<'a> Schedule<'a> {
                     (None, false) => table.exclusive = true,
                 }
             }
-            if let Some(table) = waker.filter(|&table| blocked.is_none_or(|lock| lock.table != table)) {
+            if let Some(table) =
+                waker.filter(|&table| blocked.is_none_or(|lock| lock.table != table))
+            {
                 self.wake(table);
             }
             if blocked.is_none() {
@@ -173,9 +199,14 @@ impl<'a> Schedule<'a> {
     }
 
     fn wake(&mut self, id: u32) {
-        let Some(table) = self.tables.get_mut(&id).filter(|table| !table.exclusive) else { return };
+        let Some(table) = self.tables.get_mut(&id).filter(|table| !table.exclusive) else {
+            return;
+        };
         if let Some((_, Reverse(task))) = table.parked.pop() {
-            let alone = self.nodes[task].locks.iter().any(|lock| lock.table == id && !lock.shared);
+            let alone = self.nodes[task]
+                .locks
+                .iter()
+                .any(|lock| lock.table == id && !lock.shared);
             table.parked_exclusive -= usize::from(alone);
             self.woken_by.insert(task, id);
             self.set(task, State::Ready);
@@ -222,7 +253,8 @@ impl<'a> Schedule<'a> {
         while let Some(task) = freed.pop() {
             self.set(task, self.fates[task].unwrap_or(State::Ready));
             if self.fates[task].is_some() {
-                self.skipped.extend((self.states[task] == State::Skipped).then_some(task));
+                self.skipped
+                    .extend((self.states[task] == State::Skipped).then_some(task));
                 freed.extend(self.pass_on(task));
             }
         }

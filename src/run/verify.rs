@@ -41,24 +41,33 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     reporter.summary.planning = started.elapsed();
     let listed = &plan.findings.listed;
     if let Some(first) = listed.iter().find(|listed| {
-        listed.kind != ObjectKind::Statement && input.scan.objects.database_name(listed.object).is_empty()
+        listed.kind != ObjectKind::Statement
+            && input.scan.objects.database_name(listed.object).is_empty()
     }) {
         let problem = Problem::new(Exit::Usage, "the dump names no database for this statement")
             .hint("give one with -D (--database)");
-        return Err(Problem { at: input.locate(first.first), ..problem });
+        return Err(Problem {
+            at: input.locate(first.first),
+            ..problem
+        });
     }
     let mut survey = control.patiently("look at the target", Pace::Slow, |link| {
         inspect::survey(link, &input.scan.databases(), &control.profile)
     })?;
     let journals = Journal::take_from(&mut survey, &Journal::name_for(&input.scan.objects));
     input.scan.register(&survey);
-    let width = options.ddl_concurrency.map_or(16, |width| width.get().min(WIDEST));
+    let width = options
+        .ddl_concurrency
+        .map_or(16, |width| width.get().min(WIDEST));
     reporter.summary.width = width;
     let pool = Pool::new(
         control.connector.clone(),
         width,
         "autocommit=1".into(),
-        Seats { prefix: format!("restow:{}", control.run), can_kill: false },
+        Seats {
+            prefix: format!("restow:{}", control.run),
+            can_kill: false,
+        },
     );
     let wanted: Vec<Wanted> = listed
         .iter()
@@ -67,9 +76,14 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
             expectation: plan.expectations[listed.object.index()].clone(),
         })
         .collect();
-    for (index, verdict) in compare(&input, &wanted, &survey, &control, &pool)?.into_iter().enumerate() {
+    for (index, verdict) in compare(&input, &wanted, &survey, &control, &pool)?
+        .into_iter()
+        .enumerate()
+    {
         let (status, note) = match verdict.not_judged {
-            _ if !verdict.differences.is_empty() => (Status::Differs, Some(verdict.differences.join(", "))),
+            _ if !verdict.differences.is_empty() => {
+                (Status::Differs, Some(verdict.differences.join(", ")))
+            }
             Some(reason) => (Status::NotJudged, Some(reason.into())),
             None => (Status::Same, None),
         };
@@ -81,8 +95,13 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
         (reporter.emit)(Event::Object(report));
     }
     for journal in journals {
-        let message = format!("the target holds {}, the journal of an unfinished restore", journal.shown());
-        reporter.problem(Problem::new(Exit::Differs, message).hint("finish it with restow restore --resume"));
+        let message = format!(
+            "the target holds {}, the journal of an unfinished restore",
+            journal.shown()
+        );
+        reporter.problem(
+            Problem::new(Exit::Differs, message).hint("finish it with restow restore --resume"),
+        );
     }
     Ok(())
 }
@@ -97,20 +116,31 @@ pub fn compare(
     let objects = &input.scan.objects;
     let database = |name: &str| objects.find(ObjectKind::Database, None, name);
     let member = |kind, db: &str, name: &str| objects.find(kind, Some(database(db)?), name);
-    let databases = survey.databases.iter().filter_map(|name| Some((database(name)?, ObjectKind::Database)));
-    let members = survey
-        .objects
+    let databases = survey
+        .databases
         .iter()
-        .filter_map(|found| Some((member(found.kind, &found.database, &found.name)?, found.kind)));
+        .filter_map(|name| Some((database(name)?, ObjectKind::Database)));
+    let members = survey.objects.iter().filter_map(|found| {
+        Some((
+            member(found.kind, &found.database, &found.name)?,
+            found.kind,
+        ))
+    });
     let held: HashMap<ObjectId, ObjectKind> = databases.chain(members).collect();
     let names: Vec<&str> = survey.databases.iter().map(String::as_str).collect();
-    let indexes = control.patiently("list the indexes", Pace::Slow, |link| inspect::indexes(link, &names))?;
+    let indexes = control.patiently("list the indexes", Pace::Slow, |link| {
+        inspect::indexes(link, &names)
+    })?;
     let indexes: HashMap<_, _> = indexes
         .into_iter()
         .filter_map(|((db, table), list)| Some((member(ObjectKind::Table, &db, &table)?, list)))
         .collect();
 
-    let judge = |Wanted { object, expectation }: &Wanted| -> Result<Verdict> {
+    let judge = |Wanted {
+                     object,
+                     expectation,
+                 }: &Wanted|
+     -> Result<Verdict> {
         let mut verdict = Verdict::default();
         match (expectation.kind, held.get(object).copied()) {
             _ if objects[*object].namespace == ObjectKind::Statement => {
@@ -120,31 +150,39 @@ pub fn compare(
                 verdict.not_judged = Some("later statements may have renamed or changed it")
             }
             (Some(_), None) => verdict.differences.push("missing on the target".into()),
-            (None, Some(_)) => verdict.differences.push("the dump drops it, and the target has it".into()),
+            (None, Some(_)) => verdict
+                .differences
+                .push("the dump drops it, and the target has it".into()),
             // mydumper writes a sequence as the table that it is.
             (Some(ObjectKind::Table), Some(ObjectKind::Sequence)) => {}
             (Some(ObjectKind::Table), Some(ObjectKind::View)) if expectation.indexes.is_none() => {
                 verdict.not_judged = Some("its rows go through a view")
             }
-            (Some(wanted), Some(found)) if wanted != found => {
-                verdict.differences.push(format!("it is a {} on the target", found.as_str()))
-            }
+            (Some(wanted), Some(found)) if wanted != found => verdict
+                .differences
+                .push(format!("it is a {} on the target", found.as_str())),
             (Some(ObjectKind::Table), _) if objects.is_system(*object) => {
                 verdict.not_judged = Some("the server keeps its rows itself")
             }
             (Some(ObjectKind::Table), _) => {
                 let found = indexes.get(object).map_or(&[][..], Vec::as_slice);
-                verdict
-                    .differences
-                    .extend(expectation.indexes.iter().flat_map(|wanted| index_differences(wanted, found)));
+                verdict.differences.extend(
+                    expectation
+                        .indexes
+                        .iter()
+                        .flat_map(|wanted| index_differences(wanted, found)),
+                );
                 verdict.rows = count(&objects.quoted(*object), control, pool)?;
                 match expectation.rows {
-                    Count::Exact(rows) if rows != verdict.rows => verdict
-                        .differences
-                        .push(format!("{} rows on the target, {rows} in the dump", verdict.rows)),
-                    Count::AtLeast(rows, _) if rows > verdict.rows => verdict
-                        .differences
-                        .push(format!("{} rows on the target, at least {rows} in the dump", verdict.rows)),
+                    Count::Exact(rows) if rows != verdict.rows => verdict.differences.push(
+                        format!("{} rows on the target, {rows} in the dump", verdict.rows),
+                    ),
+                    Count::AtLeast(rows, _) if rows > verdict.rows => {
+                        verdict.differences.push(format!(
+                            "{} rows on the target, at least {rows} in the dump",
+                            verdict.rows
+                        ))
+                    }
                     Count::AtLeast(rows, doubt) if rows == 0 || rows < verdict.rows => {
                         verdict.not_judged = Some(doubt.as_str())
                     }
@@ -155,8 +193,11 @@ pub fn compare(
         }
         Ok(verdict)
     };
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(pool.size().min(16)).build();
-    let threads = threads.map_err(|error| Problem::failed(format!("cannot start threads: {error}")))?;
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(pool.size().min(16))
+        .build();
+    let threads =
+        threads.map_err(|error| Problem::failed(format!("cannot start threads: {error}")))?;
     threads.install(|| wanted.par_iter().with_max_len(1).map(judge).collect())
 }
 
@@ -166,7 +207,11 @@ fn count(table: &str, control: &Control, pool: &Pool) -> Result<u64> {
     let sql = format!("SELECT COUNT(*) FROM {table}");
     let ask = |link: &mut Link| link.query_row(&sql).map(|row| row.number(0).unwrap_or(0));
     let pooled = pool.with(|seated| {
-        seated.link.session.prepare_for(&sql).map_or(Ok(()), |charset| seated.link.run(&charset))?;
+        seated
+            .link
+            .session
+            .prepare_for(&sql)
+            .map_or(Ok(()), |charset| seated.link.run(&charset))?;
         ask(&mut seated.link)
     });
     pooled
@@ -178,14 +223,21 @@ fn index_differences(wanted: &Indexes, found: &[Index]) -> Vec<String> {
     let matches = |key: &Key, index: &Index| {
         let on_columns = !wanted.exact || index.columns.starts_with(&key.columns);
         let unique = matches!(key.kind, KeyKind::Primary | KeyKind::Unique);
-        key.name.as_ref().is_none_or(|name| name.to_lowercase() == index.name.to_lowercase())
+        key.name
+            .as_ref()
+            .is_none_or(|name| name.to_lowercase() == index.name.to_lowercase())
             && on_columns
             && (unique == index.unique || key.name.is_none())
     };
     let keys = || wanted.parts.iter().flat_map(|part| &part.keys);
     let missing = keys().filter(|key| !found.iter().any(|index| matches(key, index)));
     let mut differences: Vec<String> = missing
-        .map(|key| format!("index {} is missing or differs", key.name.as_deref().unwrap_or("without a name")))
+        .map(|key| {
+            format!(
+                "index {} is missing or differs",
+                key.name.as_deref().unwrap_or("without a name")
+            )
+        })
         .collect();
     // The server makes an index for a foreign key that has none.
     let implied = |index: &Index| {
@@ -195,9 +247,12 @@ fn index_differences(wanted: &Indexes, found: &[Index]) -> Vec<String> {
             .flat_map(|part| &part.foreign_keys)
             .any(|key| key.columns.is_empty() || index.columns == *key.columns)
     };
-    let named =
-        |index: &Index| keys().any(|key| matches(key, index) || key.name.as_deref() == Some(&index.name));
-    let extra = found.iter().filter(|index| wanted.exact && !named(index) && !implied(index));
+    let named = |index: &Index| {
+        keys().any(|key| matches(key, index) || key.name.as_deref() == Some(&index.name))
+    };
+    let extra = found
+        .iter()
+        .filter(|index| wanted.exact && !named(index) && !implied(index));
     differences.extend(extra.map(|index| format!("index {} is not in the dump", index.name)));
     differences
 }

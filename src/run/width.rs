@@ -41,7 +41,11 @@ pub struct Width {
 
 impl Width {
     pub fn fixed(width: usize) -> Width {
-        Width { current: width, adapts: false, ..Width::auto(width) }
+        Width {
+            current: width,
+            adapts: false,
+            ..Width::auto(width)
+        }
     }
 
     pub fn auto(limit: usize) -> Width {
@@ -67,7 +71,11 @@ impl Width {
 
     /// The width that has proved itself, leaving aside one that is only being tried.
     pub fn chosen(&self) -> usize {
-        if let Phase::Probe(width, _) = self.phase { width } else { self.current }
+        if let Phase::Probe(width, _) = self.phase {
+            width
+        } else {
+            self.current
+        }
     }
 
     /// The server has room for no more than this.
@@ -84,7 +92,9 @@ impl Width {
         self.samples += 1;
         self.busy += busy;
         let enough = match self.phase {
-            Phase::Ramp(_) => self.samples >= (self.current / 4).max(8) && now - self.opened >= RAMP_WINDOW,
+            Phase::Ramp(_) => {
+                self.samples >= (self.current / 4).max(8) && now - self.opened >= RAMP_WINDOW
+            }
             _ => self.samples >= 3 * self.current && now - self.opened >= STEADY_WINDOW,
         };
         if enough {
@@ -96,7 +106,11 @@ impl Width {
     /// One DDL statement took this long with nothing beside it.
     pub fn finished_alone(&mut self, busy: Duration, now: Duration) {
         if self.adapts && self.phase == Phase::Ramp(None) {
-            self.change(self.current, Phase::Ramp(Some((1, 1.0 / busy.as_secs_f64().max(1e-9)))), now);
+            self.change(
+                self.current,
+                Phase::Ramp(Some((1, 1.0 / busy.as_secs_f64().max(1e-9)))),
+                now,
+            );
         }
     }
 
@@ -114,7 +128,9 @@ impl Width {
             Phase::Ramp(Some((before @ 2.., was))) if rate < was * 1.35 => self.hold(before, now),
             Phase::Ramp(_) if wider == current => self.hold(current, now),
             // Latency has hardly grown, so the server is far from busy.
-            Phase::Ramp(Some((before, was))) if rate / current as f64 >= 0.8 * was / before as f64 => {
+            Phase::Ramp(Some((before, was)))
+                if rate / current as f64 >= 0.8 * was / before as f64 =>
+            {
                 self.change(wider * 2, Phase::Ramp(Some((current, rate))), now);
             }
             Phase::Ramp(_) => self.change(wider, Phase::Ramp(Some((current, rate))), now),
@@ -176,10 +192,16 @@ mod tests {
             while left > 0 && flying.len() < width.current() {
                 let hold = server.hold + server.thrash * flying.len() as u64;
                 owner_free = owner_free.max(now + server.wait) + hold * rng.u64(80..=120) / 100;
-                flying.push(Reverse((owner_free, now, flying.len() >= server.conflicts_above && rng.bool())));
+                flying.push(Reverse((
+                    owner_free,
+                    now,
+                    flying.len() >= server.conflicts_above && rng.bool(),
+                )));
                 left -= 1;
             }
-            let Some(Reverse((end, start, conflict))) = flying.pop() else { return (now, width) };
+            let Some(Reverse((end, start, conflict))) = flying.pop() else {
+                return (now, width);
+            };
             let time = Duration::from_micros;
             now = end;
             if conflict {
@@ -191,22 +213,56 @@ mod tests {
         }
     }
 
-    const PLAIN: Server = Server { wait: 0, hold: 2000, thrash: 0, conflicts_above: usize::MAX };
+    const PLAIN: Server = Server {
+        wait: 0,
+        hold: 2000,
+        thrash: 0,
+        conflicts_above: usize::MAX,
+    };
 
     #[test]
     fn comes_within_15_percent_of_the_best_fixed_width() {
         for server in [
-            Server { wait: 90_000, hold: 10_000, ..PLAIN },
-            Server { wait: 100_000, hold: 1000, ..PLAIN },
-            Server { wait: 20_000, ..PLAIN },
-            Server { wait: 500_000, hold: 5000, ..PLAIN },
-            Server { wait: 4000, thrash: 50, ..PLAIN },
-            Server { wait: 10_000, conflicts_above: 8, ..PLAIN },
+            Server {
+                wait: 90_000,
+                hold: 10_000,
+                ..PLAIN
+            },
+            Server {
+                wait: 100_000,
+                hold: 1000,
+                ..PLAIN
+            },
+            Server {
+                wait: 20_000,
+                ..PLAIN
+            },
+            Server {
+                wait: 500_000,
+                hold: 5000,
+                ..PLAIN
+            },
+            Server {
+                wait: 4000,
+                thrash: 50,
+                ..PLAIN
+            },
+            Server {
+                wait: 10_000,
+                conflicts_above: 8,
+                ..PLAIN
+            },
         ] {
-            let fixed =
-                [1, 2, 4, 8, 16, 32, 64, 128].map(|width| simulate(server, 5000, Width::fixed(width)).0);
-            let (best, (auto, _)) = (*fixed.iter().min().unwrap(), simulate(server, 5000, Width::auto(128)));
-            assert!(auto as f64 <= best as f64 * 1.15, "{server:?}: {auto} against {fixed:?}");
+            let fixed = [1, 2, 4, 8, 16, 32, 64, 128]
+                .map(|width| simulate(server, 5000, Width::fixed(width)).0);
+            let (best, (auto, _)) = (
+                *fixed.iter().min().unwrap(),
+                simulate(server, 5000, Width::auto(128)),
+            );
+            assert!(
+                auto as f64 <= best as f64 * 1.15,
+                "{server:?}: {auto} against {fixed:?}"
+            );
         }
     }
 
@@ -214,14 +270,28 @@ mod tests {
     fn narrows_when_only_latency_grows_or_tasks_conflict() {
         assert!(simulate(PLAIN, 5000, Width::auto(128)).1.chosen() <= 8);
         assert!(
-            simulate(Server { wait: 50_000, conflicts_above: 4, ..PLAIN }, 2000, Width::auto(128)).1.chosen()
+            simulate(
+                Server {
+                    wait: 50_000,
+                    conflicts_above: 4,
+                    ..PLAIN
+                },
+                2000,
+                Width::auto(128)
+            )
+            .1
+            .chosen()
                 <= 4
         );
     }
 
     #[test]
     fn never_passes_the_limit_and_a_fixed_width_stays() {
-        let server = Server { wait: 500_000, hold: 100, ..PLAIN };
+        let server = Server {
+            wait: 500_000,
+            hold: 100,
+            ..PLAIN
+        };
         assert_eq!(simulate(server, 2000, Width::auto(40)).1.chosen(), 40);
         assert_eq!(simulate(server, 2000, Width::fixed(3)).1.chosen(), 3);
     }

@@ -53,9 +53,16 @@ pub fn run(context: &Context, task: TaskId, mut memory: Memory, width: usize) ->
         Ok(Ok(Ok(tallies))) => Ending::Done(tallies),
         Ok(Ok(Err(fault))) => Ending::Fault(fault),
         Ok(Err(error)) => Ending::NoConnection(error),
-        Err(_) => Ending::Fault(Problem::failed("a worker panicked; this is a bug in restow").into()),
+        Err(_) => {
+            Ending::Fault(Problem::failed("a worker panicked; this is a bug in restow").into())
+        }
     };
-    Outcome { task, ending, memory, busy }
+    Outcome {
+        task,
+        ending,
+        memory,
+        busy,
+    }
 }
 
 fn attempt(
@@ -66,24 +73,30 @@ fn attempt(
     width: usize,
 ) -> Result<Option<Vec<Tally>>, Fault> {
     let (task, control) = (&context.plan.tasks[id], context.control);
-    let journal =
-        lock(&control.journal).clone().filter(|_| context.plan.journal.is_some_and(|(first, _)| id > first));
+    let journal = lock(&control.journal)
+        .clone()
+        .filter(|_| context.plan.journal.is_some_and(|(first, _)| id > first));
     if task.changes_accounts {
         // Open sessions outlive a change of password.
         context.pool.fill(width - 1);
     }
-    let result = prepare(context, seated, task, memory).map_err(Fault::from).and_then(|()| {
-        let mut worker = Worker::new(context, seated, id, journal.as_ref(), memory);
-        let done = std::thread::scope(|scope| {
-            // All else waits for the journal, so the other connections open meanwhile.
-            if task.mode == Mode::Journal {
-                let wanted = width.min(context.plan.tasks.len() - id - 1).saturating_sub(1);
-                let _ = std::thread::Builder::new().spawn_scoped(scope, move || context.pool.fill(wanted));
-            }
-            worker.run()
-        })?;
-        Ok(done.then(|| std::mem::take(&mut worker.batch.tallies)))
-    });
+    let result = prepare(context, seated, task, memory)
+        .map_err(Fault::from)
+        .and_then(|()| {
+            let mut worker = Worker::new(context, seated, id, journal.as_ref(), memory);
+            let done = std::thread::scope(|scope| {
+                // All else waits for the journal, so the other connections open meanwhile.
+                if task.mode == Mode::Journal {
+                    let wanted = width
+                        .min(context.plan.tasks.len() - id - 1)
+                        .saturating_sub(1);
+                    let _ = std::thread::Builder::new()
+                        .spawn_scoped(scope, move || context.pool.fill(wanted));
+                }
+                worker.run()
+            })?;
+            Ok(done.then(|| std::mem::take(&mut worker.batch.tallies)))
+        });
     let result = result.and_then(|tallies| {
         finish_span(context, seated, id, journal.as_ref(), tallies.is_some()).map(|()| tallies)
     });
@@ -112,7 +125,12 @@ fn attempt(
 }
 
 /// Gets the connection, and the server, ready for this attempt.
-fn prepare(context: &Context, seated: &mut Seated, task: &Task, memory: &mut Memory) -> Result<(), DbError> {
+fn prepare(
+    context: &Context,
+    seated: &mut Seated,
+    task: &Task,
+    memory: &mut Memory,
+) -> Result<(), DbError> {
     let control = context.control;
     if matches!(task.mode, Mode::Span(_)) && !seated.is_fresh {
         seated.renew()?;
@@ -127,8 +145,14 @@ fn prepare(context: &Context, seated: &mut Seated, task: &Task, memory: &mut Mem
     }
     seated.is_fresh = false;
     if !memory.zombies.is_empty() {
-        context.pool.seats.evict(&memory.zombies, &mut seated.link)?;
-        memory.zombies.drain(..).for_each(|seat| context.pool.free(seat));
+        context
+            .pool
+            .seats
+            .evict(&memory.zombies, &mut seated.link)?;
+        memory
+            .zombies
+            .drain(..)
+            .for_each(|seat| context.pool.free(seat));
     }
     let database = task
         .ops
@@ -138,7 +162,9 @@ fn prepare(context: &Context, seated: &mut Seated, task: &Task, memory: &mut Mem
     if let Some(database) = database.filter(|_| control.profile.is_tidb() && memory.in_doubt())
         && inspect::has_queued_ddl(&mut seated.link, database)?
     {
-        return Err(DbError::Network("TiDB is still working on earlier DDL".into()));
+        return Err(DbError::Network(
+            "TiDB is still working on earlier DDL".into(),
+        ));
     }
     Ok(())
 }
@@ -156,7 +182,8 @@ fn finish_span(
         return Ok(());
     }
     seated.renew()?;
-    let Some(journal) = journal.filter(|_| ran && !matches!(task.recovery, Recovery::Atomic(_))) else {
+    let Some(journal) = journal.filter(|_| ran && !matches!(task.recovery, Recovery::Atomic(_)))
+    else {
         return Ok(());
     };
     let mut batch = Batch::new(context, &mut seated.link, 0);
@@ -167,14 +194,26 @@ fn finish_span(
 
 /// The session for restow's own statements about a task: plain, but logged as the task is.
 pub(super) fn own_session(context: &Context, task: &Task) -> Session {
-    let mut session =
-        Session::default().with("autocommit", "1").with("sql_mode", "''").with("foreign_key_checks", "0");
+    let mut session = Session::default()
+        .with("autocommit", "1")
+        .with("sql_mode", "''")
+        .with("foreign_key_checks", "0");
     let scan = &context.input.scan;
-    let logging =
-        task.ops.first().and_then(|op| scan.sessions[scan.steps[op.step].session].get("sql_log_bin"));
-    logging.into_iter().for_each(|setting| session.set(setting.clone()));
-    let unlogged = lock(&context.control.journal).as_ref().is_some_and(|journal| journal.unlogged);
-    if unlogged { session.with("sql_log_bin", "0") } else { session }
+    let logging = task
+        .ops
+        .first()
+        .and_then(|op| scan.sessions[scan.steps[op.step].session].get("sql_log_bin"));
+    logging
+        .into_iter()
+        .for_each(|setting| session.set(setting.clone()));
+    let unlogged = lock(&context.control.journal)
+        .as_ref()
+        .is_some_and(|journal| journal.unlogged);
+    if unlogged {
+        session.with("sql_log_bin", "0")
+    } else {
+        session
+    }
 }
 
 pub(super) struct Worker<'a> {
@@ -235,34 +274,57 @@ impl<'a> Worker<'a> {
         }
         match &task.recovery {
             Recovery::Atomic(_) => self.run_atomic()?,
-            _ if must_run => (task.lead..task.ops.len()).try_for_each(|index| self.send_op(index, false))?,
+            _ if must_run => {
+                (task.lead..task.ops.len()).try_for_each(|index| self.send_op(index, false))?
+            }
             _ => {}
         }
         match (&task.mode, &task.recovery, self.journal) {
             (_, Recovery::Atomic(_), _) => {}
-            (Mode::Span(setup), ..) if !setup.to_end => self.batch.push_own("COMMIT", Origin::Own)?,
+            (Mode::Span(setup), ..) if !setup.to_end => {
+                self.batch.push_own("COMMIT", Origin::Own)?
+            }
             (Mode::Span(_), ..) | (.., None) => {}
             (.., Some(journal)) => {
                 if task.recovery == Recovery::Admin {
-                    self.batch.enter(&own_session(self.context, task), Origin::Own)?;
+                    self.batch
+                        .enter(&own_session(self.context, task), Origin::Own)?;
                 }
-                self.batch.push_own(&journal.mark_done(self.id, &task.statements), Origin::Mark)?
+                self.batch
+                    .push_own(&journal.mark_done(self.id, &task.statements), Origin::Mark)?
             }
         }
         self.batch.flush().map(|()| true)
     }
 
     fn create_journal(&mut self) -> Result<(), Fault> {
-        let Some((journal, header)) = &self.context.new_journal else { return Ok(()) };
+        let Some((journal, header)) = &self.context.new_journal else {
+            return Ok(());
+        };
         let session = Session::default().with("autocommit", "1");
-        self.batch
-            .enter(&if journal.unlogged { session.with("sql_log_bin", "0") } else { session }, Origin::Own)?;
+        self.batch.enter(
+            &if journal.unlogged {
+                session.with("sql_log_bin", "0")
+            } else {
+                session
+            },
+            Origin::Own,
+        )?;
         self.batch.flush()?;
-        match journal.create(self.batch.link, header, self.context.survey, self.context.control.run) {
+        match journal.create(
+            self.batch.link,
+            header,
+            self.context.survey,
+            self.context.control.run,
+        ) {
             Ok(()) => *lock(&self.context.control.journal) = Some(journal.clone()),
             // The client would go on, so a target that refuses the journal is no reason to stop.
             Err(error) if error.code().is_some() && error.class() == ErrorClass::Permanent => {
-                let _ = self.batch.link.run("ROLLBACK").and_then(|()| journal.remove(self.batch.link));
+                let _ = self
+                    .batch
+                    .link
+                    .run("ROLLBACK")
+                    .and_then(|()| journal.remove(self.batch.link));
                 log::warn!(
                     "cannot keep a journal in {} ({error}); this run cannot be resumed",
                     journal.shown()
@@ -298,7 +360,8 @@ impl<'a> Worker<'a> {
             let mut session = scan.sessions[definition.session].clone();
             session.database = None;
             self.batch.enter(&session, Origin::Own)?;
-            let sql = definition.sql(|name| quote_text(survey.globals.get(name).map_or("", String::as_str)));
+            let sql = definition
+                .sql(|name| quote_text(survey.globals.get(name).map_or("", String::as_str)));
             self.batch.push(&sql, Origin::Own, Results::One)?;
         }
         self.enter(0)?;
@@ -309,7 +372,11 @@ impl<'a> Worker<'a> {
     fn enter(&mut self, index: usize) -> Result<(), Fault> {
         let op = &self.task.ops[index];
         let origin = Origin::Op(index, self.context.input.scan.steps[op.step].at);
-        if self.batch.pinned { Ok(()) } else { self.batch.enter(&self.session(op), origin) }
+        if self.batch.pinned {
+            Ok(())
+        } else {
+            self.batch.enter(&self.session(op), origin)
+        }
     }
 
     /// Runs the body in one transaction. If joining or recasting its statements draws any complaint, that
@@ -321,20 +388,28 @@ impl<'a> Worker<'a> {
         let redo = self.took_liberties
             && match &quick {
                 Ok(()) => (lead..task.ops.len()).any(|index| {
-                    let (tally, rows) =
-                        (self.batch.tallies[index], self.context.input.rows(&task.ops[index]));
+                    let (tally, rows) = (
+                        self.batch.tallies[index],
+                        self.context.input.rows(&task.ops[index]),
+                    );
                     tally.warnings > 0
                         || rows.is_some_and(|rows| {
-                            rows.expected().is_some_and(|expected| expected != tally.rows)
+                            rows.expected()
+                                .is_some_and(|expected| expected != tally.rows)
                         })
                 }),
                 Err(Fault::Db(error, origin)) => {
-                    in_body(*origin) && error.code().is_some() && error.class() == ErrorClass::Permanent
+                    in_body(*origin)
+                        && error.code().is_some()
+                        && error.class() == ErrorClass::Permanent
                 }
                 Err(Fault::Fatal(_)) => false,
             };
         if redo {
-            log::debug!("task {} runs again with its statements as they are", self.id);
+            log::debug!(
+                "task {} runs again with its statements as they are",
+                self.id
+            );
             self.batch.tallies.fill(Tally::default());
             self.batch.push_own("ROLLBACK", Origin::Own)?;
             self.transact(false)?;
@@ -355,9 +430,14 @@ impl<'a> Worker<'a> {
         self.enter(task.lead)?;
         self.batch.push_own("START TRANSACTION", Origin::Own)?;
         if let Some(journal) = self.journal {
-            self.batch.push_own(&journal.mark_done(self.id, &task.statements), Origin::Mark)?;
+            self.batch
+                .push_own(&journal.mark_done(self.id, &task.statements), Origin::Mark)?;
         }
         (task.lead..task.ops.len()).try_for_each(|index| self.send_op(index, liberties))?;
-        if liberties && self.took_liberties { self.batch.flush() } else { Ok(()) }
+        if liberties && self.took_liberties {
+            self.batch.flush()
+        } else {
+            Ok(())
+        }
     }
 }

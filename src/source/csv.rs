@@ -47,12 +47,22 @@ pub fn as_inserts(path: &Path, table: &str, columns: Option<&[NameHash]>) -> io:
     };
     if let Some(first) = csv.record()? {
         csv.width = first.len();
-        let names: Option<Vec<&str>> =
-            first.iter().map(|field| str::from_utf8(field.as_ref()?).ok()).collect();
-        let is_column = |name: &&str| columns.is_none_or(|columns| columns.contains(&NameHash::of(name)));
+        let names: Option<Vec<&str>> = first
+            .iter()
+            .map(|field| str::from_utf8(field.as_ref()?).ok())
+            .collect();
+        let is_column =
+            |name: &&str| columns.is_none_or(|columns| columns.contains(&NameHash::of(name)));
         match names.filter(|names| names.iter().all(is_column)) {
             Some(names) => {
-                head += &format!("({}) ", names.into_iter().map(quote_name).collect::<Vec<_>>().join(","))
+                head += &format!(
+                    "({}) ",
+                    names
+                        .into_iter()
+                        .map(quote_name)
+                        .collect::<Vec<_>>()
+                        .join(",")
+                )
             }
             None => csv.first_row = Some(first),
         }
@@ -68,18 +78,28 @@ fn dialect(start: &[u8]) -> (u8, Vec<u8>) {
     let between = line.split(|&b| b == quote).nth(2).filter(|between| {
         line.first() == Some(&quote)
             && (1..=4).contains(&between.len())
-            && between.iter().all(|b| b"|+;:\t^~#@!$%&*=/<>\x01".contains(b))
+            && between
+                .iter()
+                .all(|b| b"|+;:\t^~#@!$%&*=/<>\x01".contains(b))
     });
     (quote, between.unwrap_or(b",").to_vec())
 }
 
 impl Csv {
     fn damaged(&self, cause: &str) -> io::Error {
-        io::Error::new(io::ErrorKind::InvalidData, format!("line {} {cause}", self.lines))
+        io::Error::new(
+            io::ErrorKind::InvalidData,
+            format!("line {} {cause}", self.lines),
+        )
     }
 
     fn read_line(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
-        let more = self.input.by_ref().take(LONGEST_ROW as u64).read_until(b'\n', line)? > 0;
+        let more = self
+            .input
+            .by_ref()
+            .take(LONGEST_ROW as u64)
+            .read_until(b'\n', line)?
+            > 0;
         self.lines += u64::from(more);
         if line.len() >= LONGEST_ROW {
             Err(self.damaged("is in a row of more than 128 MiB"))
@@ -134,14 +154,22 @@ impl Refill for Csv {
     fn refill(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
         let mut fault = Ok(());
         while output.len() < STATEMENT {
-            let row = match self.first_row.take().map_or_else(|| self.record(), |row| Ok(Some(row))) {
+            let row = match self
+                .first_row
+                .take()
+                .map_or_else(|| self.record(), |row| Ok(Some(row)))
+            {
                 Ok(Some(row)) if row.len() == self.width => row,
                 Ok(Some(_)) if self.input.fill_buf().is_ok_and(<[u8]>::is_empty) => {
                     fault = Err(io::ErrorKind::UnexpectedEof.into());
                     break;
                 }
                 Ok(Some(row)) => {
-                    return Err(self.damaged(&format!("has {} fields, not {}", row.len(), self.width)));
+                    return Err(self.damaged(&format!(
+                        "has {} fields, not {}",
+                        row.len(),
+                        self.width
+                    )));
                 }
                 other => {
                     fault = other.map(drop);
@@ -167,8 +195,14 @@ impl Refill for Csv {
 }
 
 fn write_literal(value: Option<&[u8]>, output: &mut Vec<u8>) {
-    let Some(value) = value else { return output.extend_from_slice(b"NULL") };
-    output.extend_from_slice(if str::from_utf8(value).is_ok() { b"'" } else { b"_binary '" });
+    let Some(value) = value else {
+        return output.extend_from_slice(b"NULL");
+    };
+    output.extend_from_slice(if str::from_utf8(value).is_ok() {
+        b"'"
+    } else {
+        b"_binary '"
+    });
     for &byte in value {
         match byte {
             b'\'' | b'\\' => output.extend([b'\\', byte]),

@@ -23,12 +23,21 @@ impl Metadata {
         let mut tables = Vec::new();
         let mut current = None;
         for (line, text) in (1..).zip(text.lines()) {
-            if let Some(section) = text.trim_end().strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+            if let Some(section) = text
+                .trim_end()
+                .strip_prefix('[')
+                .and_then(|rest| rest.strip_suffix(']'))
+            {
                 tables.extend(current.take());
                 current = ['`', '"'].into_iter().find_map(|quote| {
                     let names = section.strip_prefix(quote)?.strip_suffix(quote)?;
                     let (database, alias) = names.split_once(&format!("{quote}.{quote}"))?;
-                    Some(Table { database: database.into(), alias: alias.into(), line, ..Table::default() })
+                    Some(Table {
+                        database: database.into(),
+                        alias: alias.into(),
+                        line,
+                        ..Table::default()
+                    })
                 });
             } else if let (Some(table), Some((key, value))) = (&mut current, text.split_once('=')) {
                 match key.trim() {

@@ -65,7 +65,11 @@ impl Reader {
     /// Takes over an earlier reader's buffer, and its last block of the spool, which is often needed next.
     pub fn reusing(self, earlier: Option<Reader>) -> Reader {
         match earlier {
-            Some(Reader { buffer, cache, .. }) => Reader { buffer, cache, ..self },
+            Some(Reader { buffer, cache, .. }) => Reader {
+                buffer,
+                cache,
+                ..self
+            },
             None => self,
         }
     }
@@ -73,36 +77,56 @@ impl Reader {
     /// The next thing that is not mere white space. After the last comes `Found::End`.
     pub fn next(&mut self, store: &Store, lexing: Lexing) -> Result<Item<'_>> {
         let (mut at, mut start) = self.advance(self.scanned);
-        let found = loop {
-            let ahead = &self.buffer[self.scanned..self.filled];
-            let (used, found) = self.splitter.scan(ahead, self.read == self.limit, lexing);
-            self.scanned += used;
-            match found {
-                Some(Found::Nothing) => (at, start) = self.advance(self.scanned),
-                Some(found) => break found,
-                None if self.passed - start > LONGEST => {
-                    return Err(Problem::refused("a statement or comment is longer than 1 GiB")
+        let found =
+            loop {
+                let ahead = &self.buffer[self.scanned..self.filled];
+                let (used, found) = self.splitter.scan(ahead, self.read == self.limit, lexing);
+                self.scanned += used;
+                match found {
+                    Some(Found::Nothing) => (at, start) = self.advance(self.scanned),
+                    Some(found) => break found,
+                    None if self.passed - start > LONGEST => {
+                        return Err(Problem::refused(
+                            "a statement or comment is longer than 1 GiB",
+                        )
                         .at(store.locate(at))
                         .hint("look for a quote or comment that opens here and is never closed"));
-                }
-                None => {
-                    if self.scanned - self.start > HELD {
-                        self.advance(self.scanned);
                     }
-                    self.fill(store, READ)?;
+                    None => {
+                        if self.scanned - self.start > HELD {
+                            self.advance(self.scanned);
+                        }
+                        self.fill(store, READ)?;
+                    }
                 }
-            }
-        };
+            };
         let end = self.passed + (self.scanned - self.start) as u64;
         let delimiter = self.splitter.delimiter();
-        let terminator = if let Found::Statement(length) = found { length } else { 0 };
+        let terminator = if let Found::Statement(length) = found {
+            length
+        } else {
+            0
+        };
         if self.passed > start && matches!(found, Found::Statement(_)) {
             let (limit, cache) = (self.limit, std::mem::take(&mut self.cache));
-            *self = Reader { passed: start, read: start, limit, cache, ..Reader::new(at, None, delimiter) };
+            *self = Reader {
+                passed: start,
+                read: start,
+                limit,
+                cache,
+                ..Reader::new(at, None, delimiter)
+            };
             self.take_up_to(store, end)?;
         }
-        let text = &self.buffer[self.start..self.scanned.saturating_sub(terminator).max(self.start)];
-        Ok(Item { found, text, at, delimiter, start })
+        let text =
+            &self.buffer[self.start..self.scanned.saturating_sub(terminator).max(self.start)];
+        Ok(Item {
+            found,
+            text,
+            at,
+            delimiter,
+            start,
+        })
     }
 
     /// All of a stretch that is known to be one statement.
@@ -140,13 +164,22 @@ impl Reader {
                 (self.scanned - self.start, self.filled - self.start, 0);
         }
         // Most files of a directory are tiny, so the first read is too.
-        let wanted = if self.read == 0 && self.limit == u64::MAX { wanted.min(8 << 10) } else { wanted };
+        let wanted = if self.read == 0 && self.limit == u64::MAX {
+            wanted.min(8 << 10)
+        } else {
+            wanted
+        };
         let end = self.filled + (self.limit - self.read).min(wanted as u64) as usize;
         if self.buffer.len() < end {
             self.buffer.resize(end, 0);
         }
         let (file, offset) = self.next;
-        let length = store.read_at(file, offset, &mut self.buffer[self.filled..end], &mut self.cache)?;
+        let length = store.read_at(
+            file,
+            offset,
+            &mut self.buffer[self.filled..end],
+            &mut self.cache,
+        )?;
         self.filled += length;
         self.read += length as u64;
         self.next.1 += length as u64;

@@ -56,7 +56,11 @@ pub enum Maker {
 
 impl Part {
     pub(super) fn new(origin: Origin, maker: Maker) -> Part {
-        Part { origin, maker, delimiter: Delimiter::SEMICOLON }
+        Part {
+            origin,
+            maker,
+            delimiter: Delimiter::SEMICOLON,
+        }
     }
 
     /// Gives its first file.
@@ -64,9 +68,16 @@ impl Part {
         match &self.origin {
             Origin::Open(file) => Ok(*file),
             Origin::Sql(path) => store.open(path, Content::Sql),
-            Origin::Csv { path, table, columns } => {
+            Origin::Csv {
+                path,
+                table,
+                columns,
+            } => {
                 let inserts = csv::as_inserts(path, table, columns.as_deref());
-                Ok(store.add_stream(path, inserts.map_err(|error| unreadable(path.display(), &error))?))
+                Ok(store.add_stream(
+                    path,
+                    inserts.map_err(|error| unreadable(path.display(), &error))?,
+                ))
             }
         }
     }
@@ -85,7 +96,9 @@ impl Script {
             let file = store.open_input(input)?;
             match previous.replace(file) {
                 Some(previous) => store.join(previous),
-                None => script.parts.push(Part::new(Origin::Open(file), Maker::Anyone)),
+                None => script
+                    .parts
+                    .push(Part::new(Origin::Open(file), Maker::Anyone)),
             }
         }
         Ok(script)
@@ -108,19 +121,28 @@ pub fn resolve(name: &Path, naming: Option<&Path>, dump: Option<&Path>) -> Resul
         ))
         .hint("give the dump as a file, with the files that it reads under its directory"));
     };
-    let real_root = root.canonicalize().map_err(|error| unreadable(root.display(), &error))?;
+    let real_root = root
+        .canonicalize()
+        .map_err(|error| unreadable(root.display(), &error))?;
     let places = [naming.map(folder), Some(root), Some(PathBuf::new())];
-    let found: Vec<_> =
-        places.iter().flatten().filter_map(|place| place.join(name).canonicalize().ok()).collect();
+    let found: Vec<_> = places
+        .iter()
+        .flatten()
+        .filter_map(|place| place.join(name).canonicalize().ok())
+        .collect();
     match found.iter().find(|path| path.starts_with(&real_root)) {
         Some(path) => Ok(path.clone()),
-        None if found.is_empty() => {
-            Err(Problem::refused(format!("the dump reads the file {}, which is missing", name.display())))
-        }
+        None if found.is_empty() => Err(Problem::refused(format!(
+            "the dump reads the file {}, which is missing",
+            name.display()
+        ))),
         None => Err(Problem::refused(format!(
             "the dump reads the file {}, outside its own directory",
             name.display()
         ))
-        .hint(format!("a dump may read only files under {}", real_root.display()))),
+        .hint(format!(
+            "a dump may read only files under {}",
+            real_root.display()
+        ))),
     }
 }

@@ -32,14 +32,22 @@ impl Spool {
             }
         };
         let packed = zstd::bulk::compress(bytes, 1)?;
-        let offset = self.length.fetch_add(packed.len() as u64, Ordering::Relaxed);
+        let offset = self
+            .length
+            .fetch_add(packed.len() as u64, Ordering::Relaxed);
         file.write_all_at(&packed, offset)?;
-        Ok(Block { offset, stored: packed.len() })
+        Ok(Block {
+            offset,
+            stored: packed.len(),
+        })
     }
 
     pub fn get(&self, block: Block) -> io::Result<Vec<u8>> {
         let mut packed = vec![0; block.stored];
-        self.file.get().ok_or(io::ErrorKind::NotFound)?.read_exact_at(&mut packed, block.offset)?;
+        self.file
+            .get()
+            .ok_or(io::ErrorKind::NotFound)?
+            .read_exact_at(&mut packed, block.offset)?;
         zstd::bulk::decompress(&packed, BLOCK)
     }
 }

@@ -26,7 +26,11 @@ pub struct Position {
 
 impl Position {
     pub fn start_of(file: FileId) -> Position {
-        Position { file, offset: 0, line: 1 }
+        Position {
+            file,
+            offset: 0,
+            line: 1,
+        }
     }
 }
 
@@ -37,7 +41,12 @@ struct Stamp([i64; 4]);
 impl Stamp {
     fn of(file: &File) -> io::Result<Stamp> {
         let meta = file.metadata()?;
-        Ok(Stamp([meta.ino() as i64, meta.len() as i64, meta.mtime(), meta.mtime_nsec()]))
+        Ok(Stamp([
+            meta.ino() as i64,
+            meta.len() as i64,
+            meta.mtime(),
+            meta.mtime_nsec(),
+        ]))
     }
 }
 
@@ -95,7 +104,13 @@ impl Store {
     }
 
     pub fn open(&mut self, path: &Path, content: Content) -> Result<FileId> {
-        self.add_file(path.display().to_string(), Some(path), open_regular(path), content, false)
+        self.add_file(
+            path.display().to_string(),
+            Some(path),
+            open_regular(path),
+            content,
+            false,
+        )
     }
 
     fn add_file(
@@ -122,7 +137,11 @@ impl Store {
     }
 
     pub(super) fn add_stream(&mut self, path: &Path, stream: Stream) -> FileId {
-        self.add(path.display().to_string(), Some(path), spooled(stream, None))
+        self.add(
+            path.display().to_string(),
+            Some(path),
+            spooled(stream, None),
+        )
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
@@ -131,7 +150,12 @@ impl Store {
     }
 
     fn add(&mut self, name: String, path: Option<&Path>, backing: Backing) -> FileId {
-        self.files.push(Entry { name, path: path.map(Path::to_owned), backing, joined: false });
+        self.files.push(Entry {
+            name,
+            path: path.map(Path::to_owned),
+            backing,
+            joined: false,
+        });
         FileId(self.files.len() as u32 - 1)
     }
 
@@ -153,7 +177,10 @@ impl Store {
     }
 
     pub fn locate(&self, at: Position) -> Location {
-        Location { file: self.entry(at.file).name.clone(), line: at.line }
+        Location {
+            file: self.entry(at.file).name.clone(),
+            line: at.line,
+        }
     }
 
     /// Whether the file turned out to be a compressed stream that stops before its end.
@@ -165,13 +192,23 @@ impl Store {
     pub fn check_format(&self, file: FileId) -> Result<()> {
         let mut head = [0; decode::HEAD];
         let length = self.read_at(file, 0, &mut head, &mut Cache::default())?;
-        let Some((format, hint)) = decode::foreign_format(&head[..length]) else { return Ok(()) };
+        let Some((format, hint)) = decode::foreign_format(&head[..length]) else {
+            return Ok(());
+        };
         let message = format!("the input is {format}, which restow does not read");
-        Err(Problem::refused(message).at(self.locate(Position::start_of(file))).hint(hint))
+        Err(Problem::refused(message)
+            .at(self.locate(Position::start_of(file)))
+            .hint(hint))
     }
 
     /// Reads some bytes; none at the end of the file.
-    pub fn read_at(&self, file: FileId, offset: u64, buffer: &mut [u8], cache: &mut Cache) -> Result<usize> {
+    pub fn read_at(
+        &self,
+        file: FileId,
+        offset: u64,
+        buffer: &mut [u8],
+        cache: &mut Cache,
+    ) -> Result<usize> {
         let entry = self.entry(file);
         let fault = |error| unreadable(&entry.name, &error);
         let mut copy = |bytes: &[u8], from: u64| {
@@ -187,14 +224,17 @@ impl Store {
                 let handle = match kept {
                     Some(handle) => handle,
                     None => {
-                        opened =
-                            open_regular(entry.path.as_deref().unwrap_or(Path::new(""))).map_err(fault)?;
+                        opened = open_regular(entry.path.as_deref().unwrap_or(Path::new("")))
+                            .map_err(fault)?;
                         &opened
                     }
                 };
                 let length = handle.read_at(buffer, offset).map_err(fault)?;
                 if Stamp::of(handle).map_err(fault)? != *stamp {
-                    return Err(Problem::refused(format!("{} changed while it was being read", entry.name)));
+                    return Err(Problem::refused(format!(
+                        "{} changed while it was being read",
+                        entry.name
+                    )));
                 }
                 Ok(length)
             }
@@ -211,7 +251,10 @@ impl Store {
                 if cache.0.as_ref().is_none_or(|(held, _)| *held != block) {
                     cache.0 = Some((block, self.spool.get(block).map_err(fault)?));
                 }
-                Ok(cache.0.as_ref().map_or(0, |(_, bytes)| copy(bytes, offset % BLOCK as u64)))
+                Ok(cache
+                    .0
+                    .as_ref()
+                    .map_or(0, |(_, bytes)| copy(bytes, offset % BLOCK as u64)))
             }
         }
     }
@@ -228,7 +271,9 @@ impl Store {
 
     /// Moves one more block from a stream to the spool.
     fn pull(&self, state: &mut Spooled, name: &str, cache: &mut Cache) -> Result<()> {
-        let Some(mut stream) = state.stream.take() else { return Ok(()) };
+        let Some(mut stream) = state.stream.take() else {
+            return Ok(());
+        };
         if let Some(content) = state.undecoded.take() {
             stream = decode::decode(stream, content).map_err(|error| unreadable(name, &error))?;
         }
@@ -245,7 +290,9 @@ impl Store {
                 "cannot keep a temporary copy of {name} in {}: {error}",
                 folder.display()
             ))
-            .hint("point TMPDIR at a folder with room for the compressed dump, or give a plain file")
+            .hint(
+                "point TMPDIR at a folder with room for the compressed dump, or give a plain file",
+            )
         })?;
         state.blocks.push(block);
         cache.0 = Some((block, bytes));
@@ -264,5 +311,9 @@ fn spooled(stream: Stream, undecoded: Option<Content>) -> Backing {
 
 /// Opens a file that a dump names or holds. A pipe or device there could block for ever.
 pub(super) fn open_regular(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() { File::open(path) } else { Err(io::Error::other("not a regular file")) }
+    if fs::metadata(path)?.is_file() {
+        File::open(path)
+    } else {
+        Err(io::Error::other("not a regular file"))
+    }
 }

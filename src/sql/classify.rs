@@ -110,9 +110,16 @@ pub enum Class {
 pub fn classify(text: &[u8], lexing: Lexing) -> Statement {
     let mut parser = Parser::new(text, lexing);
     let Some(first) = parser.peek() else {
-        return if parser.at_end() { Statement::Empty } else { Statement::Other(Class::Unknown, None) };
+        return if parser.at_end() {
+            Statement::Empty
+        } else {
+            Statement::Other(Class::Unknown, None)
+        };
     };
-    if let Some(head) = first.is_any("INSERT REPLACE").then(|| Head::parse(text, lexing)).flatten()
+    if let Some(head) = first
+        .is_any("INSERT REPLACE")
+        .then(|| Head::parse(text, lexing))
+        .flatten()
         && let Some(values) = head.values(text, lexing)
     {
         return Statement::Insert(head, values);
@@ -120,11 +127,17 @@ pub fn classify(text: &[u8], lexing: Lexing) -> Statement {
     if !first.is_any(FIRST_WORDS) && !first.is_symbol(b'(') {
         let label = first.is_name() && parser.nth(1).is_some_and(|token| token.is_symbol(b':'));
         let block = label && parser.sees("BEGIN LOOP WHILE REPEAT FOR");
-        return if block { Statement::Other(Class::Unknown, None) } else { Statement::NotSql };
+        return if block {
+            Statement::Other(Class::Unknown, None)
+        } else {
+            Statement::NotSql
+        };
     }
     let statement = recognise(&mut parser);
     let program = matches!(&statement, Some(Statement::Create(create)) if create.kind.is_program());
-    statement.filter(|_| is_single(text, lexing, program)).unwrap_or(Statement::Other(Class::Unknown, None))
+    statement
+        .filter(|_| is_single(text, lexing, program))
+        .unwrap_or(Statement::Other(Class::Unknown, None))
 }
 
 /// The names and variables in a statement, for those that `classify` does not follow in detail.
@@ -134,8 +147,12 @@ pub fn mentions(text: &[u8], lexing: Lexing) -> Mentions {
 
 /// The statement's first keywords. No literal gets in, so it is safe to show.
 pub fn label(text: &[u8], lexing: Lexing) -> String {
-    let mut words = Lexer::new(text, lexing).take(2).take_while(|token| token.kind == Kind::Word);
-    let first = words.next().map_or("statement".into(), |token| token.folded(lexing).to_uppercase());
+    let mut words = Lexer::new(text, lexing)
+        .take(2)
+        .take_while(|token| token.kind == Kind::Word);
+    let first = words.next().map_or("statement".into(), |token| {
+        token.folded(lexing).to_uppercase()
+    });
     match words
         .next()
         .filter(|_| "CREATE DROP ALTER SET FLUSH START STOP CHANGE RENAME LOAD".contains(&first))
@@ -169,12 +186,15 @@ fn is_single(text: &[u8], lexing: Lexing, program: bool) -> bool {
     let mut parser = Parser::new(text, lexing);
     // For each open block, whether it is a CASE within an expression, which holds no statements.
     let mut blocks: Vec<bool> = Vec::new();
-    let (mut starts_statement, mut after_dot, mut ended, mut is_bare_block) = (false, false, false, false);
+    let (mut starts_statement, mut after_dot, mut ended, mut is_bare_block) =
+        (false, false, false, false);
     while let Some(token) = parser.next() {
         let in_expression = blocks.last() == Some(&true);
         // Neither BEGIN nor END is reserved, and columns have those names.
         let begins = token.is("BEGIN")
-            && parser.peek().is_some_and(|next| next.is_name() || next.is_symbol(b'('))
+            && parser
+                .peek()
+                .is_some_and(|next| next.is_name() || next.is_symbol(b'('))
             && !parser.sees("FROM AS");
         if token.is_symbol(b';') {
             ended |= !program || (blocks.is_empty() && parser.peek().is_some());
@@ -183,7 +203,9 @@ fn is_single(text: &[u8], lexing: Lexing, program: bool) -> bool {
             // A body that is one IF or loop, whose start was not seen: its semicolons are its own.
             is_bare_block |= blocks.pop().is_none();
             parser.one_of("IF CASE LOOP WHILE REPEAT FOR");
-        } else if begins || token.is("CASE") || (starts_statement && token.is_any("IF LOOP WHILE REPEAT FOR"))
+        } else if begins
+            || token.is("CASE")
+            || (starts_statement && token.is_any("IF LOOP WHILE REPEAT FOR"))
         {
             blocks.push(token.is("CASE") && !starts_statement && !blocks.is_empty());
         }
@@ -200,7 +222,11 @@ fn is_single(text: &[u8], lexing: Lexing, program: bool) -> bool {
 fn recognise(parser: &mut Parser) -> Option<Statement> {
     let other = |class| Some(Statement::Other(class, None));
     if parser.sees("INSERT REPLACE") {
-        let class = if parser.sees("INSERT") { Class::Insert } else { Class::Delete };
+        let class = if parser.sees("INSERT") {
+            Class::Insert
+        } else {
+            Class::Delete
+        };
         return Some(Statement::Other(class, Some(rows::target(parser)?.0)));
     }
     let first = parser.next()?;
@@ -208,13 +234,29 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
     match first.folded(parser.lexing()).as_str() {
         "set" if parser.sees("PASSWORD DEFAULT") => other(Class::Accounts),
         "set" => set::assignments(parser).map(Statement::Set),
-        "use" => parser.identifier().filter(|_| parser.at_end()).map(Statement::Use),
+        "use" => parser
+            .identifier()
+            .filter(|_| parser.at_end())
+            .map(Statement::Use),
         "begin" | "commit" => {
             parser.words("WORK");
-            control(if first.is("BEGIN") { Control::Begin } else { Control::Commit }, parser)
+            control(
+                if first.is("BEGIN") {
+                    Control::Begin
+                } else {
+                    Control::Commit
+                },
+                parser,
+            )
         }
         "start" if parser.words("TRANSACTION") => control(Control::Begin, parser),
-        "rollback" if parser.clone().any_token(|token| token.is_any("CHAIN RELEASE")) => None,
+        "rollback"
+            if parser
+                .clone()
+                .any_token(|token| token.is_any("CHAIN RELEASE")) =>
+        {
+            None
+        }
         "rollback" | "savepoint" | "release" => Some(Statement::Control(Control::Rollback)),
         "lock" if parser.sees("TABLE TABLES") => Some(Statement::Control(Control::Lock)),
         "unlock" if parser.sees("TABLE TABLES") => Some(Statement::Control(Control::Unlock)),
@@ -236,23 +278,45 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
         },
         "update" | "delete" => {
             while parser.one_of("LOW_PRIORITY QUICK IGNORE FROM").is_some() {}
-            let class = if first.is("UPDATE") { Class::Update } else { Class::Delete };
+            let class = if first.is("UPDATE") {
+                Class::Update
+            } else {
+                Class::Delete
+            };
             // With a join or an alias, the first name need not be the table that changes.
-            let table = parser.name().filter(|_| parser.at_end() || parser.sees("SET WHERE ORDER LIMIT"));
+            let table = parser
+                .name()
+                .filter(|_| parser.at_end() || parser.sees("SET WHERE ORDER LIMIT"));
             Some(match table {
                 Some(table) if parser.at_end() => Statement::Clear(table),
                 table => Statement::Other(class, table),
             })
         }
-        "do" | "select" if parser.sees("SETVAL") => set_value(&mut parser.clone()).or(other(Class::Query)),
-        "select" if parser.clone().any_token(|token| token.is_any("OUTFILE DUMPFILE")) => None,
+        "do" | "select" if parser.sees("SETVAL") => {
+            set_value(&mut parser.clone()).or(other(Class::Query))
+        }
+        "select"
+            if parser
+                .clone()
+                .any_token(|token| token.is_any("OUTFILE DUMPFILE")) =>
+        {
+            None
+        }
         "do" | "select" | "(" | "show" | "describe" | "desc" | "explain" | "checksum" | "table"
         | "values" => other(Class::Query),
         "with" => other(Class::Delete),
         "call" => other(Class::Call),
         "grant" | "revoke" | "rename" => other(Class::Accounts),
-        "flush" if parser.clone().any_token(|token| token.is_any("LOCK EXPORT")) => None,
-        "flush" if parser.clone().any_token(|token| token.is("PRIVILEGES")) => other(Class::Accounts),
+        "flush"
+            if parser
+                .clone()
+                .any_token(|token| token.is_any("LOCK EXPORT")) =>
+        {
+            None
+        }
+        "flush" if parser.clone().any_token(|token| token.is("PRIVILEGES")) => {
+            other(Class::Accounts)
+        }
         "start" | "stop" | "change" | "reset"
             if parser.sees("SLAVE REPLICA MASTER REPLICATION ALL BINARY") =>
         {
@@ -270,7 +334,9 @@ fn set_value(parser: &mut Parser) -> Option<Statement> {
     parser.nth(1).filter(|token| token.is_symbol(b'('))?;
     let name = parser.name()?;
     parser
-        .all(|token| matches!(token.kind, Kind::Symbol(b',' | b'-' | b')')) || token.raw[0].is_ascii_digit())
+        .all(|token| {
+            matches!(token.kind, Kind::Symbol(b',' | b'-' | b')')) || token.raw[0].is_ascii_digit()
+        })
         .then_some(Statement::SetValue(name))
 }
 
@@ -279,7 +345,9 @@ fn object_kind(parser: &mut Parser) -> Option<ObjectKind> {
     let kind = match word {
         _ if word.is("SCHEMA") => ObjectKind::Database,
         _ if word.is("TABLES") => ObjectKind::Table,
-        _ => ObjectKind::DEFINED.into_iter().find(|kind| word.is(kind.as_str()))?,
+        _ => ObjectKind::DEFINED
+            .into_iter()
+            .find(|kind| word.is(kind.as_str()))?,
     };
     parser.next();
     Some(kind)
@@ -289,7 +357,9 @@ fn object_kind(parser: &mut Parser) -> Option<ObjectKind> {
 fn server_object(parser: &Parser) -> Option<Statement> {
     let class = match parser.peek()? {
         word if word.is_any("USER ROLE") => Class::Accounts,
-        word if word.is_any("TABLESPACE UNDO LOGFILE SERVER PLACEMENT RESOURCE SPATIAL") => Class::Admin,
+        word if word.is_any("TABLESPACE UNDO LOGFILE SERVER PLACEMENT RESOURCE SPATIAL") => {
+            Class::Admin
+        }
         _ => return None,
     };
     Some(Statement::Other(class, None))
@@ -318,8 +388,15 @@ fn create(parser: &mut Parser) -> Option<Statement> {
         _ if temporary => return None,
         ObjectKind::Table => Body::Table(table::definition(parser)?),
         ObjectKind::Database | ObjectKind::Sequence => {
-            let collation = parser.find(|token| token.is("COLLATE")).and_then(|_| parser.option_value());
-            Body::Plain(collation.into_iter().filter(|name| name != "default").collect())
+            let collation = parser
+                .find(|token| token.is("COLLATE"))
+                .and_then(|_| parser.option_value());
+            Body::Plain(
+                collation
+                    .into_iter()
+                    .filter(|name| name != "default")
+                    .collect(),
+            )
         }
         ObjectKind::View => Body::Code(Mentions::of_statement(parser.clone())),
         ObjectKind::Trigger => {
@@ -328,15 +405,25 @@ fn create(parser: &mut Parser) -> Option<Statement> {
         }
         ObjectKind::Event if has_variable_schedule(parser.clone()) => return None,
         // A loadable function belongs to the server.
-        ObjectKind::Function if parser.sees("RETURNS") => return Some(Statement::Other(Class::Admin, None)),
+        ObjectKind::Function if parser.sees("RETURNS") => {
+            return Some(Statement::Other(Class::Admin, None));
+        }
         _ => Body::Code(Mentions::of_program(parser.clone())),
     };
-    Some(Statement::Create(Create { kind, name, guard, definer, body }))
+    Some(Statement::Create(Create {
+        kind,
+        name,
+        guard,
+        definer,
+        body,
+    }))
 }
 
 /// An event's schedule is worked out when it is defined, in that session.
 fn has_variable_schedule(parser: Parser) -> bool {
-    parser.take_while(|token| !token.is("DO")).any(|token| token.kind == Kind::UserVariable)
+    parser
+        .take_while(|token| !token.is("DO"))
+        .any(|token| token.kind == Kind::UserVariable)
 }
 
 fn create_index(parser: &mut Parser, or_replace: bool) -> Option<Statement> {
@@ -346,28 +433,48 @@ fn create_index(parser: &mut Parser, or_replace: bool) -> Option<Statement> {
         None => KeyKind::Plain,
     };
     parser.one_of("INDEX")?;
-    let extent = if parser.words("IF NOT EXISTS") || or_replace { Extent::Drops } else { Extent::Keys };
+    let extent = if parser.words("IF NOT EXISTS") || or_replace {
+        Extent::Drops
+    } else {
+        Extent::Keys
+    };
     let name = Some(parser.identifier()?.into());
     parser.find(|token| token.is("ON"))?;
     let (table, mut added) = (parser.name()?, Table::default());
     let columns = added.key_parts(parser)?;
-    added.keys.push(Key { kind, name, columns, range: None });
+    added.keys.push(Key {
+        kind,
+        name,
+        columns,
+        range: None,
+    });
     Some(Statement::Alter(table, Box::new(added), extent))
 }
 
 fn drop_object(parser: &mut Parser) -> Option<Statement> {
     if parser.words("INDEX") {
         parser.find(|token| token.is("ON"))?;
-        return Some(Statement::Alter(parser.name()?, Box::default(), Extent::Drops));
+        return Some(Statement::Alter(
+            parser.name()?,
+            Box::default(),
+            Extent::Drops,
+        ));
     }
     let temporary = parser.words("TEMPORARY");
-    let Some(kind) = object_kind(parser) else { return server_object(parser) };
+    let Some(kind) = object_kind(parser) else {
+        return server_object(parser);
+    };
     let if_exists = parser.words("IF EXISTS");
     let mut names = vec![parser.name()?];
     while parser.symbol(b',') {
         names.push(parser.name()?);
     }
-    Some(Statement::Drop { kind, names, if_exists, temporary })
+    Some(Statement::Drop {
+        kind,
+        names,
+        if_exists,
+        temporary,
+    })
 }
 
 fn alter(parser: &mut Parser) -> Option<Statement> {
@@ -378,15 +485,22 @@ fn alter(parser: &mut Parser) -> Option<Statement> {
     if parser.words("SQL SECURITY") {
         parser.next();
     }
-    let Some(kind) = object_kind(parser) else { return server_object(parser) };
+    let Some(kind) = object_kind(parser) else {
+        return server_object(parser);
+    };
     if kind == ObjectKind::Database {
         let unnamed = parser.sees("DEFAULT CHARACTER CHARSET COLLATE ENCRYPTION READ COMMENT");
-        return Some(Statement::AlterDatabase(if unnamed { None } else { Some(parser.identifier()?) }));
+        return Some(Statement::AlterDatabase(if unnamed {
+            None
+        } else {
+            Some(parser.identifier()?)
+        }));
     }
     parser.words("IF EXISTS");
     let name = parser.name()?;
     if kind == ObjectKind::Event
-        && (has_variable_schedule(parser.clone()) || parser.clone().any_token(|token| token.is("RENAME")))
+        && (has_variable_schedule(parser.clone())
+            || parser.clone().any_token(|token| token.is("RENAME")))
     {
         return None;
     } else if kind != ObjectKind::Table {
@@ -403,7 +517,8 @@ fn alter(parser: &mut Parser) -> Option<Statement> {
             let new = ahead.name()?;
             // Other clauses beside it could link a third table.
             let alone = ahead.at_end() && parser.sees("RENAME");
-            return alone.then(|| Statement::Other(Class::Rename(vec![(name.clone(), new)]), Some(name)));
+            return alone
+                .then(|| Statement::Other(Class::Rename(vec![(name.clone(), new)]), Some(name)));
         } else if token.is("TABLE") {
             let other = ahead.name()?;
             let pairs = vec![(name.clone(), other.clone()), (other, name.clone())];
@@ -411,7 +526,11 @@ fn alter(parser: &mut Parser) -> Option<Statement> {
         }
     }
     let (added, extent) = table::alteration(parser)?;
-    Some(Statement::Alter(name, Box::new(added), if ignore { Extent::Rows } else { extent }))
+    Some(Statement::Alter(
+        name,
+        Box::new(added),
+        if ignore { Extent::Rows } else { extent },
+    ))
 }
 
 fn rename(parser: &mut Parser) -> Option<Statement> {

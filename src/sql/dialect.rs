@@ -27,17 +27,24 @@ pub enum Comment {
 }
 
 impl Dialect {
-    pub const MYSQL: Dialect = Dialect { flavour: Flavour::MySql, version: 80400 };
+    pub const MYSQL: Dialect = Dialect {
+        flavour: Flavour::MySql,
+        version: 80400,
+    };
 
     /// Reads the answer to `SELECT VERSION()`, such as `10.11.6-MariaDB` or `8.0.11-TiDB-v8.5.0`.
     pub fn from_version(text: &str) -> Dialect {
         let text = text.to_ascii_lowercase();
         let (flavour, number) = match text.split_once("tidb") {
             Some((_, release)) => (Flavour::TiDb, release.trim_start_matches(['-', 'v'])),
-            None if text.contains("mariadb") => (Flavour::MariaDb, text.trim_start_matches("5.5.5-")),
+            None if text.contains("mariadb") => {
+                (Flavour::MariaDb, text.trim_start_matches("5.5.5-"))
+            }
             None => (Flavour::MySql, text.as_str()),
         };
-        let mut parts = number.split(|c: char| !c.is_ascii_digit()).map(|n| n.parse().unwrap_or(0).min(99));
+        let mut parts = number
+            .split(|c: char| !c.is_ascii_digit())
+            .map(|n| n.parse().unwrap_or(0).min(99));
         let version = (0..3).fold(0, |sum: u32, _| sum * 100 + parts.next().unwrap_or(0));
         Dialect { flavour, version }
     }
@@ -58,19 +65,34 @@ impl Dialect {
             _ => return Comment::Plain,
         };
         let rest = &rest[marker..];
-        let digits = match rest.iter().take(6).take_while(|b| b.is_ascii_digit()).count() {
+        let digits = match rest
+            .iter()
+            .take(6)
+            .take_while(|b| b.is_ascii_digit())
+            .count()
+        {
             0..=4 => return Comment::Runs(marker),
             // MySQL takes a sixth digit only before white space.
-            6 if self.flavour == Flavour::MariaDb || rest.get(6).is_some_and(u8::is_ascii_whitespace) => 6,
+            6 if self.flavour == Flavour::MariaDb
+                || rest.get(6).is_some_and(u8::is_ascii_whitespace) =>
+            {
+                6
+            }
             _ => 5,
         };
-        let wanted = rest[..digits].iter().fold(0, |sum, b| sum * 10 + u32::from(b - b'0'));
+        let wanted = rest[..digits]
+            .iter()
+            .fold(0, |sum, b| sum * 10 + u32::from(b - b'0'));
         let runs = match self.flavour {
             Flavour::TiDb => true,
             Flavour::MariaDb if marker == 1 && (50700..=99999).contains(&wanted) => false,
             _ => wanted <= self.version,
         };
-        if runs { Comment::Runs(marker + digits) } else { Comment::Skipped }
+        if runs {
+            Comment::Runs(marker + digits)
+        } else {
+            Comment::Skipped
+        }
     }
 }
 
@@ -81,7 +103,12 @@ impl fmt::Display for Dialect {
             Flavour::MariaDb => "MariaDB",
             Flavour::TiDb => "TiDB",
         };
-        write!(f, "{name} {}.{}", self.version / 10000, self.version / 100 % 100)
+        write!(
+            f,
+            "{name} {}.{}",
+            self.version / 10000,
+            self.version / 100 % 100
+        )
     }
 }
 
@@ -129,7 +156,9 @@ impl Charset {
     /// The reverse of `decode`.
     pub fn encode(self, text: &str) -> Vec<u8> {
         if self == Charset::Latin1 {
-            text.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect()
+            text.chars()
+                .map(|c| u8::try_from(c).unwrap_or(b'?'))
+                .collect()
         } else {
             text.into()
         }
@@ -161,13 +190,25 @@ pub struct Lexing {
 impl Lexing {
     pub fn new(dialect: Dialect, charset: Charset, sql_mode: &str) -> Lexing {
         let has = |names: &[&str]| {
-            sql_mode.split(',').any(|mode| names.iter().any(|name| mode.trim().eq_ignore_ascii_case(name)))
+            sql_mode.split(',').any(|mode| {
+                names
+                    .iter()
+                    .any(|name| mode.trim().eq_ignore_ascii_case(name))
+            })
         };
         Lexing {
             dialect,
             charset,
             backslash_escapes: !has(&["NO_BACKSLASH_ESCAPES"]),
-            ansi_quotes: has(&["ANSI_QUOTES", "ANSI", "ORACLE", "POSTGRESQL", "MSSQL", "DB2", "MAXDB"]),
+            ansi_quotes: has(&[
+                "ANSI_QUOTES",
+                "ANSI",
+                "ORACLE",
+                "POSTGRESQL",
+                "MSSQL",
+                "DB2",
+                "MAXDB",
+            ]),
         }
     }
 
@@ -179,8 +220,18 @@ impl Lexing {
     /// at or past `limit` that is not inside an escape or a character, where the search can go on.
     /// A doubled quote counts as a close; the caller sees it open again.
     #[inline]
-    pub fn close_quote(self, text: &[u8], mut at: usize, limit: usize, quote: u8) -> Result<usize, usize> {
-        let escape = if self.backslash_escapes && !self.quotes_a_name(quote) { b'\\' } else { quote };
+    pub fn close_quote(
+        self,
+        text: &[u8],
+        mut at: usize,
+        limit: usize,
+        quote: u8,
+    ) -> Result<usize, usize> {
+        let escape = if self.backslash_escapes && !self.quotes_a_name(quote) {
+            b'\\'
+        } else {
+            quote
+        };
         while at < limit {
             if !self.charset.hides_ascii() {
                 match memchr::memchr2(quote, escape, &text[at..limit]) {

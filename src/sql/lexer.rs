@@ -35,7 +35,10 @@ impl Token<'_> {
     /// Whether it is one of these keywords, given with spaces between them.
     pub fn is_any(&self, keywords: &str) -> bool {
         self.kind == Kind::Word
-            && keywords.as_bytes().split(|&b| b == b' ').any(|word| self.raw.eq_ignore_ascii_case(word))
+            && keywords
+                .as_bytes()
+                .split(|&b| b == b' ')
+                .any(|word| self.raw.eq_ignore_ascii_case(word))
     }
 
     pub fn is_symbol(&self, symbol: u8) -> bool {
@@ -43,7 +46,8 @@ impl Token<'_> {
     }
 
     pub fn is_name(&self) -> bool {
-        self.kind == Kind::QuotedName || (self.kind == Kind::Word && !self.raw.iter().all(u8::is_ascii_digit))
+        self.kind == Kind::QuotedName
+            || (self.kind == Kind::Word && !self.raw.iter().all(u8::is_ascii_digit))
     }
 
     /// The content, without `@` signs, quotes and escapes.
@@ -53,7 +57,9 @@ impl Token<'_> {
             Kind::SystemVariable => &self.raw[2..],
             _ => self.raw,
         };
-        let [quote @ (b'\'' | b'"' | b'`'), inner @ .., _] = raw else { return raw.to_vec() };
+        let [quote @ (b'\'' | b'"' | b'`'), inner @ .., _] = raw else {
+            return raw.to_vec();
+        };
         let escapes = lexing.backslash_escapes && !lexing.quotes_a_name(*quote);
         let mut value = Vec::with_capacity(inner.len());
         let mut rest = inner;
@@ -62,7 +68,10 @@ impl Token<'_> {
                 [b'\\', b'%' | b'_', ..] if escapes => (&rest[..2], 2),
                 [b'\\', escaped, ..] if escapes => (&[unescape(*escaped)], 2),
                 [first, _, ..] if first == quote => (&rest[..1], 2),
-                _ => (&rest[..lexing.charset.width(rest)], lexing.charset.width(rest)),
+                _ => (
+                    &rest[..lexing.charset.width(rest)],
+                    lexing.charset.width(rest),
+                ),
             };
             value.extend_from_slice(bytes);
             rest = &rest[used..];
@@ -74,7 +83,8 @@ impl Token<'_> {
     pub fn folded(&self, lexing: Lexing) -> String {
         let value = self.value(lexing);
         let text = lexing.charset.decode(value.clone());
-        text.unwrap_or_else(|| String::from_utf8_lossy(&value).into_owned()).to_lowercase()
+        text.unwrap_or_else(|| String::from_utf8_lossy(&value).into_owned())
+            .to_lowercase()
     }
 }
 
@@ -102,7 +112,13 @@ pub struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(text: &'a [u8], lexing: Lexing) -> Self {
-        Lexer { text, lexing, at: 0, in_version_comment: false, unclosed: false }
+        Lexer {
+            text,
+            lexing,
+            at: 0,
+            in_version_comment: false,
+            unclosed: false,
+        }
     }
 
     /// After the last token: whether a quote or comment was left open.
@@ -141,7 +157,10 @@ impl<'a> Lexer<'a> {
     fn quoted_end(&mut self, mut at: usize) -> usize {
         let quote = self.text[at];
         while self.text.get(at) == Some(&quote) {
-            match self.lexing.close_quote(self.text, at + 1, self.text.len(), quote) {
+            match self
+                .lexing
+                .close_quote(self.text, at + 1, self.text.len(), quote)
+            {
                 Ok(next) => at = next,
                 Err(_) => (at, self.unclosed) = (self.text.len(), true),
             }
@@ -150,7 +169,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn word_end(&self, mut at: usize, dots: bool) -> usize {
-        while self.text.get(at).is_some_and(|&b| is_word_byte(b) || (dots && b == b'.')) {
+        while self
+            .text
+            .get(at)
+            .is_some_and(|&b| is_word_byte(b) || (dots && b == b'.'))
+        {
             at += self.lexing.charset.width(&self.text[at..]);
         }
         at
@@ -192,6 +215,11 @@ impl<'a> Iterator for Lexer<'a> {
             [symbol, ..] => (Kind::Symbol(symbol), start + 1),
         };
         self.at = end;
-        Some(Token { kind, raw: &self.text[start..end], start, in_version_comment: self.in_version_comment })
+        Some(Token {
+            kind,
+            raw: &self.text[start..end],
+            start,
+            in_version_comment: self.in_version_comment,
+        })
     }
 }

@@ -29,8 +29,12 @@ pub struct Traits {
 }
 
 impl Traits {
-    pub const ALL_BUT_CATALOG: Traits =
-        Traits { reads_history: true, changes_session: true, uses_sequence: true, reads_catalog: false };
+    pub const ALL_BUT_CATALOG: Traits = Traits {
+        reads_history: true,
+        changes_session: true,
+        uses_sequence: true,
+        reads_catalog: false,
+    };
 
     pub fn add(&mut self, other: Traits) {
         self.reads_history |= other.reads_history;
@@ -42,11 +46,17 @@ impl Traits {
 
 const HISTORY: &str =
     "LAST_INSERT_ID ROW_COUNT FOUND_ROWS LASTVAL PREVIOUS CURRVAL DIAGNOSTICS CONNECTION_ID";
-const HISTORY_VARIABLES: [&str; 5] =
-    ["identity", "last_insert_id", "insert_id", "warning_count", "error_count"];
+const HISTORY_VARIABLES: [&str; 5] = [
+    "identity",
+    "last_insert_id",
+    "insert_id",
+    "warning_count",
+    "error_count",
+];
 const LOCKS: &str = "GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS";
 /// Statements that, inside a stored program, reach beyond rows.
-const BEYOND_ROWS: &str = "CREATE DROP ALTER RENAME PREPARE EXECUTE COMMIT ROLLBACK SAVEPOINT TRANSACTION XA";
+const BEYOND_ROWS: &str =
+    "CREATE DROP ALTER RENAME PREPARE EXECUTE COMMIT ROLLBACK SAVEPOINT TRANSACTION XA";
 
 impl Mentions {
     /// Reads the rest of a statement.
@@ -85,8 +95,8 @@ impl Mentions {
                     let word = token.folded(lexing);
                     let call = parser.sees_symbol(b'(');
                     traits.reads_history |= token.is_any(HISTORY) && (call || parser.sees("VALUE"));
-                    traits.uses_sequence |=
-                        token.is_any("NEXTVAL SETVAL") || (token.is("NEXT") && parser.sees("VALUE"));
+                    traits.uses_sequence |= token.is_any("NEXTVAL SETVAL")
+                        || (token.is("NEXT") && parser.sees("VALUE"));
                     traits.reads_catalog |= word == "information_schema";
                     // A name that cannot be decoded could be any table.
                     traits.changes_session |= token.is_any(LOCKS) || word.contains('\u{FFFD}');
@@ -94,7 +104,8 @@ impl Mentions {
                         && (token.is_any(BEYOND_ROWS)
                             || (token.is("TRUNCATE") && !call)
                             || (token.is("SET")
-                                && parser.sees("SESSION LOCAL GLOBAL NAMES CHARACTER CHARSET ROLE"))
+                                && parser
+                                    .sees("SESSION LOCAL GLOBAL NAMES CHARACTER CHARSET ROLE"))
                             || (assigned && is_setting(&word)));
                     found.words.insert(word.into());
                 }

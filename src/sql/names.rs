@@ -32,7 +32,9 @@ pub enum ObjectKind {
 impl ObjectKind {
     pub(crate) const DEFINED: [ObjectKind; 8] = {
         use ObjectKind::*;
-        [Database, Table, View, Sequence, Procedure, Function, Trigger, Event]
+        [
+            Database, Table, View, Sequence, Procedure, Function, Trigger, Event,
+        ]
     };
 
     /// The word for it, in SQL and in reports.
@@ -63,7 +65,10 @@ impl ObjectKind {
     }
 
     pub(crate) fn is_program(self) -> bool {
-        matches!(self, ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Trigger | ObjectKind::Event)
+        matches!(
+            self,
+            ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Trigger | ObjectKind::Event
+        )
     }
 }
 
@@ -94,7 +99,10 @@ pub fn qualified(database: &str, name: &str) -> String {
 
 /// A string literal that means the same under every `sql_mode` and client character set.
 pub fn quote_text(text: &str) -> String {
-    if text.bytes().all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\') {
+    if text
+        .bytes()
+        .all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\')
+    {
         return format!("'{text}'");
     }
     format!("_utf8mb4 {}", hex(text.as_bytes()))

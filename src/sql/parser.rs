@@ -13,7 +13,10 @@ pub struct Parser<'a> {
 impl<'a> Parser<'a> {
     pub fn new(text: &'a [u8], lexing: Lexing) -> Self {
         let mut lexer = Lexer::new(text, lexing);
-        Parser { peeked: lexer.next(), lexer }
+        Parser {
+            peeked: lexer.next(),
+            lexer,
+        }
     }
 
     pub fn lexing(&self) -> Lexing {
@@ -39,7 +42,11 @@ impl<'a> Parser<'a> {
 
     /// Takes the next token if it is one of these keywords.
     pub fn one_of(&mut self, keywords: &str) -> Option<Token<'a>> {
-        if self.sees(keywords) { self.next() } else { None }
+        if self.sees(keywords) {
+            self.next()
+        } else {
+            None
+        }
     }
 
     /// Whether any token from here on passes `test`.
@@ -50,8 +57,9 @@ impl<'a> Parser<'a> {
     /// Takes these keywords if they all come next, in this order.
     pub fn words(&mut self, phrase: &str) -> bool {
         let mut ahead = self.clone();
-        let found =
-            phrase.split(' ').all(|word| ahead.peeked.is_some_and(|t| t.is(word)) && ahead.next().is_some());
+        let found = phrase
+            .split(' ')
+            .all(|word| ahead.peeked.is_some_and(|t| t.is(word)) && ahead.next().is_some());
         if found {
             *self = ahead;
         }
@@ -70,15 +78,23 @@ impl<'a> Parser<'a> {
     pub fn name(&mut self) -> Option<Name> {
         let first = self.identifier()?;
         Some(match self.symbol(b'.') {
-            true => Name { database: Some(first), name: self.identifier()? },
-            false => Name { database: None, name: first },
+            true => Name {
+                database: Some(first),
+                name: self.identifier()?,
+            },
+            false => Name {
+                database: None,
+                name: first,
+            },
         })
     }
 
     /// The value of an option such as `ENGINE = x`, in lower case.
     pub fn option_value(&mut self) -> Option<String> {
         self.symbol(b'=');
-        let token = self.next().filter(|token| token.is_name() || token.kind == Kind::Text)?;
+        let token = self
+            .next()
+            .filter(|token| token.is_name() || token.kind == Kind::Text)?;
         Some(token.folded(self.lexing()))
     }
 
@@ -99,7 +115,8 @@ impl<'a> Parser<'a> {
 
     /// Whether an item of a list ends here.
     pub fn at_item_end(&self) -> bool {
-        self.peeked.is_none_or(|token| matches!(token.kind, Kind::Symbol(b',' | b')')))
+        self.peeked
+            .is_none_or(|token| matches!(token.kind, Kind::Symbol(b',' | b')')))
     }
 
     pub fn skip_item(&mut self) {

@@ -10,7 +10,10 @@ use super::table::{Column, ColumnType, Table};
 /// The table's columns in the order of the statement's values, if it gives them all.
 pub fn columns(head: &Head, table: &Table) -> Option<Vec<Column>> {
     let plain = !table.intricate
-        && table.columns.iter().all(|column| !column.invisible && column.kind != ColumnType::Other);
+        && table
+            .columns
+            .iter()
+            .all(|column| !column.invisible && column.kind != ColumnType::Other);
     let given = match &head.columns {
         Some(names) => names
             .iter()
@@ -19,8 +22,10 @@ pub fn columns(head: &Head, table: &Table) -> Option<Vec<Column>> {
             .collect(),
         None => table.columns.clone(),
     };
-    (plain && table.columns.iter().all(|column| given.contains(column)) && given.len() == table.columns.len())
-        .then_some(given)
+    (plain
+        && table.columns.iter().all(|column| given.contains(column))
+        && given.len() == table.columns.len())
+    .then_some(given)
 }
 
 /// Appends the rows, one to a line. With `false`, `output` is as it was.
@@ -30,14 +35,19 @@ pub fn as_lines(rows: &[u8], lexing: Lexing, columns: &[Column], output: &mut Ve
     let done = lexing.backslash_escapes
         && !lexing.charset.hides_ascii()
         && literals(rows, lexing, |position, literal, raw| {
-            let Some(column) = columns.get(position).filter(|_| position == next) else { return false };
-            let digits = |text: &[u8]| (1..=30).contains(&text.len()) && text.iter().all(u8::is_ascii_digit);
+            let Some(column) = columns.get(position).filter(|_| position == next) else {
+                return false;
+            };
+            let digits =
+                |text: &[u8]| (1..=30).contains(&text.len()) && text.iter().all(u8::is_ascii_digit);
             let unsigned = raw.strip_prefix(b"-").unwrap_or(raw);
             match (literal, column.kind) {
                 (Literal::Null, _) if column.nullable && !column.in_primary_key => {
                     output.extend_from_slice(b"\\N")
                 }
-                (Literal::Number, ColumnType::Integer) if digits(unsigned) => output.extend_from_slice(raw),
+                (Literal::Number, ColumnType::Integer) if digits(unsigned) => {
+                    output.extend_from_slice(raw)
+                }
                 // With an exponent it is a double first, and as a string minus zero keeps its sign.
                 (Literal::Number, ColumnType::Fraction)
                     if unsigned.splitn(2, |&b| b == b'.').all(digits)
@@ -45,7 +55,9 @@ pub fn as_lines(rows: &[u8], lexing: Lexing, columns: &[Column], output: &mut Ve
                 {
                     output.extend_from_slice(raw);
                 }
-                (Literal::Text, ColumnType::Integer) if digits(&raw[1..raw.len() - 1]) => text(raw, output),
+                (Literal::Text, ColumnType::Integer) if digits(&raw[1..raw.len() - 1]) => {
+                    text(raw, output)
+                }
                 (Literal::Text, ColumnType::Text | ColumnType::Time) => text(raw, output),
                 _ => return false,
             }
@@ -62,7 +74,9 @@ pub fn as_lines(rows: &[u8], lexing: Lexing, columns: &[Column], output: &mut Ve
 fn text(quoted: &[u8], output: &mut Vec<u8>) {
     let (quote, mut rest) = (quoted[0], &quoted[1..quoted.len() - 1]);
     // Folded without a branch, so that the common clean string is checked many bytes at a time.
-    if !rest.iter().fold(false, |found, &b| found | (b <= b'\n') | (b == b'\\') | (b == quote)) {
+    if !rest.iter().fold(false, |found, &b| {
+        found | (b <= b'\n') | (b == b'\\') | (b == quote)
+    }) {
         return output.extend_from_slice(rest);
     }
     while !rest.is_empty() {

@@ -24,15 +24,20 @@ pub struct Rewriter {
 
 impl Rewriter {
     pub fn renamed(&self, database: &str) -> Option<&str> {
-        let same =
-            |old: &str| old == database || (self.folds_case && old.to_lowercase() == database.to_lowercase());
-        self.renames.iter().find(|(old, _)| same(old)).map(|(_, new)| new.as_str())
+        let same = |old: &str| {
+            old == database || (self.folds_case && old.to_lowercase() == database.to_lowercase())
+        };
+        self.renames
+            .iter()
+            .find(|(old, _)| same(old))
+            .map(|(_, new)| new.as_str())
     }
 
     pub fn apply<'a>(&self, text: &'a [u8], lexing: Lexing) -> Cow<'a, [u8]> {
         // The client's own way to say it, which mysqlbinlog uses.
-        if let Some(charset) =
-            text.strip_prefix(b"\\C ").or_else(|| text.strip_prefix(b"/*!\\C ")?.strip_suffix(b"*/"))
+        if let Some(charset) = text
+            .strip_prefix(b"\\C ")
+            .or_else(|| text.strip_prefix(b"/*!\\C ")?.strip_suffix(b"*/"))
         {
             return Cow::Owned([b"SET NAMES ", charset].concat());
         }
@@ -53,7 +58,12 @@ impl Rewriter {
             return Cow::Borrowed(text);
         }
         edits.sort_by_key(|(range, _)| range.start);
-        Cow::Owned(splice(text, edits.iter().map(|(range, new)| (range.clone(), new.as_bytes()))))
+        Cow::Owned(splice(
+            text,
+            edits
+                .iter()
+                .map(|(range, new)| (range.clone(), new.as_bytes())),
+        ))
     }
 
     /// The old database that a string in this statement seems to name, as dynamic SQL would.
@@ -70,7 +80,10 @@ impl Rewriter {
 
     fn rename(&self, text: &[u8], lexing: Lexing, edits: &mut Vec<(Range<usize>, String)>) {
         let new_name = |token: &Token| {
-            token.is_name().then(|| self.renamed(&lexing.charset.decode(token.value(lexing))?)).flatten()
+            token
+                .is_name()
+                .then(|| self.renamed(&lexing.charset.decode(token.value(lexing))?))
+                .flatten()
         };
         let mut parser = Parser::new(text, lexing);
         let whole_database = names_database(&mut parser.clone());
@@ -79,8 +92,11 @@ impl Rewriter {
         let mut shadowed = false;
         // Per bracket depth: whether a comma leads to another table.
         let mut in_tables = vec![false];
-        let (mut previous, mut at_object, mut in_header) =
-            (None::<Token>, false, parser.sees("CREATE DROP GRANT REVOKE"));
+        let (mut previous, mut at_object, mut in_header) = (
+            None::<Token>,
+            false,
+            parser.sees("CREATE DROP GRANT REVOKE"),
+        );
         while let Some(token) = parser.next() {
             let after_dot = previous.is_some_and(|before| before.is_symbol(b'.'));
             if let Some(new) = new_name(&token) {
@@ -90,7 +106,9 @@ impl Rewriter {
                     sure.push(edit);
                 } else if after_dot || !ahead.symbol(b'.') {
                     shadowed = true;
-                } else if ahead.next().is_some() && (at_object || ahead.symbol(b'.') || ahead.symbol(b'(')) {
+                } else if ahead.next().is_some()
+                    && (at_object || ahead.symbol(b'.') || ahead.symbol(b'('))
+                {
                     sure.push(edit);
                 } else {
                     unsure.push(edit);
@@ -101,8 +119,8 @@ impl Rewriter {
             at_object = match token.kind {
                 Kind::Symbol(b',') => listing,
                 Kind::Symbol(b'(') => {
-                    let opens =
-                        at_object || previous.is_some_and(|word| word.is_any("NEXTVAL LASTVAL SETVAL"));
+                    let opens = at_object
+                        || previous.is_some_and(|word| word.is_any("NEXTVAL LASTVAL SETVAL"));
                     in_tables.push(at_object);
                     opens
                 }
@@ -135,7 +153,8 @@ impl Rewriter {
 fn names_database(parser: &mut Parser) -> Option<usize> {
     if parser.words("SHOW") {
         parser.words("FULL");
-        (parser.one_of("TABLES TRIGGERS EVENTS").is_some() || parser.words("TABLE STATUS")).then_some(())?;
+        (parser.one_of("TABLES TRIGGERS EVENTS").is_some() || parser.words("TABLE STATUS"))
+            .then_some(())?;
         parser.one_of("FROM IN")?;
     } else if !parser.words("USE") {
         parser.one_of("CREATE ALTER DROP")?;
@@ -156,7 +175,10 @@ fn definer(text: &[u8], lexing: Lexing) -> Option<Range<usize>> {
 }
 
 /// The text with each range, in rising order, replaced.
-pub fn splice<'a>(text: &[u8], edits: impl IntoIterator<Item = (Range<usize>, &'a [u8])>) -> Vec<u8> {
+pub fn splice<'a>(
+    text: &[u8],
+    edits: impl IntoIterator<Item = (Range<usize>, &'a [u8])>,
+) -> Vec<u8> {
     let (mut edited, mut at) = (Vec::with_capacity(text.len()), 0);
     for (range, new) in edits {
         if let Some(kept) = text.get(at..range.start) {

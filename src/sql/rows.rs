@@ -126,7 +126,11 @@ impl Head {
                 }
                 true
             });
-        if literal { Some(values) } else { self.expressions(text, lexing, |_| {}) }
+        if literal {
+            Some(values)
+        } else {
+            self.expressions(text, lexing, |_| {})
+        }
     }
 
     /// Where each row stands in the statement, from its opening bracket to past its closing one.
@@ -137,12 +141,20 @@ impl Head {
     }
 
     /// The slow way through the rows, token by token.
-    fn expressions(&self, text: &[u8], lexing: Lexing, mut each: impl FnMut(Range<usize>)) -> Option<Values> {
+    fn expressions(
+        &self,
+        text: &[u8],
+        lexing: Lexing,
+        mut each: impl FnMut(Range<usize>),
+    ) -> Option<Values> {
         let mut parser = Parser::new(text, lexing);
         while parser.peek()?.start < self.length {
             parser.next();
         }
-        let mut values = Values { computed: true, ..Values::default() };
+        let mut values = Values {
+            computed: true,
+            ..Values::default()
+        };
         loop {
             let open = parser.next().filter(|token| token.is_symbol(b'('))?;
             for position in 0.. {
@@ -169,7 +181,10 @@ impl Head {
 
 /// Takes one expression that has no side effect and reads only `variables`. Gives how many tokens
 /// it has, and the first.
-fn pure_expression<'a>(parser: &mut Parser<'a>, variables: &[String]) -> Option<(usize, Option<Token<'a>>)> {
+fn pure_expression<'a>(
+    parser: &mut Parser<'a>,
+    variables: &[String],
+) -> Option<(usize, Option<Token<'a>>)> {
     let (first, mut count, mut depth) = (parser.peek(), 0, 0usize);
     while depth > 0 || !parser.at_item_end() {
         let token = parser.next()?;
@@ -179,13 +194,19 @@ fn pure_expression<'a>(parser: &mut Parser<'a>, variables: &[String]) -> Option<
             Kind::Symbol(b')') => depth -= 1,
             Kind::Symbol(b';' | b':') | Kind::SystemVariable => return None,
             Kind::Symbol(b'.')
-                if parser.peek().is_some_and(|t| !t.raw[0].is_ascii_digit() && t.is_name()) =>
+                if parser
+                    .peek()
+                    .is_some_and(|t| !t.raw[0].is_ascii_digit() && t.is_name()) =>
             {
                 return None;
             }
-            Kind::UserVariable if !variables.contains(&token.folded(parser.lexing())) => return None,
+            Kind::UserVariable if !variables.contains(&token.folded(parser.lexing())) => {
+                return None;
+            }
             _ if token.is_any("SELECT TABLE FOR") => return None,
-            Kind::Word | Kind::QuotedName if parser.sees_symbol(b'(') && !token.is_any(PURE) => return None,
+            Kind::Word | Kind::QuotedName if parser.sees_symbol(b'(') && !token.is_any(PURE) => {
+                return None;
+            }
             _ => {}
         }
     }
@@ -212,7 +233,11 @@ pub enum Literal {
 /// The fast way through rows as dumpers write them. Calls `each` with every value's position in its row,
 /// and gives up, with `false`, at anything that is not a literal or when `each` says so.
 #[inline]
-pub fn literals(text: &[u8], lexing: Lexing, mut each: impl FnMut(usize, Literal, &[u8]) -> bool) -> bool {
+pub fn literals(
+    text: &[u8],
+    lexing: Lexing,
+    mut each: impl FnMut(usize, Literal, &[u8]) -> bool,
+) -> bool {
     let byte = |at: usize| text.get(at).copied().unwrap_or(0);
     let skip = |mut at: usize, wanted: fn(u8) -> bool| {
         while wanted(byte(at)) {
@@ -236,23 +261,38 @@ pub fn literals(text: &[u8], lexing: Lexing, mut each: impl FnMut(usize, Literal
             let (literal, end) = match (byte(start), byte(start + 1)) {
                 (b'\'', _) => (Literal::Text, string(start)),
                 (b'"', _) if !lexing.ansi_quotes => (Literal::Text, string(start)),
-                (b'0', b'x' | b'b') => (Literal::Other, Some(skip(start + 2, |b| b.is_ascii_hexdigit()))),
+                (b'0', b'x' | b'b') => (
+                    Literal::Other,
+                    Some(skip(start + 2, |b| b.is_ascii_hexdigit())),
+                ),
                 (b'0'..=b'9', _) | (b'-', b'0'..=b'9') => {
                     let mut end = skip(start + 1, |b| b.is_ascii_digit() || b == b'.');
-                    if matches!((byte(end), byte(end + 1)), (b'e' | b'E', b'+' | b'-' | b'0'..=b'9')) {
+                    if matches!(
+                        (byte(end), byte(end + 1)),
+                        (b'e' | b'E', b'+' | b'-' | b'0'..=b'9')
+                    ) {
                         end = skip(end + 2, |b| b.is_ascii_digit());
                     }
                     (Literal::Number, Some(end))
                 }
                 (b'x' | b'X' | b'b' | b'B' | b'N', b'\'') => (Literal::Other, string(start + 1)),
                 (b'N' | b'n', _)
-                    if text.get(start..start + 4).is_some_and(|w| w.eq_ignore_ascii_case(b"NULL")) =>
+                    if text
+                        .get(start..start + 4)
+                        .is_some_and(|w| w.eq_ignore_ascii_case(b"NULL")) =>
                 {
                     (Literal::Null, Some(start + 4))
                 }
                 (b'_', _) => {
                     let quote = blanks(skip(start + 1, |b| b.is_ascii_alphanumeric()));
-                    (Literal::Other, if byte(quote) == b'\'' { string(quote) } else { None })
+                    (
+                        Literal::Other,
+                        if byte(quote) == b'\'' {
+                            string(quote)
+                        } else {
+                            None
+                        },
+                    )
                 }
                 _ => return false,
             };
@@ -292,8 +332,15 @@ pub(super) fn load(parser: &mut Parser) -> Option<Load> {
     let mut countable = parser.one_of("DATA XML")?.is("DATA");
     parser.one_of("LOW_PRIORITY CONCURRENT");
     parser.words("LOCAL INFILE").then_some(())?;
-    let file = parser.next().filter(|token| token.kind == Kind::Text)?.value(lexing);
-    let on_duplicate = if parser.words("REPLACE") { OnDuplicate::Replace } else { OnDuplicate::Ignore };
+    let file = parser
+        .next()
+        .filter(|token| token.kind == Kind::Text)?
+        .value(lexing);
+    let on_duplicate = if parser.words("REPLACE") {
+        OnDuplicate::Replace
+    } else {
+        OnDuplicate::Ignore
+    };
     parser.words("IGNORE");
     parser.words("INTO TABLE").then_some(())?;
     let table = parser.name()?;
@@ -313,5 +360,11 @@ pub(super) fn load(parser: &mut Parser) -> Option<Load> {
     }
     while pure_expression(parser, &variables).is_some() && parser.symbol(b',') {}
     let own_variables = parser.at_end().then_some(variables);
-    Some(Load { file, table, on_duplicate, skipped_lines: countable.then_some(header), own_variables })
+    Some(Load {
+        file,
+        table,
+        on_duplicate,
+        skipped_lines: countable.then_some(header),
+        own_variables,
+    })
 }

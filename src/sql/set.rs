@@ -102,7 +102,10 @@ pub fn assignments(parser: &mut Parser) -> Option<Vec<Assignment>> {
     let mut all = Vec::new();
     let mut global = false;
     loop {
-        let session = |name: &str, value| Assignment { target: Target::Session(name.into()), value };
+        let session = |name: &str, value| Assignment {
+            target: Target::Session(name.into()),
+            value,
+        };
         if parser.words("NAMES") {
             let charset = expression(parser, 0)?;
             all.push(session("character_set_client", charset.clone()));
@@ -129,7 +132,10 @@ pub fn assignments(parser: &mut Parser) -> Option<Vec<Assignment>> {
             let mut ahead = parser.clone();
             let value = expression(&mut ahead, 0).filter(|_| ahead.at_item_end());
             parser.skip_item();
-            all.push(Assignment { target, value: value.unwrap_or(Expr::Unknown) });
+            all.push(Assignment {
+                target,
+                value: value.unwrap_or(Expr::Unknown),
+            });
         }
         if !parser.symbol(b',') {
             return parser.at_end().then_some(all);
@@ -138,8 +144,9 @@ pub fn assignments(parser: &mut Parser) -> Option<Vec<Assignment>> {
 }
 
 fn variable(parser: &mut Parser) -> Option<Target> {
-    let token =
-        parser.peek().filter(|token| matches!(token.kind, Kind::UserVariable | Kind::SystemVariable))?;
+    let token = parser
+        .peek()
+        .filter(|token| matches!(token.kind, Kind::UserVariable | Kind::SystemVariable))?;
     parser.next();
     let name = token.folded(parser.lexing());
     Some(match name.split_once('.') {
@@ -161,13 +168,19 @@ fn expression(parser: &mut Parser, depth: usize) -> Option<Expr> {
         parser.words("SELECT");
         return expression(parser, depth + 1).filter(|_| parser.symbol(b')'));
     }
-    let mut token = parser.next().filter(|token| !matches!(token.kind, Kind::Symbol(_)))?;
+    let mut token = parser
+        .next()
+        .filter(|token| !matches!(token.kind, Kind::Symbol(_)))?;
     if token.is("sys") && parser.symbol(b'.') {
         token = parser.next()?;
     }
     if !parser.symbol(b'(') {
         let text = String::from_utf8_lossy(&token.value(parser.lexing())).into_owned();
-        return Some(Expr::Literal { raw: token.raw.to_vec(), text, quoted: token.kind != Kind::Word });
+        return Some(Expr::Literal {
+            raw: token.raw.to_vec(),
+            text,
+            quoted: token.kind != Kind::Word,
+        });
     }
     let function = match token.folded(parser.lexing()).as_str() {
         "concat" => Function::Concat,
@@ -208,10 +221,15 @@ impl Expr {
         };
         // No list of modes is this long, and the bound keeps nested calls from growing without end.
         let short = |argument: &Expr| argument.text(lookup).filter(|text| text.len() < 2048);
-        match (function, &arguments.iter().map(short).collect::<Option<Vec<_>>>()?[..]) {
+        match (
+            function,
+            &arguments.iter().map(short).collect::<Option<Vec<_>>>()?[..],
+        ) {
             (Function::Concat, parts) => Some(parts.concat()),
             (Function::ConcatWs, [separator, parts @ ..]) => Some(parts.join(separator)),
-            (Function::Replace, [text, old, new]) if !old.is_empty() => Some(text.replace(old, new)),
+            (Function::Replace, [text, old, new]) if !old.is_empty() => {
+                Some(text.replace(old, new))
+            }
             (Function::ListAdd, [list, item]) => Some(format!("{list},{item}")),
             (Function::ListDrop, [list, item]) => Some(list.replace(item, "")),
             _ => None,

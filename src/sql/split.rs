@@ -28,14 +28,23 @@ pub struct Delimiter {
 }
 
 impl Delimiter {
-    pub const SEMICOLON: Delimiter = Delimiter { bytes: *b";...............", len: 1 };
+    pub const SEMICOLON: Delimiter = Delimiter {
+        bytes: *b";...............",
+        len: 1,
+    };
     /// mydumper's rule for stored programs: only a semicolon directly before a line end counts.
-    pub const LINE_END: Delimiter = Delimiter { bytes: *b";\n..............", len: 2 };
+    pub const LINE_END: Delimiter = Delimiter {
+        bytes: *b";\n..............",
+        len: 2,
+    };
 
     fn new(text: &[u8]) -> Option<Delimiter> {
         let mut bytes = [b'.'; 16];
         bytes.get_mut(..text.len())?.copy_from_slice(text);
-        (!text.is_empty() && !text.contains(&b'\\')).then_some(Delimiter { bytes, len: text.len() as u8 })
+        (!text.is_empty() && !text.contains(&b'\\')).then_some(Delimiter {
+            bytes,
+            len: text.len() as u8,
+        })
     }
 
     fn as_bytes(&self) -> &[u8] {
@@ -95,7 +104,12 @@ impl Splitter {
         for &b in b"'\"`-#/\\".iter().chain(&delimiter.bytes[..1]) {
             stops[usize::from(b)] = true;
         }
-        Splitter { delimiter, state: State::Between, in_statement: false, stops }
+        Splitter {
+            delimiter,
+            state: State::Between,
+            in_statement: false,
+            stops,
+        }
     }
 
     pub fn delimiter(&self) -> Delimiter {
@@ -105,7 +119,11 @@ impl Splitter {
     /// Consumes a prefix of `text`, and says how long it was. With `None`, call again with the rest and
     /// more input behind it. `last` says that there is no more.
     pub fn scan(&mut self, text: &[u8], last: bool, lexing: Lexing) -> (usize, Option<Found>) {
-        let limit = if last { text.len() } else { text.len().saturating_sub(LOOKAHEAD) };
+        let limit = if last {
+            text.len()
+        } else {
+            text.len().saturating_sub(LOOKAHEAD)
+        };
         let mut at = 0;
         if self.state == State::Between {
             if !last && text.len() < LINE {
@@ -114,17 +132,23 @@ impl Splitter {
             if let Some((used, found)) = self.between(text, lexing) {
                 return (used, Some(found));
             }
-            at = if self.state == State::BlockComment { 2 } else { 0 };
+            at = if self.state == State::BlockComment {
+                2
+            } else {
+                0
+            };
         }
         while at < limit {
             let closed = match self.state {
                 State::Quote(quote) => lexing.close_quote(text, at, limit, quote),
-                State::LineComment => {
-                    memchr::memchr(b'\n', &text[at..limit]).map(|i| at + i + 1).ok_or(limit)
-                }
+                State::LineComment => memchr::memchr(b'\n', &text[at..limit])
+                    .map(|i| at + i + 1)
+                    .ok_or(limit),
                 State::BlockComment => {
                     let window = &text[at..text.len().min(limit + 1)];
-                    memchr::memmem::find(window, b"*/").map(|i| at + i + 2).ok_or(limit)
+                    memchr::memmem::find(window, b"*/")
+                        .map(|i| at + i + 2)
+                        .ok_or(limit)
                 }
                 State::Code | State::Between => {
                     match self.code(text, &mut at, limit, lexing) {
@@ -156,7 +180,10 @@ impl Splitter {
     /// Runs through code until the statement ends, or a quote or comment opens.
     #[inline]
     fn code(&mut self, text: &[u8], at: &mut usize, limit: usize, lexing: Lexing) -> Option<Found> {
-        let Some(skipped) = text[*at..limit].iter().position(|&b| self.stops[usize::from(b)]) else {
+        let Some(skipped) = text[*at..limit]
+            .iter()
+            .position(|&b| self.stops[usize::from(b)])
+        else {
             *at = limit;
             return None;
         };
@@ -168,7 +195,9 @@ impl Splitter {
                 (delimiter.len(), Some(Found::Statement(delimiter.len())))
             }
             [quote @ (b'\'' | b'"' | b'`'), ..] => self.enter(State::Quote(quote), 1),
-            [b'#', ..] | [b'-', b'-'] | [b'-', b'-', 0..=b' ', ..] => self.enter(State::LineComment, 1),
+            [b'#', ..] | [b'-', b'-'] | [b'-', b'-', 0..=b' ', ..] => {
+                self.enter(State::LineComment, 1)
+            }
             // The client looks for quotes and delimiters inside version comments, run or not.
             [b'/', b'*', ..] if lexing.dialect.comment(&rest[2..]) == Comment::Plain => {
                 self.enter(State::BlockComment, 2)
@@ -194,7 +223,12 @@ impl Splitter {
     fn between(&mut self, text: &[u8], lexing: Lexing) -> Option<(usize, Found)> {
         let text = &text[..text.len().min(LINE)];
         let blank = text.iter().take_while(|b| b.is_ascii_whitespace()).count();
-        for skip in [&text[..blank], b"\xEF\xBB\xBF", b"Enter password:", self.delimiter.as_bytes()] {
+        for skip in [
+            &text[..blank],
+            b"\xEF\xBB\xBF",
+            b"Enter password:",
+            self.delimiter.as_bytes(),
+        ] {
             if !skip.is_empty() && text.starts_with(skip) {
                 return Some((skip.len(), Found::Nothing));
             }
@@ -205,13 +239,20 @@ impl Splitter {
             [0x1A] => return Some((1, Found::Nothing)),
             [b'#', ..] | [b'-', b'-', ..] => self.state = State::LineComment,
             [b'/', b'*', rest @ ..] => {
-                if rest.strip_prefix(b"M").unwrap_or(rest).starts_with(b"!999999\\-")
+                if rest
+                    .strip_prefix(b"M")
+                    .unwrap_or(rest)
+                    .starts_with(b"!999999\\-")
                     && let Some(end) = memchr::memmem::find(text, b"*/")
                 {
                     return Some((end + 2, Found::Sandbox));
                 }
                 self.in_statement = lexing.dialect.comment(rest) != Comment::Plain;
-                self.state = if self.in_statement { State::Code } else { State::BlockComment };
+                self.state = if self.in_statement {
+                    State::Code
+                } else {
+                    State::BlockComment
+                };
             }
             // No command starts as INSERT does, and those are most of a dump.
             [b'I', b'N', ..] => (self.state, self.in_statement) = (State::Code, true),
@@ -231,12 +272,17 @@ impl Splitter {
         let line = &text[..memchr::memchr(b'\n', text).unwrap_or(text.len())];
         let after = |word: &[u8]| {
             let (head, rest) = line.split_at_checked(word.len())?;
-            let apart = rest.first().is_none_or(|b| b.is_ascii_whitespace() || *b == b';');
+            let apart = rest
+                .first()
+                .is_none_or(|b| b.is_ascii_whitespace() || *b == b';');
             (head.eq_ignore_ascii_case(word) && apart).then(|| rest.trim_ascii())
         };
         let delimiter = self.delimiter.as_bytes();
         let found = if let Some(rest) = after(b"delimiter").or(after(b"\\d")) {
-            let word = rest.split(u8::is_ascii_whitespace).next().unwrap_or_default();
+            let word = rest
+                .split(u8::is_ascii_whitespace)
+                .next()
+                .unwrap_or_default();
             match Delimiter::new(unquoted(word)) {
                 Some(delimiter) => *self = Splitter::new(delimiter),
                 None if word.is_empty() => {}
@@ -245,16 +291,20 @@ impl Splitter {
             Found::Nothing
         } else if let Some(rest) = after(b"source").or(after(b"\\.")) {
             let end = memchr::memmem::find(rest, delimiter);
-            let used = end.map_or(line.len(), |end| line.trim_ascii_end().len() - rest.len() + end);
+            let used = end.map_or(line.len(), |end| {
+                line.trim_ascii_end().len() - rest.len() + end
+            });
             let path = rest[..end.unwrap_or(rest.len())].trim_ascii();
             return Some((used, Found::Source(unquoted(path).to_vec())));
         } else if after(b"system").is_some() {
             Found::Fault(Fault::ShellEscape)
-        } else if after(b"use")
-            .or(after(b"\\C"))
-            .is_some_and(|name| is_one_name(name) && memchr::memmem::find(name, delimiter).is_none())
-        {
-            return Some((text.len().min(line.len() + 1), Found::Statement(1.min(text.len() - line.len()))));
+        } else if after(b"use").or(after(b"\\C")).is_some_and(|name| {
+            is_one_name(name) && memchr::memmem::find(name, delimiter).is_none()
+        }) {
+            return Some((
+                text.len().min(line.len() + 1),
+                Found::Statement(1.min(text.len() - line.len())),
+            ));
         } else if WARNINGS.iter().any(|warning| line.starts_with(warning)) {
             Found::Nothing
         } else {
@@ -277,6 +327,8 @@ fn is_one_name(text: &[u8]) -> bool {
 
 /// A statement without the white space and semicolons at its end, which the server drops too.
 pub fn trim_end(statement: &[u8]) -> &[u8] {
-    let kept = statement.iter().rposition(|b| !b.is_ascii_whitespace() && *b != b';');
+    let kept = statement
+        .iter()
+        .rposition(|b| !b.is_ascii_whitespace() && *b != b';');
     &statement[..kept.map_or(0, |last| last + 1)]
 }

@@ -109,14 +109,21 @@ pub(super) fn definition(parser: &mut Parser) -> Option<Definition> {
         }
         table.attributes(parser, if is_key { Item::Clause } else { Item::Column })?;
         let after = parser.next()?;
-        if is_key && before.is_symbol(b',') && !before.in_version_comment && !after.in_version_comment {
+        if is_key
+            && before.is_symbol(b',')
+            && !before.in_version_comment
+            && !after.in_version_comment
+        {
             table.keys[keys..]
                 .iter_mut()
                 .for_each(|key| key.range = Some(before.start as u32..after.start as u32));
         }
         separator = Some(after);
     }
-    if parser.clone().any_token(|token| token.is_any("SELECT TABLE AS")) {
+    if parser
+        .clone()
+        .any_token(|token| token.is_any("SELECT TABLE AS"))
+    {
         return Some(Definition::Select);
     }
     while parser.peek().is_some() {
@@ -156,12 +163,19 @@ pub(super) fn alteration(parser: &mut Parser) -> Option<(Table, Extent)> {
             Item::Options
         };
         let clause = if parser.words("ADD") {
-            if table.constraint(parser)? { Extent::Keys } else { Extent::Columns }
+            if table.constraint(parser)? {
+                Extent::Keys
+            } else {
+                Extent::Columns
+            }
         } else if parser.sees("ENGINE AUTO_INCREMENT COMMENT ALGORITHM LOCK ROW_FORMAT") {
             Extent::Keys
         } else if parser.sees("MODIFY CHANGE ALTER CONVERT DEFAULT CHARACTER COLLATE") {
             Extent::Columns
-        } else if parser.clone().any_token(|token| token.is_any("PARTITION TABLESPACE VERSIONING")) {
+        } else if parser
+            .clone()
+            .any_token(|token| token.is_any("PARTITION TABLESPACE VERSIONING"))
+        {
             Extent::Rows
         } else {
             Extent::Drops
@@ -196,7 +210,9 @@ impl Table {
         }
         let word = parser.next()?;
         // MariaDB keeps the names of checks per table.
-        if word.is("FOREIGN") || (word.is("CHECK") && parser.lexing().dialect.flavour != Flavour::MariaDb) {
+        if word.is("FOREIGN")
+            || (word.is("CHECK") && parser.lexing().dialect.flavour != Flavour::MariaDb)
+        {
             self.constraints.extend(name.as_deref().map(NameHash::of));
         }
         if word.is("CHECK") {
@@ -219,8 +235,17 @@ impl Table {
             "key" | "index" => KeyKind::Plain,
             _ => KeyKind::Special,
         };
-        let name = if kind == KeyKind::Primary { Some("PRIMARY".into()) } else { name.map(Into::into) };
-        self.keys.push(Key { kind, name, columns, range: None });
+        let name = if kind == KeyKind::Primary {
+            Some("PRIMARY".into())
+        } else {
+            name.map(Into::into)
+        };
+        self.keys.push(Key {
+            kind,
+            name,
+            columns,
+            range: None,
+        });
         Some(true)
     }
 
@@ -246,8 +271,15 @@ impl Table {
 
     fn references(&mut self, parser: &mut Parser, columns: Box<[NameHash]>) -> Option<()> {
         let parent = parser.name()?;
-        let parent_columns = if parser.sees_symbol(b'(') { self.key_parts(parser)? } else { columns.clone() };
-        self.foreign_keys.push(ForeignKey { columns, parent_columns });
+        let parent_columns = if parser.sees_symbol(b'(') {
+            self.key_parts(parser)?
+        } else {
+            columns.clone()
+        };
+        self.foreign_keys.push(ForeignKey {
+            columns,
+            parent_columns,
+        });
         self.parents.push(parent);
         Some(())
     }
@@ -285,7 +317,8 @@ impl Table {
                 Kind::UserVariable | Kind::SystemVariable => return None,
                 _ => continue,
             }
-            let draws = token.is("NEXTVAL") || (token.is_any("NEXT PREVIOUS") && parser.sees("VALUE"));
+            let draws =
+                token.is("NEXTVAL") || (token.is_any("NEXT PREVIOUS") && parser.sees("VALUE"));
             self.is_sequence |= depth == 0 && token.is("SEQUENCE") && parser.sees_symbol(b'=');
             self.uses_sequence |= draws || self.is_sequence;
             self.auto_random |= token.is("AUTO_RANDOM");
@@ -294,11 +327,18 @@ impl Table {
             if token.is("REFERENCES") {
                 self.references(parser, Box::default())?;
             } else if token.is("COLLATE") {
-                self.collations.extend(parser.option_value().filter(|name| name != "default"));
-            } else if token.is("ENGINE") && depth == 0 && item == Item::Options && !parser.sees_symbol(b'(') {
+                self.collations
+                    .extend(parser.option_value().filter(|name| name != "default"));
+            } else if token.is("ENGINE")
+                && depth == 0
+                && item == Item::Options
+                && !parser.sees_symbol(b'(')
+            {
                 self.engine = parser.clone().option_value().or(self.engine.take());
-            } else if let Some(column) =
-                self.columns.last_mut().filter(|_| item == Item::Column && depth == 0)
+            } else if let Some(column) = self
+                .columns
+                .last_mut()
+                .filter(|_| item == Item::Column && depth == 0)
             {
                 column.counts |= token.is_any("AUTO_INCREMENT AUTO_RANDOM SERIAL");
                 column.invisible |= token.is("INVISIBLE");

@@ -37,7 +37,11 @@ impl Restow {
         }
         // If a test's host is ever ignored, restow must not fall back on this machine's own server.
         command.env("MYSQL_UNIX_PORT", "/nonexistent/mysql.sock");
-        Restow { command, stdin: Stdio::null(), stdout: None }
+        Restow {
+            command,
+            stdin: Stdio::null(),
+            stdout: None,
+        }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Restow {
@@ -60,7 +64,10 @@ impl Restow {
     }
 
     pub fn stdin(self, stdin: impl Into<Stdio>) -> Restow {
-        Restow { stdin: stdin.into(), ..self }
+        Restow {
+            stdin: stdin.into(),
+            ..self
+        }
     }
 
     /// Feeds `bytes` through a pipe, which cannot seek.
@@ -73,17 +80,35 @@ impl Restow {
     }
 
     pub fn stdout(self, stdout: impl Into<Stdio>) -> Restow {
-        Restow { stdout: Some(stdout.into()), ..self }
+        Restow {
+            stdout: Some(stdout.into()),
+            ..self
+        }
     }
 
     pub fn spawn(mut self) -> Running {
         // Files, unlike pipes, never fill up and block the child.
         let [stdout, stderr] = [(); 2].map(|()| tempfile::tempfile().expect("a temporary file"));
         let share = |file: &File| Stdio::from(file.try_clone().expect("a second handle"));
-        self.command.stdin(self.stdin).stdout(self.stdout.unwrap_or_else(|| share(&stdout)));
-        let child = self.command.stderr(share(&stderr)).spawn().expect("restow starts");
-        let words: Vec<_> = self.command.get_args().map(OsStr::to_string_lossy).collect();
-        Running { child, line: format!("restow {}", words.join(" ")), stdout, stderr }
+        self.command
+            .stdin(self.stdin)
+            .stdout(self.stdout.unwrap_or_else(|| share(&stdout)));
+        let child = self
+            .command
+            .stderr(share(&stderr))
+            .spawn()
+            .expect("restow starts");
+        let words: Vec<_> = self
+            .command
+            .get_args()
+            .map(OsStr::to_string_lossy)
+            .collect();
+        Running {
+            child,
+            line: format!("restow {}", words.join(" ")),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
@@ -112,7 +137,10 @@ impl Running {
     /// Sends a signal by name, such as `TERM`, unless the run has ended.
     pub fn signal(&mut self, name: &str) {
         if !self.is_finished() {
-            let kill = Command::new("sh").arg("-c").arg(format!("kill -{name} {}", self.pid())).status();
+            let kill = Command::new("sh")
+                .arg("-c")
+                .arg(format!("kill -{name} {}", self.pid()))
+                .status();
             assert!(kill.expect("sh starts").success(), "cannot send SIG{name}");
         }
     }
@@ -129,12 +157,18 @@ impl Running {
         let status = self.child.wait().expect("the child's status");
         let run = Run {
             line: self.line.clone(),
-            code: status.code().or(status.signal().map(|signal| -signal)).expect("a code or a signal"),
+            code: status
+                .code()
+                .or(status.signal().map(|signal| -signal))
+                .expect("a code or a signal"),
             stdout: read_back(&mut self.stdout),
             stderr: read_back(&mut self.stderr),
         };
         assert!(!hung, "restow hung\n{run}");
-        assert!(!run.stderr.contains("panicked at"), "restow panicked\n{run}");
+        assert!(
+            !run.stderr.contains("panicked at"),
+            "restow panicked\n{run}"
+        );
         run
     }
 }
@@ -148,7 +182,9 @@ impl Drop for Running {
 
 fn read_back(file: &mut File) -> String {
     let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).expect("the output");
+    file.rewind()
+        .and_then(|()| file.read_to_end(&mut bytes))
+        .expect("the output");
     String::from_utf8_lossy(&bytes).into()
 }
 
@@ -182,42 +218,72 @@ impl Run {
     #[track_caller]
     pub fn says_any(self, words: &[&str]) -> Run {
         let stderr = self.stderr.to_lowercase();
-        let found = words.iter().any(|word| stderr.contains(&word.to_lowercase()));
+        let found = words
+            .iter()
+            .any(|word| stderr.contains(&word.to_lowercase()));
         assert!(found, "expected one of {words:?} on standard error\n{self}");
         self
     }
 
     #[track_caller]
     pub fn never_prints(self, word: &str) -> Run {
-        assert!(!self.stdout.contains(word) && !self.stderr.contains(word), "{word:?} was printed\n{self}");
+        assert!(
+            !self.stdout.contains(word) && !self.stderr.contains(word),
+            "{word:?} was printed\n{self}"
+        );
         self
     }
 
     /// The line numbers that standard error gives as `file:line`.
     pub fn lines_named(&self, file: &str) -> Vec<usize> {
-        let number = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
-        self.stderr.split(&format!("{file}:")).skip(1).filter_map(number).collect()
+        let number = |rest: &str| {
+            rest.split(|c: char| !c.is_ascii_digit())
+                .next()?
+                .parse()
+                .ok()
+        };
+        self.stderr
+            .split(&format!("{file}:"))
+            .skip(1)
+            .filter_map(number)
+            .collect()
     }
 
     #[track_caller]
     pub fn points_at(self, file: &str, line: usize) -> Run {
-        assert!(self.lines_named(file).contains(&line), "expected {file}:{line} on standard error\n{self}");
+        assert!(
+            self.lines_named(file).contains(&line),
+            "expected {file}:{line} on standard error\n{self}"
+        );
         self
     }
 
     /// The `--json` lines of one `type`. Every line must be JSON.
     #[track_caller]
     pub fn json(&self, kind: &str) -> Vec<Value> {
-        let parse = |line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e} in {line:?}\n{self}"));
-        self.stdout.lines().map(parse).filter(|line: &Value| line["type"] == kind).collect()
+        let parse =
+            |line| serde_json::from_str(line).unwrap_or_else(|e| panic!("{e} in {line:?}\n{self}"));
+        self.stdout
+            .lines()
+            .map(parse)
+            .filter(|line: &Value| line["type"] == kind)
+            .collect()
     }
 
     /// A number from the summary, which must be the last line.
     #[track_caller]
     pub fn total(&self, field: &str) -> u64 {
-        let last = self.stdout.lines().last().and_then(|line| serde_json::from_str::<Value>(line).ok());
-        let number = last.filter(|line| line["type"] == "summary").and_then(|line| line[field].as_u64());
-        number.unwrap_or_else(|| panic!("expected a last line that is a summary with {field:?}\n{self}"))
+        let last = self
+            .stdout
+            .lines()
+            .last()
+            .and_then(|line| serde_json::from_str::<Value>(line).ok());
+        let number = last
+            .filter(|line| line["type"] == "summary")
+            .and_then(|line| line[field].as_u64());
+        number.unwrap_or_else(|| {
+            panic!("expected a last line that is a summary with {field:?}\n{self}")
+        })
     }
 
     /// The one `--json` object with this name.
@@ -231,7 +297,10 @@ impl Run {
 
     #[track_caller]
     pub fn reports(self, name: &str, status: &str) -> Run {
-        assert!(self.object(name)["status"] == status, "expected {name} to be {status}\n{self}");
+        assert!(
+            self.object(name)["status"] == status,
+            "expected {name} to be {status}\n{self}"
+        );
         self
     }
 }

@@ -56,8 +56,11 @@ fn what_fails_in_the_client_leaves_existing_tables_the_same() {
         check_all(cases(db, "fails"), |case| {
             prepare_target(db, case);
             let existing = db.tables("c");
-            let is_existing =
-                |heading: &str| existing.iter().any(|table| heading.contains(&format!("`{table}`")));
+            let is_existing = |heading: &str| {
+                existing
+                    .iter()
+                    .any(|table| heading.contains(&format!("`{table}`")))
+            };
             assert!(db.try_client_load(case).is_err(), "the client loads it");
             let expected = db.snapshot().filtered(is_existing);
             for width in WIDTHS {

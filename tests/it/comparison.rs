@@ -25,8 +25,14 @@ fn every_kind_of_change_shows() {
         ("ALTER DATABASE c COLLATE utf8mb4_bin", "database `c`"),
         ("CREATE DATABASE c_left_behind", "c_left_behind"),
         ("CREATE TABLE _restow_journal (id INT)", "_restow_journal"),
-        ("ALTER TABLE orders AUTO_INCREMENT = 77", "table `c`.`orders`"),
-        ("UPDATE customer SET photo = 0x00FE275C0A WHERE id = 1", "rows of `c`.`customer`"),
+        (
+            "ALTER TABLE orders AUTO_INCREMENT = 77",
+            "table `c`.`orders`",
+        ),
+        (
+            "UPDATE customer SET photo = 0x00FE275C0A WHERE id = 1",
+            "rows of `c`.`customer`",
+        ),
         (
             "DELETE FROM audit WHERE order_id = 2; INSERT INTO audit VALUES (2, 'second')",
             "rows of `c`.`audit`",
@@ -34,11 +40,26 @@ fn every_kind_of_change_shows() {
         ("UPDATE odd SET f = 1.0000002", "rows of `c`.`odd`"),
         ("UPDATE odd SET hidden = 2", "rows of `c`.`odd`"),
         ("UPDATE odd SET v = 'NULL'", "rows of `c`.`odd`"),
-        ("UPDATE many SET v = 1 WHERE id = 4095", "rows of `c`.`many`"),
-        ("ALTER VIEW big_spenders AS SELECT 1", "view `c`.`big_spenders`"),
-        ("ALTER EVENT nightly COMMENT 'changed'", "event `c`.`nightly`"),
-        ("DROP PROCEDURE p; CREATE PROCEDURE p() DO 1", "procedure `c`.`p`"), // the database's collation is new
-        ("DROP PROCEDURE p; SET sql_mode = 'ANSI_QUOTES'; CREATE PROCEDURE p() DO 1", "procedure `c`.`p`"),
+        (
+            "UPDATE many SET v = 1 WHERE id = 4095",
+            "rows of `c`.`many`",
+        ),
+        (
+            "ALTER VIEW big_spenders AS SELECT 1",
+            "view `c`.`big_spenders`",
+        ),
+        (
+            "ALTER EVENT nightly COMMENT 'changed'",
+            "event `c`.`nightly`",
+        ),
+        (
+            "DROP PROCEDURE p; CREATE PROCEDURE p() DO 1",
+            "procedure `c`.`p`",
+        ), // the database's collation is new
+        (
+            "DROP PROCEDURE p; SET sql_mode = 'ANSI_QUOTES'; CREATE PROCEDURE p() DO 1",
+            "procedure `c`.`p`",
+        ),
         (
             "DROP TRIGGER one; CREATE TRIGGER one BEFORE INSERT ON digit FOR EACH ROW SET @a = 1",
             "trigger order",
@@ -51,7 +72,10 @@ fn every_kind_of_change_shows() {
             let before = db.snapshot();
             db.execute(&format!("USE c; {change}"));
             let difference = before.diff(&db.snapshot()).unwrap_or_default();
-            assert!(difference.contains(heading), "expected {heading} in: {difference}");
+            assert!(
+                difference.contains(heading),
+                "expected {heading} in: {difference}"
+            );
         });
     });
 }

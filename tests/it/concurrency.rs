@@ -22,7 +22,12 @@ fn observe(db: &Db, sql: &str, rules: Rules, args: &[&str]) -> Traffic {
 }
 
 fn used_connections(traffic: &Traffic) -> usize {
-    traffic.events.iter().map(|event| event.query.connection).collect::<HashSet<_>>().len()
+    traffic
+        .events
+        .iter()
+        .map(|event| event.query.connection)
+        .collect::<HashSet<_>>()
+        .len()
 }
 
 #[test]
@@ -30,10 +35,21 @@ fn n_creates_are_in_flight_at_width_n_and_never_more() {
     on_each_own_server(|db| {
         for width in [1, 4, 8, 16] {
             // The owner keeps each CREATE in flight long enough for one too many to show.
-            let rules = Rules::default().owner(Owner::new(20, 0)).on_query(gather(width, creates_table));
-            let traffic = observe(db, &small_tables(48, Drops::With), rules, &["-j", &width.to_string()]);
+            let rules = Rules::default()
+                .owner(Owner::new(20, 0))
+                .on_query(gather(width, creates_table));
+            let traffic = observe(
+                db,
+                &small_tables(48, Drops::With),
+                rules,
+                &["-j", &width.to_string()],
+            );
             assert_eq!(traffic.peak(|query| query.creates() > 0), width);
-            assert_eq!(used_connections(&traffic), width + 1, "the working connections and the control one");
+            assert_eq!(
+                used_connections(&traffic),
+                width + 1,
+                "the working connections and the control one"
+            );
         }
     });
 }
@@ -41,9 +57,22 @@ fn n_creates_are_in_flight_at_width_n_and_never_more() {
 #[test]
 fn rows_load_before_the_last_table_is_created() {
     on_each_own_server(|db| {
-        let traffic = observe(db, &small_tables(48, Drops::With), Rules::default(), &["-j", "4"]);
-        let first_rows_done = traffic.with("row of t").map(|event| event.ended).min().expect("rows");
-        let last_create_sent = traffic.with("CREATE TABLE `t").map(|event| event.sent).max().expect("tables");
+        let traffic = observe(
+            db,
+            &small_tables(48, Drops::With),
+            Rules::default(),
+            &["-j", "4"],
+        );
+        let first_rows_done = traffic
+            .with("row of t")
+            .map(|event| event.ended)
+            .min()
+            .expect("rows");
+        let last_create_sent = traffic
+            .with("CREATE TABLE `t")
+            .map(|event| event.sent)
+            .max()
+            .expect("tables");
         assert!(first_rows_done < last_create_sent);
     });
 }
@@ -51,22 +80,46 @@ fn rows_load_before_the_last_table_is_created() {
 #[test]
 fn width_one_keeps_file_order() {
     on_own_server(Flavor::MariaDb, |db| {
-        let traffic = observe(db, &small_tables(20, Drops::With), Rules::default(), &["-j", "1"]);
-        let sent: Vec<u8> = traffic.events.iter().flat_map(|event| event.query.sql.clone()).collect();
+        let traffic = observe(
+            db,
+            &small_tables(20, Drops::With),
+            Rules::default(),
+            &["-j", "1"],
+        );
+        let sent: Vec<u8> = traffic
+            .events
+            .iter()
+            .flat_map(|event| event.query.sql.clone())
+            .collect();
         let sent = String::from_utf8_lossy(&sent);
-        let steps = (0..20).flat_map(|n| [format!("CREATE TABLE `t{n:03}`"), format!("row of t{n:03}")]);
-        assert!(steps.map(|step| sent.find(&step).expect("every step is sent")).is_sorted());
+        let steps =
+            (0..20).flat_map(|n| [format!("CREATE TABLE `t{n:03}`"), format!("row of t{n:03}")]);
+        assert!(
+            steps
+                .map(|step| sent.find(&step).expect("every step is sent"))
+                .is_sorted()
+        );
     });
 }
 
 #[test]
 fn load_concurrency_caps_heavy_work_in_a_wide_pool() {
-    let sql = ["t_a", "t_b", "t_c"].map(|name| large_table(name, 18, Drops::With)).concat();
+    let sql = ["t_a", "t_b", "t_c"]
+        .map(|name| large_table(name, 18, Drops::With))
+        .concat();
     on_own_server(Flavor::MariaDb, |db| {
         for cap in [1, 2] {
             let rules = Rules::default().on_query(gather(cap, loads_rows));
-            let traffic = observe(db, &sql, rules, &["-j", "8", "--load-concurrency", &cap.to_string()]);
-            assert_eq!(traffic.peak(|query| loads_rows(query) || builds_index(query)), cap);
+            let traffic = observe(
+                db,
+                &sql,
+                rules,
+                &["-j", "8", "--load-concurrency", &cap.to_string()],
+            );
+            assert_eq!(
+                traffic.peak(|query| loads_rows(query) || builds_index(query)),
+                cap
+            );
         }
     });
 }
@@ -78,9 +131,18 @@ fn a_large_table_loads_over_several_connections_and_is_indexed_afterwards() {
         let args = ["-j", "4", "--load-concurrency", "4"];
         let traffic = observe(db, &large_table("t", 40, Drops::With), rules, &args);
         assert!(traffic.peak(loads_rows) >= 2);
-        let rows_done = traffic.events.iter().filter(|e| loads_rows(&e.query)).map(|e| e.ended).max();
-        let index_sent =
-            traffic.events.iter().find(|e| builds_index(&e.query)).expect("a deferred index").sent;
+        let rows_done = traffic
+            .events
+            .iter()
+            .filter(|e| loads_rows(&e.query))
+            .map(|e| e.ended)
+            .max();
+        let index_sent = traffic
+            .events
+            .iter()
+            .find(|e| builds_index(&e.query))
+            .expect("a deferred index")
+            .sent;
         assert!(rows_done < Some(index_sent));
     });
 }
@@ -88,8 +150,17 @@ fn a_large_table_loads_over_several_connections_and_is_indexed_afterwards() {
 #[test]
 fn a_small_table_costs_about_one_round_trip() {
     on_each_own_server(|db| {
-        let traffic = observe(db, &small_tables(100, Drops::With), Rules::default(), &["-j", "4"]);
-        assert!(traffic.round_trips <= 150, "{} round trips for 100 tables", traffic.round_trips);
+        let traffic = observe(
+            db,
+            &small_tables(100, Drops::With),
+            Rules::default(),
+            &["-j", "4"],
+        );
+        assert!(
+            traffic.round_trips <= 150,
+            "{} round trips for 100 tables",
+            traffic.round_trips
+        );
         assert_eq!(traffic.pings, 0);
         // Once for each connection and once more for the dump's own line is plenty.
         assert!(traffic.with("SET NAMES").count() <= 2 * used_connections(&traffic));
@@ -100,7 +171,11 @@ fn a_small_table_costs_about_one_round_trip() {
 fn one_row_inserts_share_round_trips() {
     on_each_own_server(|db| {
         let traffic = observe(db, &one_row_inserts(2000), Rules::default(), &["-j", "4"]);
-        assert!(traffic.round_trips <= 60, "{} round trips for 2000 INSERTs", traffic.round_trips);
+        assert!(
+            traffic.round_trips <= 60,
+            "{} round trips for 2000 INSERTs",
+            traffic.round_trips
+        );
     });
 }
 
@@ -113,14 +188,27 @@ fn a_serial_script_shares_round_trips() {
     );
     on_each_own_server(|db| {
         let traffic = observe(db, &sql, Rules::default(), &["-j", "4"]);
-        assert!(traffic.round_trips <= 60, "{} round trips for 1000 statements", traffic.round_trips);
+        assert!(
+            traffic.round_trips <= 60,
+            "{} round trips for 1000 statements",
+            traffic.round_trips
+        );
     });
 }
 
 #[test]
 fn connections_open_only_for_work_that_exists() {
     on_own_server(Flavor::MariaDb, |db| {
-        let traffic = observe(db, &small_tables(2, Drops::With), Rules::default(), &["-j", "64"]);
-        assert!(used_connections(&traffic) <= 6, "{} connections for 2 tables", used_connections(&traffic));
+        let traffic = observe(
+            db,
+            &small_tables(2, Drops::With),
+            Rules::default(),
+            &["-j", "64"],
+        );
+        assert!(
+            used_connections(&traffic) <= 6,
+            "{} connections for 2 tables",
+            used_connections(&traffic)
+        );
     });
 }

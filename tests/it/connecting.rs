@@ -41,7 +41,9 @@ fn flags_in_the_clients_spellings() {
             format!("--url|mysql://app:s3cr%23t%20p%40ss%2Fword@127.0.0.1:{port}/c"),
         ];
         check_all(cases, |flags| {
-            let command = Restow::new("restore").args(["--no-defaults", "-v"]).args(flags.split('|'));
+            let command = Restow::new("restore")
+                .args(["--no-defaults", "-v"])
+                .args(flags.split('|'));
             assert_logs_in(db, command, "app").never_prints("s3cr");
         });
     });
@@ -51,14 +53,23 @@ fn flags_in_the_clients_spellings() {
 fn environment_variables() {
     on_own_server(Flavor::MariaDb, |db| {
         account(db, "app", "");
-        let command =
-            || Restow::new("restore").args(["--no-defaults", "-uapp", "-Dc"]).env("MYSQL_PWD", PASSWORD);
+        let command = || {
+            Restow::new("restore")
+                .args(["--no-defaults", "-uapp", "-Dc"])
+                .env("MYSQL_PWD", PASSWORD)
+        };
         assert_logs_in(
             db,
-            command().env("MYSQL_HOST", "127.0.0.1").env("MYSQL_TCP_PORT", db.port.to_string()),
+            command()
+                .env("MYSQL_HOST", "127.0.0.1")
+                .env("MYSQL_TCP_PORT", db.port.to_string()),
             "app",
         );
-        assert_logs_in(db, command().env("MYSQL_UNIX_PORT", db.value("SELECT @@socket")), "app");
+        assert_logs_in(
+            db,
+            command().env("MYSQL_UNIX_PORT", db.value("SELECT @@socket")),
+            "app",
+        );
     });
 }
 
@@ -69,7 +80,10 @@ fn option_files_and_their_precedence() {
             account(db, name, "");
         }
         let (home, (closed, _listener, _stream)) = (Scratch::default(), closed_port());
-        let password = home.write("password.cnf", format!("[client]\npassword = \"{PASSWORD}\"  # quoted\n"));
+        let password = home.write(
+            "password.cnf",
+            format!("[client]\npassword = \"{PASSWORD}\"  # quoted\n"),
+        );
         home.write("conf.d/port.cnf", format!("[client]\nport={}\n", db.port));
         home.write("conf.d/port.cnf.bak", format!("[client]\nport={closed}\n"));
         let lines = [
@@ -94,35 +108,68 @@ fn option_files_and_their_precedence() {
 
         // Files win over the environment, which here leads nowhere.
         let command = || {
-            let command = Restow::new("restore").env("HOME", home.path()).env("MYSQL_PWD", "wrong");
-            command.env("MYSQL_HOST", "127.0.0.1").env("MYSQL_TCP_PORT", closed.to_string())
+            let command = Restow::new("restore")
+                .env("HOME", home.path())
+                .env("MYSQL_PWD", "wrong");
+            command
+                .env("MYSQL_HOST", "127.0.0.1")
+                .env("MYSQL_TCP_PORT", closed.to_string())
         };
         assert_logs_in(db, command().arg("-Dc"), "app");
         assert_logs_in(db, command().args(["-Dc", "-uother"]), "other");
         assert_logs_in(
             db,
-            command().env("HOME", "/nonexistent").arg("--defaults-file").arg(&main).arg("-Dc"),
+            command()
+                .env("HOME", "/nonexistent")
+                .arg("--defaults-file")
+                .arg(&main)
+                .arg("-Dc"),
             "app",
         );
         // The extra file is read before ~/.my.cnf, so it adds the database but does not change the user.
-        assert_logs_in(db, command().arg(format!("--defaults-extra-file={}", extra.display())), "app");
+        assert_logs_in(
+            db,
+            command().arg(format!("--defaults-extra-file={}", extra.display())),
+            "app",
+        );
 
-        command().args(["--no-defaults", "-Dc"]).arg(shop()).run().exits(4);
-        command().arg("--defaults-file").arg(&extra).arg(shop()).run().exits(4);
-        let run = command().args(["--defaults-file", "absent.cnf"]).arg(shop()).run().says("absent.cnf");
+        command()
+            .args(["--no-defaults", "-Dc"])
+            .arg(shop())
+            .run()
+            .exits(4);
+        command()
+            .arg("--defaults-file")
+            .arg(&extra)
+            .arg(shop())
+            .run()
+            .exits(4);
+        let run = command()
+            .args(["--defaults-file", "absent.cnf"])
+            .arg(shop())
+            .run()
+            .says("absent.cnf");
         assert!(matches!(run.code, 2 | 4), "{run}");
     });
 }
 
 #[test]
 fn a_bare_p_without_a_terminal_fails_clearly() {
-    let Some(setsid) = find_program("setsid") else { return skip("setsid is not installed") };
+    let Some(setsid) = find_program("setsid") else {
+        return skip("setsid is not installed");
+    };
     on_own_server(Flavor::MariaDb, |db| {
         let mut detached = Command::new(setsid);
         detached.arg("--wait").arg(binary_path());
-        let command = Restow::from_command(detached).args(["restore", "--no-defaults"]).args(db.flags());
+        let command = Restow::from_command(detached)
+            .args(["restore", "--no-defaults"])
+            .args(db.flags());
         // The word after -p is the input, not the password.
-        let run = command.args(["-Dc", "-p"]).arg(shop()).run().says("terminal");
+        let run = command
+            .args(["-Dc", "-p"])
+            .arg(shop())
+            .run()
+            .says("terminal");
         assert!(matches!(run.code, 2 | 4), "{run}");
         assert_eq!(db.tables("c"), [""; 0]);
     });
@@ -143,7 +190,13 @@ fn a_wrong_password_exits_4_and_is_never_printed() {
                 .says("denied")
                 .never_prints("hunter2");
         }
-        wrong.restore().arg("--no-such-flag").arg(shop()).run().exits(2).never_prints("hunter2");
+        wrong
+            .restore()
+            .arg("--no-such-flag")
+            .arg(shop())
+            .run()
+            .exits(2)
+            .never_prints("hunter2");
         let url = |port: &str| {
             let url = format!("mysql://app:hunter2@127.0.0.1:{port}/c");
             Restow::new("restore")
@@ -160,8 +213,14 @@ fn a_wrong_password_exits_4_and_is_never_printed() {
 #[test]
 fn a_closed_port_exits_4_with_the_cause() {
     let (port, _listener, _stream) = closed_port();
-    let command = Restow::new("restore").args(["--no-defaults", "-h127.0.0.1", &format!("-P{port}"), "-Dc"]);
-    command.arg(shop()).run().exits(4).says("refused").says(&port.to_string());
+    let command =
+        Restow::new("restore").args(["--no-defaults", "-h127.0.0.1", &format!("-P{port}"), "-Dc"]);
+    command
+        .arg(shop())
+        .run()
+        .exits(4)
+        .says("refused")
+        .says(&port.to_string());
 }
 
 #[test]
@@ -171,7 +230,11 @@ fn an_account_with_few_connections_gets_by_with_them() {
     on_each_own_server(|db| {
         let expected = db.reference(&script);
         check_all([1, 3], |limit| {
-            let limited = account(db, &format!("only{limit}"), &format!("WITH MAX_USER_CONNECTIONS {limit}"));
+            let limited = account(
+                db,
+                &format!("only{limit}"),
+                &format!("WITH MAX_USER_CONNECTIONS {limit}"),
+            );
             db.assert_restores(limited.restore().args(["-j", "8"]).arg(&script), &expected)
                 .says("connection");
         });
@@ -183,13 +246,27 @@ fn an_account_with_one_database_restores_a_dump() {
     let scratch = Scratch::default();
     on_each_own_server(|db| {
         let (dump, tenant) = (shop_dump(db, &scratch), account(db, "tenant", ""));
-        let tables_and_rows = |heading: &str| heading.starts_with("table") || heading.starts_with("rows");
+        let tables_and_rows =
+            |heading: &str| heading.starts_with("table") || heading.starts_with("rows");
         let expected = db.reference(&dump).filtered(tables_and_rows);
 
-        tenant.restore().arg(&dump).run().exits(1).says("--skip-definer");
+        tenant
+            .restore()
+            .arg(&dump)
+            .run()
+            .exits(1)
+            .says("--skip-definer");
         db.wipe();
-        tenant.restore().arg("--skip-definer").arg(&dump).run().succeeds();
-        assert_eq!(expected.diff(&db.snapshot().filtered(tables_and_rows)), None);
+        tenant
+            .restore()
+            .arg("--skip-definer")
+            .arg(&dump)
+            .run()
+            .succeeds();
+        assert_eq!(
+            expected.diff(&db.snapshot().filtered(tables_and_rows)),
+            None
+        );
         assert_eq!(tenant.count("c.big_spenders"), 2);
         tenant.verify().arg(&dump).run().succeeds();
     });
@@ -198,14 +275,25 @@ fn an_account_with_one_database_restores_a_dump() {
 #[test]
 fn replication_lines_that_need_more_rights_come_with_a_remedy() {
     let scratch = Scratch::default();
-    let header = "SET @MYSQLDUMP_TEMP_LOG_BIN = @@SESSION.SQL_LOG_BIN;\nSET @@SESSION.SQL_LOG_BIN= 0;\n";
+    let header =
+        "SET @MYSQLDUMP_TEMP_LOG_BIN = @@SESSION.SQL_LOG_BIN;\nSET @@SESSION.SQL_LOG_BIN= 0;\n";
     let trailer = "SET @@SESSION.SQL_LOG_BIN = @MYSQLDUMP_TEMP_LOG_BIN;\n";
     let script = scratch.write("gtid.sql", format!("{header}{}{trailer}", small_tables(2)));
     on_each_own_server(|db| {
         let tenant = account(db, "tenant", "");
-        tenant.restore().arg(&script).run().exits(1).says("--skip-replication-state");
+        tenant
+            .restore()
+            .arg(&script)
+            .run()
+            .exits(1)
+            .says("--skip-replication-state");
         db.wipe();
-        tenant.restore().arg("--skip-replication-state").arg(&script).run().succeeds();
+        tenant
+            .restore()
+            .arg("--skip-replication-state")
+            .arg(&script)
+            .run()
+            .succeeds();
         assert_eq!(db.tables("c"), ["t0", "t1"]);
     });
 }

@@ -19,7 +19,11 @@ impl Drops {
     pub const BOTH: [Drops; 2] = [Drops::With, Drops::Without];
 
     fn of(self, kind: &str, name: &str) -> String {
-        if self == Drops::With { format!("DROP {kind} IF EXISTS `{name}`;\n") } else { String::new() }
+        if self == Drops::With {
+            format!("DROP {kind} IF EXISTS `{name}`;\n")
+        } else {
+            String::new()
+        }
     }
 }
 
@@ -59,8 +63,15 @@ fn dumped(drops: Drops, name: &str, definition: &str, rows: &str) -> String {
 pub fn small_tables(count: usize, drops: Drops) -> String {
     let table = |n| {
         let name = format!("t{n:03}");
-        let rows = inserts(&format!("`{name}`"), 1, 5, |id| format!("({id},'row of {name}')"));
-        dumped(drops, &name, "(`id` int NOT NULL, `v` varchar(40), PRIMARY KEY (`id`)) ENGINE=InnoDB", &rows)
+        let rows = inserts(&format!("`{name}`"), 1, 5, |id| {
+            format!("({id},'row of {name}')")
+        });
+        dumped(
+            drops,
+            &name,
+            "(`id` int NOT NULL, `v` varchar(40), PRIMARY KEY (`id`)) ENGINE=InnoDB",
+            &rows,
+        )
     };
     HEADER.to_string() + &(0..count).map(table).collect::<String>()
 }
@@ -69,7 +80,12 @@ pub fn small_tables(count: usize, drops: Drops) -> String {
 pub fn one_row_inserts(rows: usize) -> String {
     let rows = inserts("`t`", rows, 1, |id| format!("({id})"));
     HEADER.to_string()
-        + &dumped(Drops::With, "t", "(`id` int NOT NULL, PRIMARY KEY (`id`)) ENGINE=InnoDB", &rows)
+        + &dumped(
+            Drops::With,
+            "t",
+            "(`id` int NOT NULL, PRIMARY KEY (`id`)) ENGINE=InnoDB",
+            &rows,
+        )
 }
 
 /// One table with secondary indexes. Over 16 MB, restow builds those after the rows.
@@ -79,12 +95,21 @@ pub fn large_table(name: &str, megabytes: usize, drops: Drops) -> String {
     let pad = "x".repeat(980);
     let row = |id| format!("({id},{},{},'{pad}')", id * 7919 % 10_007, id % 13);
     HEADER.to_string()
-        + &dumped(drops, name, definition, &inserts(&format!("`{name}`"), megabytes * 2, 500, row))
+        + &dumped(
+            drops,
+            name,
+            definition,
+            &inserts(&format!("`{name}`"), megabytes * 2, 500, row),
+        )
 }
 
 /// A dump with every kind of table and object that a retry must treat in its own way.
 pub fn mixed(drops: Drops) -> String {
-    let pairs = |name: &str| inserts(&format!("`{name}`"), 3, 20, |n| format!("({n},{})", n % 7 + 1));
+    let pairs = |name: &str| {
+        inserts(&format!("`{name}`"), 3, 20, |n| {
+            format!("({n},{})", n % 7 + 1)
+        })
+    };
     let table = |name, definition| dumped(drops, name, definition, &pairs(name));
     let generated = inserts("`t_generated` (`v`)", 3, 20, |n| format!("({n})"));
     [

@@ -8,7 +8,9 @@ use crate::binary::Run;
 use crate::fault_scripts::{
     Drops, JOURNAL, builds_index, large_table, loads_rows, mixed, rotation, small_tables,
 };
-use crate::harness::{Db, Scratch, check_all, fresh_server, on_each_own_server, on_own_server, soak};
+use crate::harness::{
+    Db, Scratch, check_all, fresh_server, on_each_own_server, on_own_server, soak,
+};
 use crate::interference::{Paused, Proxied, error_at, first_seed, once, tally};
 use crate::proxy::{Action, Dice, Fault, Query};
 use crate::server::Flavor;
@@ -25,8 +27,15 @@ fn survives(
     choose: impl Fn(&Query) -> Option<Fault> + Send + Sync + 'static,
 ) -> Run {
     let target = Proxied::hooked(db, once(choose));
-    let run = db.assert_restores(target.restore().args(["--json", "-j", "4"]).arg(script), expected);
-    assert_eq!(target.traffic().faults().count(), 1, "the fault was never reached\n{run}");
+    let run = db.assert_restores(
+        target.restore().args(["--json", "-j", "4"]).arg(script),
+        expected,
+    );
+    assert_eq!(
+        target.traffic().faults().count(),
+        1,
+        "the fault was never reached\n{run}"
+    );
     run
 }
 
@@ -41,7 +50,11 @@ fn random_cuts(seed: u64, budget: usize) -> impl Fn(&Query) -> Action {
     move |query| {
         armed.fetch_or(query.creates() > 0, SeqCst);
         let strikes = armed.load(SeqCst) && dice.one_in(4) && made.fetch_add(1, SeqCst) < budget;
-        if strikes { Action::Break(dice.cut(query)) } else { Action::Pass }
+        if strikes {
+            Action::Break(dice.cut(query))
+        } else {
+            Action::Pass
+        }
     }
 }
 
@@ -58,7 +71,10 @@ fn seeded_cuts_leave_the_clients_end_state() {
             let width = ["1", "3", "8"][runs % 3];
             eprintln!("seed {seed}");
             let target = Proxied::hooked(db, random_cuts(seed, 10));
-            db.assert_restores(target.restore().args(["-j", width]).arg(&scripts[which]), &expected[which]);
+            db.assert_restores(
+                target.restore().args(["-j", width]).arg(&scripts[which]),
+                &expected[which],
+            );
             for fault in target.traffic().faults() {
                 cuts += 1;
                 lost_replies += usize::from(matches!(fault, Fault::LoseReply | Fault::Orphan(_)));
@@ -91,8 +107,9 @@ fn each_kind_of_statement_survives_a_cut_before_and_after_it() {
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_each_own_server(|db| {
         let expected = db.reference(&script);
-        let cases =
-            statements.into_iter().flat_map(|text| ["before", "after", "reply"].map(|cut| (text, cut)));
+        let cases = statements
+            .into_iter()
+            .flat_map(|text| ["before", "after", "reply"].map(|cut| (text, cut)));
         check_all(cases, |&(text, cut)| {
             survives(db, &script, &expected, move |query| {
                 let start = query.statement_with(text)?;
@@ -114,9 +131,15 @@ fn a_large_table_survives_faults_at_its_rows_commits_and_indexes() {
     on_each_own_server(|db| {
         let expected = db.reference(&script);
         // The orphan keeps the chunk's transaction open, so the retry has to wait for it.
-        survives(db, &script, &expected, |query| loads_rows(query).then_some(ORPHAN));
-        survives(db, &script, &expected, |query| builds_index(query).then_some(ORPHAN));
-        survives(db, &script, &expected, |query| builds_index(query).then_some(Fault::LoseReply));
+        survives(db, &script, &expected, |query| {
+            loads_rows(query).then_some(ORPHAN)
+        });
+        survives(db, &script, &expected, |query| {
+            builds_index(query).then_some(ORPHAN)
+        });
+        survives(db, &script, &expected, |query| {
+            builds_index(query).then_some(Fault::LoseReply)
+        });
         let loading = AtomicBool::new(false);
         survives(db, &script, &expected, move |query| {
             loading.fetch_or(loads_rows(query), SeqCst);
@@ -137,7 +160,9 @@ fn deadlocks_and_lock_timeouts_are_retried() {
             (1213, "CREATE TABLE `t_child`"),
         ];
         check_all(cases, |&(code, text)| {
-            let run = survives(db, &script, &expected, move |query| error_at(query, text, code));
+            let run = survives(db, &script, &expected, move |query| {
+                error_at(query, text, code)
+            });
             assert!(run.total("retries") >= 1, "{run}");
         });
     });
@@ -150,7 +175,13 @@ fn a_permanent_error_is_not_retried() {
     let script = scratch.write("dump.sql", small_tables(3, Drops::With) + bad);
     on_each_own_server(|db| {
         let target = Proxied::watching(db);
-        let run = target.restore().arg("--json").arg(&script).run().exits(1).says("1060");
+        let run = target
+            .restore()
+            .arg("--json")
+            .arg(&script)
+            .run()
+            .exits(1)
+            .says("1060");
         assert_eq!((run.total("retries"), run.total("failed")), (0, 1), "{run}");
         assert_eq!(target.traffic().with("`twice` int").count(), 1);
     });
@@ -162,7 +193,9 @@ fn losing_every_connection_at_once_is_survived() {
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_each_own_server(|db| {
         let expected = db.reference(&script);
-        let paused = Paused::at(db, "INSERT INTO `t_keyless`", |restore| restore.arg("--json").arg(&script));
+        let paused = Paused::at(db, "INSERT INTO `t_keyless`", |restore| {
+            restore.arg("--json").arg(&script)
+        });
         paused.target.proxy.cut_all();
         let run = paused.finish().succeeds();
         assert!(run.total("retries") >= 1, "{run}");
@@ -173,26 +206,37 @@ fn losing_every_connection_at_once_is_survived() {
 #[test]
 fn seeded_server_crashes_are_survived() {
     let scratch = Scratch::default();
-    let script =
-        scratch.write("dump.sql", mixed(Drops::Without) + &large_table("t_large", 20, Drops::Without));
+    let script = scratch.write(
+        "dump.sql",
+        mixed(Drops::Without) + &large_table("t_large", 20, Drops::Without),
+    );
     for flavor in Flavor::ALL {
-        let Some(mut server) = fresh_server(flavor, &[]) else { continue };
+        let Some(mut server) = fresh_server(flavor, &[]) else {
+            continue;
+        };
         let db = Db::on(&server);
         let expected = db.reference(&script);
         let crashes = if soak() { 10 } else { 1 };
         for seed in first_seed()..first_seed() + crashes {
             db.wipe();
-            let (nth, seen) = (fastrand::Rng::with_seed(seed).usize(..10), AtomicUsize::new(0));
+            let (nth, seen) = (
+                fastrand::Rng::with_seed(seed).usize(..10),
+                AtomicUsize::new(0),
+            );
             let stop = move |query: &Query| loads_rows(query) && seen.fetch_add(1, SeqCst) == nth;
-            let paused =
-                Paused::try_at(&db, stop, |restore| restore.args(["--json", "-j", "4"]).arg(&script));
-            let paused = paused.unwrap_or_else(|run| panic!("seed {seed}: too few loads to crash at\n{run}"));
+            let paused = Paused::try_at(&db, stop, |restore| {
+                restore.args(["--json", "-j", "4"]).arg(&script)
+            });
+            let paused = paused
+                .unwrap_or_else(|run| panic!("seed {seed}: too few loads to crash at\n{run}"));
             server.restart();
             let run = paused.finish().succeeds();
             assert!(run.total("retries") >= 1, "{run}");
             db.assert_state(&expected, format!("seed {seed}\n{run}"));
         }
-        tally(format!("{flavor}: restores survived {crashes} kills of the server"));
+        tally(format!(
+            "{flavor}: restores survived {crashes} kills of the server"
+        ));
     }
 }
 
@@ -203,16 +247,26 @@ fn retries_end_when_nothing_progresses_and_the_run_can_be_resumed() {
     on_own_server(Flavor::MariaDb, |db| {
         let expected = db.reference(&script);
         let text = "CREATE TABLE `t003`";
-        let target =
-            Proxied::hooked(
-                db,
-                |query| {
-                    if query.has(text) { Action::Break(Fault::CutBefore) } else { Action::Pass }
-                },
-            );
-        assert_gave_up(&target.restore().args(["--retry-for", "3"]).arg(&script).run().says("t003"));
+        let target = Proxied::hooked(db, |query| {
+            if query.has(text) {
+                Action::Break(Fault::CutBefore)
+            } else {
+                Action::Pass
+            }
+        });
+        assert_gave_up(
+            &target
+                .restore()
+                .args(["--retry-for", "3"])
+                .arg(&script)
+                .run()
+                .says("t003"),
+        );
         assert!(target.traffic().with(text).count() > 1);
-        db.assert_state(&expected, db.restore().arg("--resume").arg(&script).run().succeeds());
+        db.assert_state(
+            &expected,
+            db.restore().arg("--resume").arg(&script).run().succeeds(),
+        );
     });
 }
 
@@ -221,7 +275,11 @@ fn a_reply_that_never_comes_is_noticed_and_settled() {
     let scratch = Scratch::default();
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_own_server(Flavor::MariaDb, |db| {
-        let choose = |query: &Query| query.has("INSERT INTO `t_keyless`").then_some(Fault::BlackHole);
+        let choose = |query: &Query| {
+            query
+                .has("INSERT INTO `t_keyless`")
+                .then_some(Fault::BlackHole)
+        };
         survives(db, &script, &db.reference(&script), choose);
     });
 }
@@ -232,11 +290,22 @@ fn a_server_that_goes_silent_ends_the_run() {
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_own_server(Flavor::MariaDb, |db| {
         let expected = db.reference(&script);
-        let target =
-            Proxied::hooked(db, once(|query| query.has("`t_keyless` VALUES").then_some(Fault::Silence)));
-        assert_gave_up(&target.restore().args(["--retry-for", "3"]).arg(&script).run());
+        let target = Proxied::hooked(
+            db,
+            once(|query| query.has("`t_keyless` VALUES").then_some(Fault::Silence)),
+        );
+        assert_gave_up(
+            &target
+                .restore()
+                .args(["--retry-for", "3"])
+                .arg(&script)
+                .run(),
+        );
         drop(target);
-        db.assert_state(&expected, db.restore().arg("--resume").arg(&script).run().succeeds());
+        db.assert_state(
+            &expected,
+            db.restore().arg("--resume").arg(&script).run().succeeds(),
+        );
     });
 }
 
@@ -251,7 +320,10 @@ INSERT INTO `t` SELECT `v` + @total FROM `scratch`;
     let scratch = Scratch::default();
     let script = scratch.write("dump.sql", sql);
     on_each_own_server(|db| {
-        let target = Proxied::hooked(db, once(|query| query.has("+ @total").then_some(Fault::LoseReply)));
+        let target = Proxied::hooked(
+            db,
+            once(|query| query.has("+ @total").then_some(Fault::LoseReply)),
+        );
         target.restore().arg(&script).run().exits(1).says("replay");
         assert_eq!(db.column("SELECT v FROM c.t"), ["4", "5"]);
     });
@@ -263,9 +335,14 @@ fn no_journal_leaves_no_trace() {
     let script = scratch.write("dump.sql", mixed(Drops::With));
     on_each_own_server(|db| {
         let (expected, target) = (db.reference(&script), Proxied::watching(db));
-        db.assert_restores(target.restore().arg("--no-journal").arg(&script), &expected).says("journal");
+        db.assert_restores(target.restore().arg("--no-journal").arg(&script), &expected)
+            .says("journal");
         let traffic = target.traffic();
-        assert!(!traffic.with(JOURNAL).any(|event| event.query.creates() > 0 || event.query.has("INSERT")));
+        assert!(
+            !traffic
+                .with(JOURNAL)
+                .any(|event| event.query.creates() > 0 || event.query.has("INSERT"))
+        );
     });
 }
 
@@ -275,8 +352,10 @@ fn no_journal_never_doubles_rows_after_a_lost_reply() {
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_each_own_server(|db| {
         let expected = db.reference(&script);
-        let target =
-            Proxied::hooked(db, once(|query| query.has("`t_keyless` VALUES").then_some(Fault::LoseReply)));
+        let target = Proxied::hooked(
+            db,
+            once(|query| query.has("`t_keyless` VALUES").then_some(Fault::LoseReply)),
+        );
         let run = target.restore().arg("--no-journal").arg(&script).run();
         assert_eq!(target.traffic().faults().count(), 1);
         if run.code == 0 {

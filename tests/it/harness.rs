@@ -22,13 +22,19 @@ pub fn soak() -> bool {
 
 /// Says that the test is skipped for want of something that `RESTOW_REQUIRE_ALL=1` demands.
 pub fn skip(reason: &str) {
-    assert!(variable("RESTOW_REQUIRE_ALL").is_none_or(|value| value != "1"), "cannot skip: {reason}");
+    assert!(
+        variable("RESTOW_REQUIRE_ALL").is_none_or(|value| value != "1"),
+        "cannot skip: {reason}"
+    );
     skip_optional(reason);
 }
 
 pub fn skip_optional(reason: &str) {
     // Unlike eprintln!, this gets past the test runner's capture.
-    let line = format!("SKIPPED {}: {reason}\n", thread::current().name().unwrap_or("a test"));
+    let line = format!(
+        "SKIPPED {}: {reason}\n",
+        thread::current().name().unwrap_or("a test")
+    );
     let _ = std::io::stderr().write_all(line.as_bytes());
 }
 
@@ -36,7 +42,9 @@ pub fn skip_optional(reason: &str) {
 /// The test may use only the databases `c` and `c_*`, and must change nothing else.
 pub fn on_each_server(mut test: impl FnMut(&Db)) {
     static EXTERNAL: Mutex<Option<Db>> = Mutex::new(None);
-    let Some(url) = variable("RESTOW_TEST_URL") else { return on_each_own_server(test) };
+    let Some(url) = variable("RESTOW_TEST_URL") else {
+        return on_each_own_server(test);
+    };
     let mut db = EXTERNAL.lock().unwrap_or_else(PoisonError::into_inner);
     let db = Cleanup(db.get_or_insert_with(|| Db::external(&url)));
     db.0.wipe();
@@ -54,7 +62,9 @@ pub fn on_each_own_server(mut test: impl FnMut(&Db)) {
 pub fn on_own_server(flavor: Flavor, test: impl FnOnce(&Db)) {
     static SHARED: [Mutex<Option<Server>>; 2] = [const { Mutex::new(None) }; 2];
     // A failed test poisons the lock, but the wipe below undoes what it left.
-    let mut server = SHARED[flavor as usize].lock().unwrap_or_else(PoisonError::into_inner);
+    let mut server = SHARED[flavor as usize]
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner);
     if server.is_none() {
         *server = fresh_server(flavor, &[]);
     }
@@ -68,17 +78,28 @@ pub fn on_own_server(flavor: Flavor, test: impl FnOnce(&Db)) {
 pub fn fresh_server(flavor: Flavor, args: &[&str]) -> Option<Server> {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(fast_folder);
     if variable("RESTOW_TEST_URL").is_some() {
-        skip_optional(&format!("it needs a {flavor} of its own, and RESTOW_TEST_URL is set"));
+        skip_optional(&format!(
+            "it needs a {flavor} of its own, and RESTOW_TEST_URL is set"
+        ));
         return None;
     }
     if !flavor.is_installed() {
-        skip(&format!("{flavor} is not installed (for MySQL, set RESTOW_MYSQL_HOME)"));
+        skip(&format!(
+            "{flavor} is not installed (for MySQL, set RESTOW_MYSQL_HOME)"
+        ));
         return None;
     }
-    let mut all = vec!["--local-infile=1", "--innodb-buffer-pool-size=256M", "--performance-schema=0"];
+    let mut all = vec![
+        "--local-infile=1",
+        "--innodb-buffer-pool-size=256M",
+        "--performance-schema=0",
+    ];
     if flavor == Flavor::MySql {
         // The binary log stays on, as it is by default, but must not fill the data folder.
-        all.extend(["--log-bin-trust-function-creators=1", "--max-binlog-size=32M"]);
+        all.extend([
+            "--log-bin-trust-function-creators=1",
+            "--max-binlog-size=32M",
+        ]);
         all.extend(["--binlog-expire-logs-seconds=1", "--innodb-doublewrite=0"]);
         all.push("--loose-mysql-native-password=ON");
     }
@@ -106,46 +127,77 @@ pub struct Db {
 impl Db {
     /// Wipes a server that the tests started.
     pub fn on(server: &Server) -> Db {
-        let db = Db { endpoint: server.endpoint().clone(), others: None };
+        let db = Db {
+            endpoint: server.endpoint().clone(),
+            others: None,
+        };
         db.wipe();
         db
     }
 
     fn external(url: &str) -> Db {
-        let url = mysql::Opts::from_url(url).expect("RESTOW_TEST_URL is mysql://user:password@host:port");
+        let url =
+            mysql::Opts::from_url(url).expect("RESTOW_TEST_URL is mysql://user:password@host:port");
         let mut endpoint = Endpoint {
             flavor: Flavor::MariaDb,
             host: url.get_ip_or_hostname().into(),
             port: url.get_tcp_port(),
             user: url.get_user().unwrap_or("root").into(),
-            password: url.get_pass().filter(|password| !password.is_empty()).map(String::from),
+            password: url
+                .get_pass()
+                .filter(|password| !password.is_empty())
+                .map(String::from),
         };
         if !endpoint.value("SELECT VERSION()").contains("MariaDB") {
             endpoint.flavor = Flavor::MySql;
         }
-        assert!(endpoint.flavor.is_installed(), "{}'s client is needed as the reference", endpoint.flavor);
+        assert!(
+            endpoint.flavor.is_installed(),
+            "{}'s client is needed as the reference",
+            endpoint.flavor
+        );
         let others = endpoint.column("SHOW DATABASES");
-        let taken: Vec<_> = others.iter().filter(|name| is_test_database(name)).collect();
-        assert!(taken.is_empty(), "the tests need the names c and c_*, but RESTOW_TEST_URL has {taken:?}");
-        Db { endpoint, others: Some(others) }
+        let taken: Vec<_> = others
+            .iter()
+            .filter(|name| is_test_database(name))
+            .collect();
+        assert!(
+            taken.is_empty(),
+            "the tests need the names c and c_*, but RESTOW_TEST_URL has {taken:?}"
+        );
+        Db {
+            endpoint,
+            others: Some(others),
+        }
     }
 
     /// The same target by another route or account.
     pub fn via(&self, endpoint: Endpoint) -> Db {
-        Db { endpoint, ..self.clone() }
+        Db {
+            endpoint,
+            ..self.clone()
+        }
     }
 
     /// Every database that the tests or restow made.
     pub fn databases(&self) -> Vec<String> {
         let mut names = self.column("SHOW DATABASES");
         names.retain(|name| !SYSTEM_DATABASES.contains(&name.as_str()));
-        names.retain(|name| self.others.as_ref().is_none_or(|others| !others.contains(name)));
+        names.retain(|name| {
+            self.others
+                .as_ref()
+                .is_none_or(|others| !others.contains(name))
+        });
         names
     }
 
     pub fn drop_databases(&self) {
         let mut sql = String::from("SET foreign_key_checks = 0, lock_wait_timeout = 120");
-        for name in self.databases().iter().filter(|name| self.others.is_none() || is_test_database(name)) {
+        for name in self
+            .databases()
+            .iter()
+            .filter(|name| self.others.is_none() || is_test_database(name))
+        {
             sql += &format!("; DROP DATABASE {}", quote_name(name));
         }
         self.execute(&sql);
@@ -171,7 +223,10 @@ impl Db {
     #[track_caller]
     pub fn assert_state(&self, expected: &State, context: impl std::fmt::Display) {
         if let Some(difference) = expected.diff(&self.snapshot()) {
-            panic!("wrong end state on {}:\n{difference}\n{context}", self.flavor);
+            panic!(
+                "wrong end state on {}:\n{difference}\n{context}",
+                self.flavor
+            );
         }
     }
 
@@ -183,15 +238,28 @@ impl Db {
         if memchr::memmem::find(&bytes, b"\r\n\r\nDELIMITER").is_some() {
             client.arg("--skip-comments");
         }
-        client.arg("c").current_dir(script.parent().expect("a folder"));
-        let output = client.stdin(fs::File::open(script).expect("the script")).output().expect("a client");
-        if output.status.success() { Ok(()) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+        client
+            .arg("c")
+            .current_dir(script.parent().expect("a folder"));
+        let output = client
+            .stdin(fs::File::open(script).expect("the script"))
+            .output()
+            .expect("a client");
+        if output.status.success() {
+            Ok(())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr).into())
+        }
     }
 
     #[track_caller]
     pub fn client_load(&self, script: &Path) {
         if let Err(error) = self.try_client_load(script) {
-            panic!("{}'s client cannot load {}: {error:.2000}", self.flavor, script.display());
+            panic!(
+                "{}'s client cannot load {}: {error:.2000}",
+                self.flavor,
+                script.display()
+            );
         }
     }
 
@@ -213,7 +281,11 @@ impl Db {
             dumper.arg("--set-gtid-purged=OFF"); // loading that line would change the whole server
         }
         let output = dumper.args(args).output().expect("a dumper");
-        assert!(output.status.success(), "the dumper failed: {}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "the dumper failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         output.stdout
     }
 
@@ -277,7 +349,12 @@ pub struct Scratch(tempfile::TempDir);
 
 impl Default for Scratch {
     fn default() -> Scratch {
-        Scratch(tempfile::Builder::new().prefix("restow-test-").tempdir().expect("a temporary folder"))
+        Scratch(
+            tempfile::Builder::new()
+                .prefix("restow-test-")
+                .tempdir()
+                .expect("a temporary folder"),
+        )
     }
 }
 
@@ -297,13 +374,17 @@ impl Scratch {
 
 /// A path under `tests/`.
 pub fn test_file(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests")
+        .join(name)
 }
 
 /// The `.sql` files of a folder, sorted. There must be some.
 pub fn sql_files(folder: &Path) -> Vec<PathBuf> {
-    let mut files: Vec<_> =
-        fs::read_dir(folder).expect("a folder").map(|e| e.expect("a file").path()).collect();
+    let mut files: Vec<_> = fs::read_dir(folder)
+        .expect("a folder")
+        .map(|e| e.expect("a file").path())
+        .collect();
     files.retain(|file| file.extension().is_some_and(|extension| extension == "sql"));
     files.sort();
     assert!(!files.is_empty(), "no scripts in {}", folder.display());
@@ -311,19 +392,33 @@ pub fn sql_files(folder: &Path) -> Vec<PathBuf> {
 }
 
 pub fn file_name(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).expect("a UTF-8 file name")
+    path.file_name()
+        .and_then(|name| name.to_str())
+        .expect("a UTF-8 file name")
 }
 
 /// The number of the first line of `script` that holds `needle`.
 #[track_caller]
 pub fn line_of(script: &str, needle: &str) -> usize {
-    1 + script.lines().position(|line| line.contains(needle)).expect("the text is in the script")
+    1 + script
+        .lines()
+        .position(|line| line.contains(needle))
+        .expect("the text is in the script")
 }
 
 /// Runs `check` on every case, even after one fails, and then names all that failed.
-pub fn check_all<T: std::fmt::Debug>(cases: impl IntoIterator<Item = T>, mut check: impl FnMut(&T)) {
+pub fn check_all<T: std::fmt::Debug>(
+    cases: impl IntoIterator<Item = T>,
+    mut check: impl FnMut(&T),
+) {
     let mut failed: Vec<_> = cases.into_iter().collect();
     assert!(!failed.is_empty(), "no cases");
-    failed.retain(|case| std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(case))).is_err());
-    assert!(failed.is_empty(), "failed (details above): {:.3000}", format!("{failed:#?}"));
+    failed.retain(|case| {
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(case))).is_err()
+    });
+    assert!(
+        failed.is_empty(),
+        "failed (details above): {:.3000}",
+        format!("{failed:#?}")
+    );
 }

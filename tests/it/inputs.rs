@@ -13,7 +13,11 @@ type Compressor = fn(&[u8]) -> Vec<u8>;
 
 fn xz(bytes: &[u8]) -> Vec<u8> {
     let scratch = Scratch::default();
-    let output = Command::new("xz").arg("-1c").arg(scratch.write("plain", bytes)).output().unwrap();
+    let output = Command::new("xz")
+        .arg("-1c")
+        .arg(scratch.write("plain", bytes))
+        .output()
+        .unwrap();
     assert!(output.status.success());
     output.stdout
 }
@@ -45,13 +49,26 @@ fn compression_is_recognised_by_content_in_files_and_pipes() {
         let dump = shop_dump(db, &scratch);
         let (expected, plain) = (db.reference(&dump), fs::read(&dump).unwrap());
         db.assert_restores(db.restore().arg("-").piping(plain.clone()), &expected);
-        db.assert_restores(db.restore().arg("-").stdin(fs::File::open(&dump).unwrap()), &expected);
-        db.assert_restores(db.restore().arg("/dev/stdin").piping(plain.clone()), &expected);
-        db.assert_restores(db.restore().arg(scratch.write("plain.sql.gz", &plain)), &expected);
+        db.assert_restores(
+            db.restore().arg("-").stdin(fs::File::open(&dump).unwrap()),
+            &expected,
+        );
+        db.assert_restores(
+            db.restore().arg("/dev/stdin").piping(plain.clone()),
+            &expected,
+        );
+        db.assert_restores(
+            db.restore().arg(scratch.write("plain.sql.gz", &plain)),
+            &expected,
+        );
         for (name, compress) in &compressors {
             // Several members, cut wherever the cuts fall, as parallel compressors write.
             let members: Vec<_> = plain.chunks(plain.len() / 3).flat_map(compress).collect();
-            db.assert_restores(db.restore().arg(scratch.write(&format!("{name}.sql"), &members)), &expected);
+            db.assert_restores(
+                db.restore()
+                    .arg(scratch.write(&format!("{name}.sql"), &members)),
+                &expected,
+            );
             db.assert_restores(db.restore().arg("-").piping(compress(&plain)), &expected);
         }
     });
@@ -67,7 +84,8 @@ fn cut_and_corrupt_compressed_streams_are_refused() {
             // Without its last byte a stream may still give every statement.
             for end in [whole.len() / 2, whole.len() - 1] {
                 let file = scratch.write(&format!("cut.{name}"), &whole[..end]);
-                db.assert_untouched(db.restore().arg(file), 3).says(&format!("cut.{name}"));
+                db.assert_untouched(db.restore().arg(file), 3)
+                    .says(&format!("cut.{name}"));
                 db.assert_untouched(db.restore().arg("-").piping(&whole[..end]), 3);
             }
         }
@@ -86,19 +104,34 @@ fn a_dumper_that_dies_half_way_leaves_the_target_untouched() {
         db.client_load(&file); // the dump starts by dropping these tables
         let dump = fs::read(file).unwrap();
         let after = |text: &str| memchr::memmem::find(&dump, text.as_bytes()).unwrap() + text.len();
-        check_all(["Zo", "UNLOCK TABLES;\n", "CREATE TABLE `orders` (", "DELIMITER ;;\n"], |cut| {
-            db.assert_untouched(db.restore().arg("-").piping(&dump[..after(cut)]), 3);
-        });
+        check_all(
+            [
+                "Zo",
+                "UNLOCK TABLES;\n",
+                "CREATE TABLE `orders` (",
+                "DELIMITER ;;\n",
+            ],
+            |cut| {
+                db.assert_untouched(db.restore().arg("-").piping(&dump[..after(cut)]), 3);
+            },
+        );
     });
 }
 
 #[test]
 fn allow_incomplete_loads_the_whole_statements() {
     let scratch = Scratch::default();
-    let whole = format!("-- MySQL dump 10.13  Distrib 8.4.3, for Linux (x86_64)\n{}", small_tables(3));
+    let whole = format!(
+        "-- MySQL dump 10.13  Distrib 8.4.3, for Linux (x86_64)\n{}",
+        small_tables(3)
+    );
     let cut = format!("{whole}INSERT INTO t2 VALUES (3,'c'),(4,'cut he");
     // Two members: the whole statements, then one that ends early.
-    let stream = [gzip(whole.as_bytes()), gzip(b"INSERT INTO t2 VALUES (3,'c');\n")[..16].to_vec()].concat();
+    let stream = [
+        gzip(whole.as_bytes()),
+        gzip(b"INSERT INTO t2 VALUES (3,'c');\n")[..16].to_vec(),
+    ]
+    .concat();
     on_each_server(|db| {
         let expected = db.reference(&scratch.write("whole.sql", &whole));
         for bytes in [whole.as_bytes(), cut.as_bytes(), &stream] {
@@ -119,14 +152,22 @@ fn the_spool_lives_in_tmpdir_and_never_outlives_the_process() {
         let file = scratch.write("noise.sql", &script);
         let expected = db.reference(&file);
         db.assert_restores(
-            db.restore().arg("-").env("TMPDIR", spool.path()).piping(script.clone()),
+            db.restore()
+                .arg("-")
+                .env("TMPDIR", spool.path())
+                .piping(script.clone()),
             &expected,
         );
         assert_eq!(leftovers(), 0);
 
         // The write returns only when nearly all of it has been read.
         let (reader, mut writer) = std::io::pipe().unwrap();
-        let mut running = db.restore().arg("-").env("TMPDIR", spool.path()).stdin(reader).spawn();
+        let mut running = db
+            .restore()
+            .arg("-")
+            .env("TMPDIR", spool.path())
+            .stdin(reader)
+            .spawn();
         writer.write_all(script.as_bytes()).unwrap();
         running.signal("KILL");
         running.wait().exits(-9);
@@ -135,7 +176,12 @@ fn the_spool_lives_in_tmpdir_and_never_outlives_the_process() {
         let missing = scratch.path().join("no-such-folder");
         db.assert_restores(db.restore().arg(&file).env("TMPDIR", &missing), &expected);
         db.wipe();
-        let run = db.restore().arg("-").env("TMPDIR", &missing).piping(script.clone()).run();
+        let run = db
+            .restore()
+            .arg("-")
+            .env("TMPDIR", &missing)
+            .piping(script.clone())
+            .run();
         assert!(matches!(run.code, 1 | 3), "{run}");
         run.says_any(&["no-such-folder", "TMPDIR"]);
         assert_eq!(db.tables("c"), [""; 0]);
@@ -147,8 +193,12 @@ fn a_spool_that_cannot_grow_is_a_clear_error() {
     on_each_server(|db| {
         // A limit on file size fails writes as a full disk does, and needs no privileges.
         let mut shell = Command::new("sh");
-        shell.args(["-c", r#"trap '' XFSZ; ulimit -f 200; exec "$0" "$@""#]).arg(binary_path());
-        let command = Restow::from_command(shell).args(["restore", "--no-defaults"]).args(db.flags());
+        shell
+            .args(["-c", r#"trap '' XFSZ; ulimit -f 200; exec "$0" "$@""#])
+            .arg(binary_path());
+        let command = Restow::from_command(shell)
+            .args(["restore", "--no-defaults"])
+            .args(db.flags());
         let run = command.args(["-D", "c", "-"]).piping(noisy_script()).run();
         assert!(matches!(run.code, 1 | 3), "{run}");
         run.says_any(&["TMPDIR", "temporary", "spool"]);
@@ -167,8 +217,10 @@ fn several_files_are_one_script() {
         "(8, NULL)//\n",
     ];
     let scratch = Scratch::default();
-    let mut files: Vec<_> =
-        (0..).zip(parts).map(|(n, part)| scratch.write(&format!("{}.sql", 9 - n), part)).collect();
+    let mut files: Vec<_> = (0..)
+        .zip(parts)
+        .map(|(n, part)| scratch.write(&format!("{}.sql", 9 - n), part))
+        .collect();
     files[1] = scratch.write("packed.gz", gzip(parts[1].as_bytes()));
     on_each_server(|db| {
         let expected = db.reference(&scratch.write("joined.sql", parts.concat()));
@@ -182,23 +234,38 @@ fn damage_in_the_last_file_stops_the_first() {
     let good = scratch.write("good.sql", small_tables(2));
     let bad = scratch.write("bad.sql", "SELECT 1;\nINSERT INTO t0 VALUES (3,'open");
     on_each_server(|db| {
-        db.assert_untouched(db.restore().arg(&good).arg(&bad), 3).points_at("bad.sql", 2);
-        db.assert_untouched(db.restore().arg(&good).arg(scratch.path().join("absent.sql")), 3)
-            .says("absent.sql");
+        db.assert_untouched(db.restore().arg(&good).arg(&bad), 3)
+            .points_at("bad.sql", 2);
+        db.assert_untouched(
+            db.restore()
+                .arg(&good)
+                .arg(scratch.path().join("absent.sql")),
+            3,
+        )
+        .says("absent.sql");
     });
 }
 
 #[test]
 fn a_plain_directory_runs_in_natural_order() {
     let scratch = Scratch::default();
-    scratch.write("V1_create.sql", "CREATE TABLE step (id INT AUTO_INCREMENT PRIMARY KEY, file INT);\n");
+    scratch.write(
+        "V1_create.sql",
+        "CREATE TABLE step (id INT AUTO_INCREMENT PRIMARY KEY, file INT);\n",
+    );
     for number in [10, 2, 100, 9] {
-        scratch.write(&format!("V{number}_add.sql"), format!("INSERT INTO step (file) VALUES ({number});\n"));
+        scratch.write(
+            &format!("V{number}_add.sql"),
+            format!("INSERT INTO step (file) VALUES ({number});\n"),
+        );
     }
     scratch.write("README.txt", "Not SQL.");
     on_each_server(|db| {
         db.restore().arg(scratch.path()).run().succeeds();
-        assert_eq!(db.column("SELECT file FROM c.step ORDER BY id"), ["2", "9", "10", "100"]);
+        assert_eq!(
+            db.column("SELECT file FROM c.step ORDER BY id"),
+            ["2", "9", "10", "100"]
+        );
     });
 }
 
@@ -208,7 +275,10 @@ fn formats_that_are_not_read_are_named() {
     tar[..8].copy_from_slice(b"dump.sql");
     tar[257..265].copy_from_slice(b"ustar\x0000");
     let scratch = Scratch::default();
-    scratch.write("one/@.json", r#"{"dumper": "mysqlsh Ver 8.4.8", "version": "2.0.1", "schemas": ["c"]}"#);
+    scratch.write(
+        "one/@.json",
+        r#"{"dumper": "mysqlsh Ver 8.4.8", "version": "2.0.1", "schemas": ["c"]}"#,
+    );
     scratch.write("one/@.sql", "-- MySQLShell dump 2.0.1\n");
     scratch.write("one/c@t.sql", "CREATE TABLE t (id INT);\n");
     scratch.write("two/backupmeta", b"\x08\x01\x12\x00");
@@ -226,6 +296,11 @@ fn formats_that_are_not_read_are_named() {
         ("six", &["PostgreSQL", "pg_dump"]),
     ];
     check_all(cases, |(input, names)| {
-        Restow::new("plan").current_dir(scratch.path()).arg(input).run().exits(3).says_any(names);
+        Restow::new("plan")
+            .current_dir(scratch.path())
+            .arg(input)
+            .run()
+            .exits(3)
+            .says_any(names);
     });
 }

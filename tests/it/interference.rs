@@ -43,7 +43,10 @@ pub struct Proxied {
 impl Proxied {
     pub fn new(db: &Db, rules: Rules) -> Proxied {
         let proxy = rules.record().start(db.port);
-        Proxied { db: db.via(db.through(proxy.port())), proxy }
+        Proxied {
+            db: db.via(db.through(proxy.port())),
+            proxy,
+        }
     }
 
     pub fn watching(db: &Db) -> Proxied {
@@ -71,13 +74,17 @@ impl Deref for Proxied {
 pub fn once(choose: impl Fn(&Query) -> Option<Fault>) -> impl Fn(&Query) -> Action {
     let spent = AtomicBool::new(false);
     move |query| {
-        choose(query).filter(|_| !spent.swap(true, Ordering::SeqCst)).map_or(Action::Pass, Action::Break)
+        choose(query)
+            .filter(|_| !spent.swap(true, Ordering::SeqCst))
+            .map_or(Action::Pass, Action::Break)
     }
 }
 
 /// Error `code` in place of the statement that holds `text`.
 pub fn error_at(query: &Query, text: &str, code: u16) -> Option<Fault> {
-    query.statement_with(text).map(|at| Fault::Error { code, at })
+    query
+        .statement_with(text)
+        .map(|at| Fault::Error { code, at })
 }
 
 /// A hook that holds back queries of one kind until `count` of them are waiting, and from then on none.
@@ -89,7 +96,10 @@ pub fn gather(count: usize, kind: fn(&Query) -> bool) -> impl Fn(&Query) -> Acti
             *missing = missing.saturating_sub(1);
             changed.notify_all();
             // If they never gather, let all go: the test's count of them then fails.
-            *changed.wait_timeout_while(missing, PATIENCE / 4, |missing| *missing > 0).unwrap().0 = 0;
+            *changed
+                .wait_timeout_while(missing, PATIENCE / 4, |missing| *missing > 0)
+                .unwrap()
+                .0 = 0;
         }
         Action::Pass
     }
@@ -120,9 +130,16 @@ impl Paused {
             released.recv().unwrap_or(Action::Pass)
         });
         let mut running = command(target.restore()).spawn();
-        wait_until("the restore pauses or ends", || !arrived.is_empty() || running.is_finished());
+        wait_until("the restore pauses or ends", || {
+            !arrived.is_empty() || running.is_finished()
+        });
         match arrived.try_recv() {
-            Ok(query) => Ok(Paused { running, query, target, release }),
+            Ok(query) => Ok(Paused {
+                running,
+                query,
+                target,
+                release,
+            }),
             Err(_) => Err(running.wait()),
         }
     }
@@ -159,7 +176,9 @@ impl Paused {
         self.release.send(fate).expect("the query is held");
         drop(self.release);
         let is_open = |traffic: Traffic| traffic.events.iter().any(|event| event.ended == u64::MAX);
-        wait_until("the dead run's queries end", || !is_open(self.target.traffic()));
+        wait_until("the dead run's queries end", || {
+            !is_open(self.target.traffic())
+        });
         (run, self.target.traffic())
     }
 }
@@ -168,6 +187,9 @@ impl Paused {
 #[track_caller]
 pub fn kill_before(db: &Db, text: &'static str, command: impl FnOnce(Restow) -> Restow) {
     let paused = Paused::at(db, text, |restore| command(restore.args(["-j", "1"])));
-    let at = paused.query.statement_with(text).expect("the held query has the text");
+    let at = paused
+        .query
+        .statement_with(text)
+        .expect("the held query has the text");
     paused.kill(Action::Break(Fault::CutAt(at))).0.exits(-9);
 }

@@ -14,7 +14,9 @@ SET unique_checks = 0, foreign_key_checks = 0, sql_mode = 'NO_AUTO_VALUE_ON_ZERO
 fn inserts(start: &str, batch: usize, row: impl Fn(usize) -> String) -> String {
     let pad = "x".repeat(PAD);
     let rows: Vec<_> = (0..ROWS).map(|n| format!("({},'{pad}')", row(n))).collect();
-    rows.chunks(batch).map(|rows| format!("{start} VALUES {};\n", rows.join(","))).collect()
+    rows.chunks(batch)
+        .map(|rows| format!("{start} VALUES {};\n", rows.join(",")))
+        .collect()
 }
 
 /// Rows for `(id, a, b, pad)`, whose `a` is unique and in no order.
@@ -29,8 +31,10 @@ fn widths() -> &'static [&'static str] {
 /// The differential check of each named script.
 fn compare(scripts: &[(&str, &[u8])]) {
     let scratch = Scratch::default();
-    let files: Vec<_> =
-        scripts.iter().map(|(name, script)| scratch.write(&format!("{name}.sql"), script)).collect();
+    let files: Vec<_> = scripts
+        .iter()
+        .map(|(name, script)| scratch.write(&format!("{name}.sql"), script))
+        .collect();
     on_each_server(|db| {
         check_all(&files, |file| {
             db.assert_same_as_client(file, widths());
@@ -41,7 +45,10 @@ fn compare(scripts: &[(&str, &[u8])]) {
 fn compare_definitions(definitions: &[(&str, &str)]) {
     let rows = inserts("INSERT INTO t (id, a, b, pad)", 400, plain_row);
     for (name, definition) in definitions {
-        compare(&[(name, format!("{DUMP_HEADER}{definition};\n{rows}").as_bytes())]);
+        compare(&[(
+            name,
+            format!("{DUMP_HEADER}{definition};\n{rows}").as_bytes(),
+        )]);
     }
 }
 
@@ -136,54 +143,137 @@ fn rows_whose_order_matters() {
 const VALUES: &[(&str, &[&str])] = &[
     (
         "VARCHAR(40)",
-        &["NULL", "'NULL'", r"'\\N'", r"'\N'", "''", r"'a\tb\nc\r\0\Z\b'", r"'\%\_\x'", "'it''s'"],
+        &[
+            "NULL",
+            "'NULL'",
+            r"'\\N'",
+            r"'\N'",
+            "''",
+            r"'a\tb\nc\r\0\Z\b'",
+            r"'\%\_\x'",
+            "'it''s'",
+        ],
     ),
     (
         "VARCHAR(40)",
-        &["'raw\ttab\nline'", r#""dou""ble""#, r"'end\\'", "'),('", "'📦é '", "'a' 'b'", "N'né'"],
+        &[
+            "'raw\ttab\nline'",
+            r#""dou""ble""#,
+            r"'end\\'",
+            "'),('",
+            "'📦é '",
+            "'a' 'b'",
+            "N'né'",
+        ],
     ),
-    ("VARCHAR(40)", &["007", "1.50", "1e3", "-0", "+5", "TRUE", "0x41", ".5", "'plain'"]),
-    ("VARCHAR(40) CHARACTER SET latin1", &["'é'", "_binary 'é'", "_latin1 'é'", "X'E9'"]),
-    ("VARBINARY(40)", &["0x00FF5C", "_binary 'a\\0'", "x''", "b'1000001'", "0xABC"]),
+    (
+        "VARCHAR(40)",
+        &[
+            "007", "1.50", "1e3", "-0", "+5", "TRUE", "0x41", ".5", "'plain'",
+        ],
+    ),
+    (
+        "VARCHAR(40) CHARACTER SET latin1",
+        &["'é'", "_binary 'é'", "_latin1 'é'", "X'E9'"],
+    ),
+    (
+        "VARBINARY(40)",
+        &["0x00FF5C", "_binary 'a\\0'", "x''", "b'1000001'", "0xABC"],
+    ),
     ("ENUM('2','1','')", &["1", "'1'", "2", "'2'", "''", "3"]),
     ("SET('4','a','1')", &["1", "'1'", "4", "'a,4'", "0"]),
     ("BIT(16)", &["b'101'", "5", "'5'", "0x0102", "0"]),
-    ("INT", &["1.5", "2.5e0", "'2.5'", "0x10", "-7", "FALSE", "DEFAULT"]),
-    ("DOUBLE", &["0.1", "1e-300", "-0e0", "1.7976931348623157e308", "0.30000000000000004"]),
+    (
+        "INT",
+        &["1.5", "2.5e0", "'2.5'", "0x10", "-7", "FALSE", "DEFAULT"],
+    ),
+    (
+        "DOUBLE",
+        &[
+            "0.1",
+            "1e-300",
+            "-0e0",
+            "1.7976931348623157e308",
+            "0.30000000000000004",
+        ],
+    ),
     ("FLOAT", &["16777217", "0.1", "1.17549e-38"]),
-    ("DECIMAL(30,10)", &["12345678901234567890.0123456789", "1e-5", "-.5"]),
+    (
+        "DECIMAL(30,10)",
+        &["12345678901234567890.0123456789", "1e-5", "-.5"],
+    ),
     ("YEAR", &["0", "'0'", "69", "'2024'"]),
-    ("DATETIME(3)", &["'0000-00-00 00:00:00'", "20240229", "'2024-02-29 01:02:03.456'", "101"]),
-    ("TIMESTAMP NULL DEFAULT '2001-01-01 00:00:00'", &["NULL", "'2024-03-31 02:30:00'"]),
+    (
+        "DATETIME(3)",
+        &[
+            "'0000-00-00 00:00:00'",
+            "20240229",
+            "'2024-02-29 01:02:03.456'",
+            "101",
+        ],
+    ),
+    (
+        "TIMESTAMP NULL DEFAULT '2001-01-01 00:00:00'",
+        &["NULL", "'2024-03-31 02:30:00'"],
+    ),
     ("JSON", &["NULL", "'null'", r#"'{\"a\": \"\\n é\"}'"#]),
 ];
 
 #[test]
 fn values_are_stored_as_an_insert_stores_them() {
-    let columns: String = (0..).zip(VALUES).map(|(n, (kind, _))| format!("v{n} {kind}, ")).collect();
-    let table = format!("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, {columns}pad TEXT, KEY (v0))");
+    let columns: String = (0..)
+        .zip(VALUES)
+        .map(|(n, (kind, _))| format!("v{n} {kind}, "))
+        .collect();
+    let table =
+        format!("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, {columns}pad TEXT, KEY (v0))");
     // One odd value could send all its neighbours down the safe path. So each run of rows has just one odd
     // column, and the last rows have them all.
     let row = |n: usize| {
         let odd = n / 500;
         let value = |(column, (_, literals)): (usize, &(&str, &[&'static str]))| {
-            if column == odd || odd >= VALUES.len() { literals[n % literals.len()] } else { "NULL" }
+            if column == odd || odd >= VALUES.len() {
+                literals[n % literals.len()]
+            } else {
+                "NULL"
+            }
         };
-        format!("{n},{}", VALUES.iter().enumerate().map(value).collect::<Vec<_>>().join(","))
+        format!(
+            "{n},{}",
+            VALUES
+                .iter()
+                .enumerate()
+                .map(value)
+                .collect::<Vec<_>>()
+                .join(",")
+        )
     };
-    let script = format!("{DUMP_HEADER}{table} CHARSET utf8mb4;\n{}", inserts("INSERT INTO t", 250, row));
+    let script = format!(
+        "{DUMP_HEADER}{table} CHARSET utf8mb4;\n{}",
+        inserts("INSERT INTO t", 250, row)
+    );
     compare(&[("values", script.as_bytes())]);
 }
 
 #[test]
 fn all_byte_values_survive() {
     let mut script =
-        format!("{DUMP_HEADER}CREATE TABLE t (id INT PRIMARY KEY, v BLOB, KEY (v(4)));\n").into_bytes();
+        format!("{DUMP_HEADER}CREATE TABLE t (id INT PRIMARY KEY, v BLOB, KEY (v(4)));\n")
+            .into_bytes();
     let mut rng = fastrand::Rng::with_seed(1);
     let mut bytes: Vec<u8> = (0..=255).cycle().take(PAD).collect();
     for id in 0..ROWS {
-        let start = if id % 300 == 0 { "INSERT INTO t VALUES " } else { "," };
-        write!(script, "{start}({id},{}'", if id < ROWS / 2 { "_binary " } else { "" }).unwrap();
+        let start = if id % 300 == 0 {
+            "INSERT INTO t VALUES "
+        } else {
+            ","
+        };
+        write!(
+            script,
+            "{start}({id},{}'",
+            if id < ROWS / 2 { "_binary " } else { "" }
+        )
+        .unwrap();
         rng.shuffle(&mut bytes[..256]);
         bytes.rotate_left(7);
         for &byte in &bytes {
@@ -197,7 +287,11 @@ fn all_byte_values_survive() {
                 _ => script.push(byte),
             }
         }
-        script.extend(if id % 300 == 299 { &b"');\n"[..] } else { b"')" });
+        script.extend(if id % 300 == 299 {
+            &b"');\n"[..]
+        } else {
+            b"')"
+        });
     }
     compare(&[("bytes", &script)]);
 }
@@ -208,8 +302,9 @@ const PLAIN_TABLE: &str =
 #[test]
 fn one_row_inserts() {
     // Merging these must not turn a missing id into another one, or change the counter.
-    let generated: String =
-        (0..500).map(|n| format!("INSERT INTO u VALUES ({}, {n});\n", ["NULL", "0"][n % 2])).collect();
+    let generated: String = (0..500)
+        .map(|n| format!("INSERT INTO u VALUES ({}, {n});\n", ["NULL", "0"][n % 2]))
+        .collect();
     let script = format!(
         "{PLAIN_TABLE}{}CREATE TABLE u (id INT AUTO_INCREMENT PRIMARY KEY, n INT);\n{generated}\
          INSERT INTO u VALUES (900, 0);\nINSERT INTO u VALUES (NULL, 1);\nINSERT INTO u VALUES (600, 2);\n",
@@ -221,7 +316,10 @@ fn one_row_inserts() {
 #[test]
 fn rows_load_where_the_server_forbids_local_files() {
     let scratch = Scratch::default();
-    let file = scratch.write("t.sql", format!("{PLAIN_TABLE}{}", inserts("INSERT INTO t", 400, plain_row)));
+    let file = scratch.write(
+        "t.sql",
+        format!("{PLAIN_TABLE}{}", inserts("INSERT INTO t", 400, plain_row)),
+    );
     on_each_own_server(|db| {
         db.execute("SET GLOBAL local_infile = 0");
         let run = db.restore().arg("--json").arg(&file).run();
@@ -243,10 +341,17 @@ fn a_bad_row_still_fails() {
     ];
     on_each_server(|db| {
         check_all(cases, |&(bad, code, has_line)| {
-            let rows = inserts("INSERT INTO t", 400, |n| if n == 6000 { bad.into() } else { plain_row(n) });
+            let rows = inserts("INSERT INTO t", 400, |n| {
+                if n == 6000 { bad.into() } else { plain_row(n) }
+            });
             let script = format!("SET sql_mode = 'STRICT_ALL_TABLES';\n{PLAIN_TABLE}{rows}");
             db.wipe();
-            let run = db.restore().arg(scratch.write("bad.sql", &script)).run().exits(1).says(code);
+            let run = db
+                .restore()
+                .arg(scratch.write("bad.sql", &script))
+                .run()
+                .exits(1)
+                .says(code);
             if has_line {
                 run.points_at("bad.sql", line_of(&script, bad));
             }

@@ -9,8 +9,15 @@ use crate::server::Flavor;
 
 /// Makes an account whose password is `secret`; only that password may get in.
 fn check_plugin(db: &Db, user: &str, identified: &str) {
-    db.execute(&format!("CREATE USER {user} IDENTIFIED {identified}; GRANT ALL ON c.* TO {user}"));
-    db.via(db.as_user(user, "wrong")).restore().arg(shop()).run().exits(4).says("denied");
+    db.execute(&format!(
+        "CREATE USER {user} IDENTIFIED {identified}; GRANT ALL ON c.* TO {user}"
+    ));
+    db.via(db.as_user(user, "wrong"))
+        .restore()
+        .arg(shop())
+        .run()
+        .exits(4)
+        .says("denied");
     assert_logs_in(db, db.via(db.as_user(user, "secret")).restore(), user);
 }
 
@@ -19,15 +26,24 @@ fn caching_sha2_password() {
     on_own_server(Flavor::MySql, |db| {
         check_plugin(db, "sha2", "WITH caching_sha2_password BY 'secret'");
         // The server has the password cached now, so the exchange needs no TLS.
-        assert_logs_in(db, db.via(db.as_user("sha2", "secret")).restore().arg("--ssl-mode=disabled"), "sha2");
+        assert_logs_in(
+            db,
+            db.via(db.as_user("sha2", "secret"))
+                .restore()
+                .arg("--ssl-mode=disabled"),
+            "sha2",
+        );
     });
 }
 
 #[test]
 fn mysql_native_password() {
-    on_own_server(Flavor::MariaDb, |db| check_plugin(db, "native", "BY 'secret'"));
+    on_own_server(Flavor::MariaDb, |db| {
+        check_plugin(db, "native", "BY 'secret'")
+    });
     on_own_server(Flavor::MySql, |db| {
-        let plugin = "SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'mysql_native_password'";
+        let plugin =
+            "SELECT 1 FROM information_schema.plugins WHERE plugin_name = 'mysql_native_password'";
         if db.column(plugin).is_empty() {
             return skip_optional("this MySQL no longer has mysql_native_password");
         }
@@ -40,19 +56,32 @@ fn ed25519() {
     let Some(plugins) = variable("RESTOW_MARIADB_PLUGINS") else {
         return skip("RESTOW_MARIADB_PLUGINS is not set");
     };
-    let args = [&format!("--plugin-dir={plugins}"), "--plugin-load-add=auth_ed25519"];
-    let Some(server) = fresh_server(Flavor::MariaDb, &args) else { return };
-    check_plugin(&Db::on(&server), "edwards", "VIA ed25519 USING PASSWORD('secret')");
+    let args = [
+        &format!("--plugin-dir={plugins}"),
+        "--plugin-load-add=auth_ed25519",
+    ];
+    let Some(server) = fresh_server(Flavor::MariaDb, &args) else {
+        return;
+    };
+    check_plugin(
+        &Db::on(&server),
+        "edwards",
+        "VIA ed25519 USING PASSWORD('secret')",
+    );
 }
 
 #[test]
 fn unix_socket() {
-    let Some(server) = fresh_server(Flavor::MariaDb, &[]) else { return };
+    let Some(server) = fresh_server(Flavor::MariaDb, &[]) else {
+        return;
+    };
     let Ok(Some(me)) = nix::unistd::User::from_uid(nix::unistd::geteuid()) else {
         return skip_optional("this process's user has no name");
     };
     // The account may be root's own, so another one does the checking.
-    server.execute("CREATE USER admin IDENTIFIED BY 'admin'; GRANT ALL ON *.* TO admin WITH GRANT OPTION");
+    server.execute(
+        "CREATE USER admin IDENTIFIED BY 'admin'; GRANT ALL ON *.* TO admin WITH GRANT OPTION",
+    );
     let db = Db::on(&server).via(server.as_user("admin", "admin"));
     let account = format!("'{}'@localhost", me.name);
     db.execute(&format!(
@@ -60,7 +89,9 @@ fn unix_socket() {
     ));
 
     // With no --user, the name is the process's.
-    let command = Restow::new("restore").env("USER", &me.name).args(["--no-defaults", "-Dc", "-S"]);
+    let command = Restow::new("restore")
+        .env("USER", &me.name)
+        .args(["--no-defaults", "-Dc", "-S"]);
     assert_logs_in(&db, command.arg(server.socket()), &me.name);
 }
 
@@ -69,9 +100,19 @@ fn ipv6_loopback() {
     if TcpListener::bind("[::1]:0").is_err() {
         return skip_optional("this machine has no IPv6 loopback");
     }
-    let Some(server) = fresh_server(Flavor::MariaDb, &["--bind-address=127.0.0.1,::1"]) else { return };
+    let Some(server) = fresh_server(Flavor::MariaDb, &["--bind-address=127.0.0.1,::1"]) else {
+        return;
+    };
     let db = Db::on(&server);
     let command = || Restow::new("restore").arg("--no-defaults");
-    assert_logs_in(&db, command().args(["-h", "::1", "-P", &db.port.to_string(), "-uroot", "-Dc"]), "root");
-    assert_logs_in(&db, command().arg(format!("--url=mysql://root@[::1]:{}/c", db.port)), "root");
+    assert_logs_in(
+        &db,
+        command().args(["-h", "::1", "-P", &db.port.to_string(), "-uroot", "-Dc"]),
+        "root",
+    );
+    assert_logs_in(
+        &db,
+        command().arg(format!("--url=mysql://root@[::1]:{}/c", db.port)),
+        "root",
+    );
 }

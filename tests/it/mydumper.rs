@@ -5,7 +5,9 @@ use std::path::Path;
 use std::process::Command;
 
 use crate::binary::Restow;
-use crate::harness::{Db, Scratch, check_all, on_each_own_server, on_each_server, on_own_server, skip};
+use crate::harness::{
+    Db, Scratch, check_all, on_each_own_server, on_each_server, on_own_server, skip,
+};
 use crate::samples::{gzip, shop, zstd};
 use crate::server::{Flavor, find_program};
 use crate::state::State;
@@ -27,21 +29,30 @@ fn assert_restores_directory(db: &Db, directory: &Path, expected: &State) {
 
 #[test]
 fn real_directories_restore_what_was_dumped() {
-    let Some(mydumper) = find_program("mydumper") else { return skip("mydumper is not installed") };
+    let Some(mydumper) = find_program("mydumper") else {
+        return skip("mydumper is not installed");
+    };
     on_own_server(Flavor::MariaDb, |db| {
-        let variants: [&[&str]; 3] =
-            [&[], &["--compress", "--rows=100"], &["--build-empty-files", "--insert-ignore"]];
+        let variants: [&[&str]; 3] = [
+            &[],
+            &["--compress", "--rows=100"],
+            &["--build-empty-files", "--insert-ignore"],
+        ];
         check_all(variants, |flags| {
             db.wipe();
             db.client_load(&shop());
-            db.execute("USE c; CREATE TABLE many (id INT PRIMARY KEY) SELECT seq AS id FROM seq_1_to_1000");
+            db.execute(
+                "USE c; CREATE TABLE many (id INT PRIMARY KEY) SELECT seq AS id FROM seq_1_to_1000",
+            );
             db.execute("ANALYZE TABLE c.many"); // chunks are cut by the estimated count
             let expected = without_programs(db.snapshot());
 
             let scratch = Scratch::default();
             let directory = scratch.path().join("dump");
             let mut command = Command::new(&mydumper);
-            command.arg("--defaults-file").arg(scratch.write("empty.cnf", "[client]\n"));
+            command
+                .arg("--defaults-file")
+                .arg(scratch.write("empty.cnf", "[client]\n"));
             command.args([
                 "-h",
                 &db.host,
@@ -55,13 +66,25 @@ fn real_directories_restore_what_was_dumped() {
                 "-E",
                 "-R",
             ]);
-            let output = command.args(*flags).arg("-o").arg(&directory).output().unwrap();
-            assert!(output.status.success(), "mydumper failed: {}", String::from_utf8_lossy(&output.stderr));
+            let output = command
+                .args(*flags)
+                .arg("-o")
+                .arg(&directory)
+                .output()
+                .unwrap();
+            assert!(
+                output.status.success(),
+                "mydumper failed: {}",
+                String::from_utf8_lossy(&output.stderr)
+            );
 
             assert_restores_directory(db, &directory, &expected);
             db.execute("CALL c.clear_audit(); INSERT INTO c.orders VALUES (9, 1, c.with_tax(10))");
             assert_eq!(db.column("SELECT order_id FROM c.audit"), ["9"]);
-            assert_eq!(db.column("SELECT event_name FROM information_schema.events"), ["nightly"]);
+            assert_eq!(
+                db.column("SELECT event_name FROM information_schema.events"),
+                ["nightly"]
+            );
         });
     });
 }
@@ -114,26 +137,53 @@ struct Dump {
 
 impl Dump {
     fn new() -> Dump {
-        let mut dump = Dump { folder: Scratch::default(), script: String::new() };
+        let mut dump = Dump {
+            folder: Scratch::default(),
+            script: String::new(),
+        };
         dump.folder.write("metadata", METADATA);
-        dump.add("c", "c_shop-schema-create.sql", "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `c_shop`;");
-        dump.add("c", "mydumper_0-schema-create.sql", "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `c_a.b`;");
-        dump.add("c_a.b", "mydumper_0.mydumper_1-schema.sql", "CREATE TABLE `x.y` (`id` int PRIMARY KEY);");
-        dump.add("c_a.b", "mydumper_0.mydumper_1.00000.sql", "INSERT INTO `x.y` VALUES(1)\n;");
+        dump.add(
+            "c",
+            "c_shop-schema-create.sql",
+            "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `c_shop`;",
+        );
+        dump.add(
+            "c",
+            "mydumper_0-schema-create.sql",
+            "CREATE DATABASE /*!32312 IF NOT EXISTS*/ `c_a.b`;",
+        );
+        dump.add(
+            "c_a.b",
+            "mydumper_0.mydumper_1-schema.sql",
+            "CREATE TABLE `x.y` (`id` int PRIMARY KEY);",
+        );
+        dump.add(
+            "c_a.b",
+            "mydumper_0.mydumper_1.00000.sql",
+            "INSERT INTO `x.y` VALUES(1)\n;",
+        );
 
         let item = "CREATE TABLE `item` (\n`id` int NOT NULL AUTO_INCREMENT PRIMARY KEY,\n`name` varchar(20),\n\
                     `data` blob\n) DEFAULT CHARSET=utf8mb4;";
         dump.add("c_shop", "c_shop.item-schema.sql", item);
-        dump.add("c_shop", "c_shop.empty-schema.sql", "CREATE TABLE `empty` (`id` int);");
-        let rows =
-            "INSERT INTO `item` VALUES(0,\"Zoë\",_binary \"\\0\\'\\\\\\n\")\n,(1,\"a;\\n\\\"b\\\"\",NULL)\n;";
+        dump.add(
+            "c_shop",
+            "c_shop.empty-schema.sql",
+            "CREATE TABLE `empty` (`id` int);",
+        );
+        let rows = "INSERT INTO `item` VALUES(0,\"Zoë\",_binary \"\\0\\'\\\\\\n\")\n,(1,\"a;\\n\\\"b\\\"\",NULL)\n;";
         dump.add("c_shop", "c_shop.item.00000.sql", rows);
-        dump.add("c_shop", "c_shop.item.00001.00002.sql", "INSERT INTO `item` VALUES(2,\"📦\",\"\")\n;");
+        dump.add(
+            "c_shop",
+            "c_shop.item.00001.00002.sql",
+            "INSERT INTO `item` VALUES(2,\"📦\",\"\")\n;",
+        );
 
         // By name, the view on a view comes first.
         let views = [("a_top", "`b_base`"), ("b_base", "`item`")];
         for (view, _) in views {
-            let placeholder = format!("CREATE TABLE IF NOT EXISTS `{view}`(\n`id` int\n) ENGINE=MEMORY;");
+            let placeholder =
+                format!("CREATE TABLE IF NOT EXISTS `{view}`(\n`id` int\n) ENGINE=MEMORY;");
             dump.add("c_shop", &format!("c_shop.{view}-schema.sql"), &placeholder);
         }
         for (view, source) in views {
@@ -151,7 +201,10 @@ impl Dump {
         let trigger = "SET character_set_client = utf8mb4;\nSET collation_connection = utf8mb4_general_ci;\n\
                        CREATE TRIGGER shout BEFORE INSERT ON item FOR EACH ROW\n\
                        BEGIN\n  SET NEW.name = UPPER(NEW.name); \n  SET NEW.data = 'fired'; \nEND;\n";
-        dump.folder.write("c_shop.item-schema-triggers.sql", format!("{HEADER}{trigger}"));
+        dump.folder.write(
+            "c_shop.item-schema-triggers.sql",
+            format!("{HEADER}{trigger}"),
+        );
         dump
     }
 
@@ -174,8 +227,10 @@ impl Dump {
     }
 
     fn compress(&self, file: &str, suffix: &str, compress: fn(&[u8]) -> Vec<u8>) {
-        self.folder
-            .write(&format!("{file}.{suffix}"), compress(&fs::read(self.folder.path().join(file)).unwrap()));
+        self.folder.write(
+            &format!("{file}.{suffix}"),
+            compress(&fs::read(self.folder.path().join(file)).unwrap()),
+        );
         self.remove(file);
     }
 
@@ -190,14 +245,21 @@ fn aliased_names_chunks_views_and_triggers() {
     on_each_server(|db| {
         assert_restores_directory(db, dump.folder.path(), &dump.expected(db));
         db.execute("INSERT INTO c_shop.item VALUES (9, 'new', NULL)");
-        assert_eq!(db.rows("SELECT name, data FROM c_shop.item WHERE id = 9"), [["NEW", "fired"]]);
+        assert_eq!(
+            db.rows("SELECT name, data FROM c_shop.item WHERE id = 9"),
+            [["NEW", "fired"]]
+        );
     });
 }
 
 #[test]
 fn compressed_files() {
     let dump = Dump::new();
-    for file in ["c_shop-schema-create.sql", "c_shop.item.00000.sql", "c_shop.a_top-schema-view.sql"] {
+    for file in [
+        "c_shop-schema-create.sql",
+        "c_shop.item.00000.sql",
+        "c_shop.a_top-schema-view.sql",
+    ] {
         dump.compress(file, "zst", zstd);
     }
     for file in ["c_shop.item-schema.sql", "c_shop.item.00001.00002.sql"] {
@@ -216,28 +278,46 @@ fn rows_as_csv_and_as_load_data() {
         )
     };
     let folder = &dump.folder;
-    folder.write("metadata", METADATA.replace("BACKTICK\n", "BACKTICK\nlocal-infile = 1\n"));
+    folder.write(
+        "metadata",
+        METADATA.replace("BACKTICK\n", "BACKTICK\nlocal-infile = 1\n"),
+    );
     folder.write(
         "c_shop.item.00000.sql",
-        load("c_shop.item.00000.dat", r#"TERMINATED BY ',' ENCLOSED BY '"'"#),
+        load(
+            "c_shop.item.00000.dat",
+            r#"TERMINATED BY ',' ENCLOSED BY '"'"#,
+        ),
     );
-    folder.write("c_shop.item.00000.dat", "0,\"Zoë\",\"\\0\\'\\\\\\n\"\n1,\"a;\\n\\\"b\\\"\",\\N\n");
+    folder.write(
+        "c_shop.item.00000.dat",
+        "0,\"Zoë\",\"\\0\\'\\\\\\n\"\n1,\"a;\\n\\\"b\\\"\",\\N\n",
+    );
     let packed = "c_shop.item.00001.00002.dat.zst";
-    folder.write("c_shop.item.00001.00002.sql", load(packed, r"TERMINATED BY '\t' ENCLOSED BY ''"));
+    folder.write(
+        "c_shop.item.00001.00002.sql",
+        load(packed, r"TERMINATED BY '\t' ENCLOSED BY ''"),
+    );
     folder.write(packed, zstd("2\t📦\t\n".as_bytes()));
     on_each_own_server(|db| assert_restores_directory(db, folder.path(), &dump.expected(db)));
 
     dump.remove("c_shop.item.00000.dat");
-    Restow::new("plan").arg(folder.path()).run().exits(3).says("c_shop.item.00000.dat");
+    Restow::new("plan")
+        .arg(folder.path())
+        .run()
+        .exits(3)
+        .says("c_shop.item.00000.dat");
 }
 
 #[test]
 fn an_unfinished_dump_is_refused_unless_allowed() {
     let dump = Dump::new();
     dump.remove("metadata");
-    dump.folder.write("metadata.partial", METADATA.split("\n[`").next().unwrap());
+    dump.folder
+        .write("metadata.partial", METADATA.split("\n[`").next().unwrap());
     on_each_server(|db| {
-        db.assert_untouched(dump.restore(db), 3).says("metadata.partial");
+        db.assert_untouched(dump.restore(db), 3)
+            .says("metadata.partial");
         dump.restore(db).arg("--allow-incomplete").run().succeeds();
         assert_eq!(db.count("c_shop.item"), 3);
     });
@@ -248,22 +328,28 @@ fn missing_and_cut_data_files_are_refused() {
     on_each_server(|db| {
         let dump = Dump::new();
         dump.remove("mydumper_0.mydumper_1.00000.sql");
-        db.assert_untouched(dump.restore(db), 3).says_any(&["x.y", "mydumper_1"]);
+        db.assert_untouched(dump.restore(db), 3)
+            .says_any(&["x.y", "mydumper_1"]);
 
         let dump = Dump::new();
         dump.remove("c_shop.item.00001.00002.sql");
         db.assert_untouched(dump.restore(db), 3).says("item");
 
         let dump = Dump::new();
-        dump.folder.write("c_shop.item.00001.00002.sql", format!("{HEADER}INSERT INTO `item` VALUES(2,\"cu"));
-        db.assert_untouched(dump.restore(db), 3).points_at("c_shop.item.00001.00002.sql", 5);
+        dump.folder.write(
+            "c_shop.item.00001.00002.sql",
+            format!("{HEADER}INSERT INTO `item` VALUES(2,\"cu"),
+        );
+        db.assert_untouched(dump.restore(db), 3)
+            .points_at("c_shop.item.00001.00002.sql", 5);
     });
 }
 
 #[test]
 fn more_rows_than_recorded_is_a_difference() {
     let dump = Dump::new();
-    dump.folder.write("metadata", METADATA.replace("rows = 3", "rows = 2"));
+    dump.folder
+        .write("metadata", METADATA.replace("rows = 3", "rows = 2"));
     on_each_server(|db| {
         dump.restore(db).run().exits(5).says("item");
     });
@@ -273,7 +359,10 @@ fn more_rows_than_recorded_is_a_difference() {
 fn selection_and_renaming_use_the_real_names() {
     let dump = Dump::new();
     on_each_server(|db| {
-        dump.restore(db).args(["--include", "c_shop.item", "--rename", "c_shop=c_copy"]).run().succeeds();
+        dump.restore(db)
+            .args(["--include", "c_shop.item", "--rename", "c_shop=c_copy"])
+            .run()
+            .succeeds();
         assert_eq!(db.databases(), ["c", "c_copy"]);
         assert_eq!(db.tables("c_copy"), ["item"]);
         assert_eq!(db.count("c_copy.item"), 3);

@@ -37,7 +37,11 @@ fn a_failed_alter_is_run_again_after_the_user_has_repaired_the_table() {
     );
     on_each_server(|db| {
         db.wipe();
-        db.restore().arg(&script).run().exits(1).points_at("keys.sql", 2);
+        db.restore()
+            .arg(&script)
+            .run()
+            .exits(1)
+            .points_at("keys.sql", 2);
         db.execute("ALTER TABLE c.k MODIFY p int");
         db.restore().arg("--resume").arg(&script).run().succeeds();
         assert!(db.rows("SHOW CREATE TABLE c.k")[0][1].contains("CONSTRAINT `link`"));
@@ -47,14 +51,20 @@ fn a_failed_alter_is_run_again_after_the_user_has_repaired_the_table() {
 #[test]
 fn a_table_that_a_crash_left_without_its_files_is_made_again() {
     let scratch = Scratch::default();
-    let script = scratch.write("half.sql", "CREATE TABLE m (a int) ENGINE=MyISAM; INSERT INTO m VALUES (1);");
+    let script = scratch.write(
+        "half.sql",
+        "CREATE TABLE m (a int) ENGINE=MyISAM; INSERT INTO m VALUES (1);",
+    );
     on_each_own_server(|db| {
         let expected = db.reference(&script);
         db.wipe();
         kill_before(db, "CREATE TABLE m", |restore| restore.arg(&script));
         db.execute("CREATE TABLE c.m (a int) ENGINE=MyISAM; FLUSH TABLES");
         std::fs::remove_file(db.value("SELECT @@datadir") + "c/m.MYI").expect("the index file");
-        db.assert_state(&expected, db.restore().arg("--resume").arg(&script).run().succeeds());
+        db.assert_state(
+            &expected,
+            db.restore().arg("--resume").arg(&script).run().succeeds(),
+        );
     });
 }
 
@@ -67,9 +77,15 @@ fn a_statement_that_is_left_out_still_commits() {
             "INSERT INTO t VALUES (1); CREATE TABLE u (a int); INSERT INTO t VALUES (2); ROLLBACK;",
         ] {
             db.wipe();
-            let script =
-                scratch.write("commits.sql", format!("CREATE TABLE t (a int); SET autocommit=0; {rest}"));
-            db.restore().args(["--exclude", "c.u"]).arg(script).run().succeeds();
+            let script = scratch.write(
+                "commits.sql",
+                format!("CREATE TABLE t (a int); SET autocommit=0; {rest}"),
+            );
+            db.restore()
+                .args(["--exclude", "c.u"])
+                .arg(script)
+                .run()
+                .succeeds();
             assert_eq!(db.rows("SELECT a FROM c.t"), [["1"]], "{rest}");
         }
     });
@@ -78,8 +94,10 @@ fn a_statement_that_is_left_out_still_commits() {
 #[test]
 fn an_alias_does_not_get_past_the_selection() {
     let scratch = Scratch::default();
-    let script =
-        scratch.write("alias.sql", "CREATE TABLE t (a int); CREATE TABLE u (a int); UPDATE t x SET x.a=2;");
+    let script = scratch.write(
+        "alias.sql",
+        "CREATE TABLE t (a int); CREATE TABLE u (a int); UPDATE t x SET x.a=2;",
+    );
     on_each_server(|db| {
         for flags in [["--exclude", "c.t"], ["--if-exists", "skip"]] {
             db.wipe();
@@ -93,10 +111,13 @@ fn an_alias_does_not_get_past_the_selection() {
 #[test]
 fn a_rename_across_the_selection_is_refused() {
     let scratch = Scratch::default();
-    let script = scratch
-        .write("swap.sql", "CREATE TABLE fresh (a int); DROP TABLE IF EXISTS t;\nRENAME TABLE fresh TO t;");
+    let script = scratch.write(
+        "swap.sql",
+        "CREATE TABLE fresh (a int); DROP TABLE IF EXISTS t;\nRENAME TABLE fresh TO t;",
+    );
     on_each_server(|db| {
         db.wipe();
-        db.assert_untouched(db.restore().args(["--include", "c.t"]).arg(&script), 2).points_at("swap.sql", 2);
+        db.assert_untouched(db.restore().args(["--include", "c.t"]).arg(&script), 2)
+            .points_at("swap.sql", 2);
     });
 }

@@ -12,7 +12,16 @@ fn a_journal_of_format_1_is_resumed() {
         let expected = db.reference(&dump);
         db.wipe();
         db.client_load(&test_file("fixtures/journal-v1/target.sql"));
-        let run = db.restore().args(["--resume", "--json"]).arg(&dump).run().succeeds();
-        db.assert_state(&expected, run.reports("keyless", "already_done").reports("late", "done"));
+        let run = db
+            .restore()
+            .args(["--resume", "--json"])
+            .arg(&dump)
+            .run()
+            .succeeds();
+        db.assert_state(
+            &expected,
+            run.reports("keyless", "already_done")
+                .reports("late", "done"),
+        );
     });
 }

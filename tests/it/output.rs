@@ -8,20 +8,44 @@ use crate::samples::{shop, small_tables};
 fn the_report_is_in_dump_order_whatever_finishes_first() {
     let scratch = Scratch::default();
     let rows: Vec<_> = (0..30_000).map(|id| format!("({id})")).collect();
-    let slow =
-        format!("CREATE TABLE slow (id INT PRIMARY KEY);\nINSERT INTO slow VALUES {};\n", rows.join(","));
+    let slow = format!(
+        "CREATE TABLE slow (id INT PRIMARY KEY);\nINSERT INTO slow VALUES {};\n",
+        rows.join(",")
+    );
     let script = scratch.write("order.sql", slow + &small_tables(10));
-    let names: Vec<_> = ["slow".to_string()].into_iter().chain((0..10).map(|n| format!("t{n}"))).collect();
+    let names: Vec<_> = ["slow".to_string()]
+        .into_iter()
+        .chain((0..10).map(|n| format!("t{n}")))
+        .collect();
     on_each_server(|db| {
         let run = db.restore().args(["-j", "8"]).arg(&script).run().succeeds();
-        let line = |name| run.stdout.lines().position(|line| line.contains(&format!("c.{name}")));
+        let line = |name| {
+            run.stdout
+                .lines()
+                .position(|line| line.contains(&format!("c.{name}")))
+        };
         let lines: Vec<_> = names.iter().map(line).collect();
-        assert!(lines[0].is_some() && lines.is_sorted_by(|a, b| a < b), "{run}");
-        assert!(!run.stderr.contains(['\x1b', '\r']), "a progress bar without a terminal\n{run}");
+        assert!(
+            lines[0].is_some() && lines.is_sorted_by(|a, b| a < b),
+            "{run}"
+        );
+        assert!(
+            !run.stderr.contains(['\x1b', '\r']),
+            "a progress bar without a terminal\n{run}"
+        );
 
         db.wipe();
-        let run = db.restore().args(["-j", "8", "--json"]).arg(&script).run().succeeds();
-        let reported: Vec<_> = run.json("object").iter().map(|object| object["name"].clone()).collect();
+        let run = db
+            .restore()
+            .args(["-j", "8", "--json"])
+            .arg(&script)
+            .run()
+            .succeeds();
+        let reported: Vec<_> = run
+            .json("object")
+            .iter()
+            .map(|object| object["name"].clone())
+            .collect();
         assert_eq!(reported, names);
     });
 }
@@ -42,7 +66,12 @@ fn json_describes_each_object_and_sums_them_up() {
         ("event", "nightly", 0),
     ];
     on_each_server(|db| {
-        let run = db.restore().args(["--json", "-j", "3"]).arg(shop()).run().succeeds();
+        let run = db
+            .restore()
+            .args(["--json", "-j", "3"])
+            .arg(shop())
+            .run()
+            .succeeds();
         for (kind, name, rows) in objects {
             let object = run.object(name);
             let line = line_of(&script, &format!("CREATE {} {name}", kind.to_uppercase()));
@@ -50,10 +79,24 @@ fn json_describes_each_object_and_sums_them_up() {
                 object["kind"] == kind && object["database"] == "c" && object["status"] == "done",
                 "{object}"
             );
-            assert!(object["rows"] == rows && object["warnings"] == 0 && object["line"] == line, "{object}");
-            assert!(object["file"].as_str().is_some_and(|file| file.ends_with("shop.sql")), "{object}");
+            assert!(
+                object["rows"] == rows && object["warnings"] == 0 && object["line"] == line,
+                "{object}"
+            );
+            assert!(
+                object["file"]
+                    .as_str()
+                    .is_some_and(|file| file.ends_with("shop.sql")),
+                "{object}"
+            );
         }
-        let totals = [("exit_code", 0), ("objects", 10), ("done", 10), ("rows", 9), ("width", 3)];
+        let totals = [
+            ("exit_code", 0),
+            ("objects", 10),
+            ("done", 10),
+            ("rows", 9),
+            ("width", 3),
+        ];
         let zeros = ["failed", "not_run", "skipped", "already_done"].map(|field| (field, 0));
         for (field, expected) in totals.into_iter().chain(zeros) {
             assert_eq!(run.total(field), expected, "{field}\n{run}");
@@ -65,19 +108,28 @@ fn json_describes_each_object_and_sums_them_up() {
 #[test]
 fn warnings_are_counted_for_their_table() {
     let scratch = Scratch::default();
-    let script = "SET sql_mode = '';\nCREATE TABLE cut (v CHAR(2));\nCREATE TABLE whole (v CHAR(9));
+    let script =
+        "SET sql_mode = '';\nCREATE TABLE cut (v CHAR(2));\nCREATE TABLE whole (v CHAR(9));
         INSERT INTO cut VALUES ('long'), ('ok'), ('longer');\nINSERT INTO whole VALUES ('long');\n";
     let script = scratch.write("warnings.sql", script);
     on_each_server(|db| {
         let run = db.restore().arg("--json").arg(&script).run().succeeds();
-        assert!(run.object("cut")["warnings"] == 2 && run.object("whole")["warnings"] == 0, "{run}");
+        assert!(
+            run.object("cut")["warnings"] == 2 && run.object("whole")["warnings"] == 0,
+            "{run}"
+        );
     });
 }
 
 #[test]
 fn json_ends_in_a_summary_when_the_input_is_refused() {
     on_each_server(|db| {
-        let run = db.restore().args(["--json", "-"]).piping("INSERT INTO t VALUES ('open").run().exits(3);
+        let run = db
+            .restore()
+            .args(["--json", "-"])
+            .piping("INSERT INTO t VALUES ('open")
+            .run()
+            .exits(3);
         assert_eq!(run.total("exit_code"), 3);
     });
 }
@@ -90,7 +142,13 @@ fn quiet_prints_nothing_unless_something_fails() {
         let run = db.restore().arg("--quiet").arg(shop()).run().succeeds();
         assert!(run.stdout.is_empty() && run.stderr.is_empty(), "{run}");
         assert_eq!(db.count("c.orders"), 4);
-        db.restore().arg("-q").arg(&bad).run().exits(1).says("c.t1").points_at("bad.sql", 4);
+        db.restore()
+            .arg("-q")
+            .arg(&bad)
+            .run()
+            .exits(1)
+            .says("c.t1")
+            .points_at("bad.sql", 4);
     });
 }
 
@@ -102,34 +160,63 @@ fn a_closed_standard_output_does_not_stop_a_restore() {
     on_each_server(|db| {
         let expected = db.reference(&script);
         db.assert_restores(db.restore().arg(&script).stdout(closed()), &expected);
-        db.assert_restores(db.restore().arg("--json").arg(&script).stdout(closed()), &expected);
+        db.assert_restores(
+            db.restore().arg("--json").arg(&script).stdout(closed()),
+            &expected,
+        );
     });
-    Restow::new("plan").arg(&script).stdout(closed()).run().succeeds();
+    Restow::new("plan")
+        .arg(&script)
+        .stdout(closed())
+        .run()
+        .succeeds();
 }
 
 #[test]
 fn plan_names_the_line_that_forces_serial_work() {
     let scratch = Scratch::default();
-    let parallel =
-        Restow::new("plan").arg("--json").arg(scratch.write("a.sql", small_tables(5))).run().succeeds();
+    let parallel = Restow::new("plan")
+        .arg("--json")
+        .arg(scratch.write("a.sql", small_tables(5)))
+        .run()
+        .succeeds();
     assert_eq!(parallel.json("object").len(), 5, "{parallel}");
     assert_eq!(
-        [parallel.total("parallel_statements"), parallel.total("serial_statements")],
+        [
+            parallel.total("parallel_statements"),
+            parallel.total("serial_statements")
+        ],
         [10, 0],
         "{parallel}"
     );
 
-    let script =
-        format!("{}CREATE TEMPORARY TABLE t0 (id INT);\nINSERT INTO t0 VALUES (9);\n", small_tables(5));
+    let script = format!(
+        "{}CREATE TEMPORARY TABLE t0 (id INT);\nINSERT INTO t0 VALUES (9);\n",
+        small_tables(5)
+    );
     let file = scratch.write("b.sql", script);
-    let run = Restow::new("plan").arg("--json").arg(&file).run().succeeds();
+    let run = Restow::new("plan")
+        .arg("--json")
+        .arg(&file)
+        .run()
+        .succeeds();
     let serial = run.json("serial");
-    assert!(serial.first().is_some_and(|first| first["line"] == 11 && first["mode"] == "span"), "{run}");
     assert!(
-        serial[0]["reason"].as_str().is_some_and(|why| why.to_lowercase().contains("temporary")),
+        serial
+            .first()
+            .is_some_and(|first| first["line"] == 11 && first["mode"] == "span"),
         "{run}"
     );
-    assert!(run.total("serial_bytes") > 0 && run.total("parallel_bytes") > 0, "{run}");
+    assert!(
+        serial[0]["reason"]
+            .as_str()
+            .is_some_and(|why| why.to_lowercase().contains("temporary")),
+        "{run}"
+    );
+    assert!(
+        run.total("serial_bytes") > 0 && run.total("parallel_bytes") > 0,
+        "{run}"
+    );
 
     let text = Restow::new("plan").arg(&file).run().succeeds();
     assert!(text.stdout.contains("b.sql:11"), "{text}");
@@ -144,7 +231,13 @@ fn wrong_usage_exits_2() {
         &["restore", "--no-defaults", "-j", "0", "x.sql"],
         &["restore", "--no-defaults", "-j", "many", "x.sql"],
         &["restore", "--no-defaults", "--if-exists", "merge", "x.sql"],
-        &["restore", "--no-defaults", "--rename", "no-equals-sign", "x.sql"],
+        &[
+            "restore",
+            "--no-defaults",
+            "--rename",
+            "no-equals-sign",
+            "x.sql",
+        ],
         &["restore", "--no-defaults", "--ssl-mode", "maybe", "x.sql"],
     ];
     check_all(cases, |args| {
@@ -156,9 +249,17 @@ fn wrong_usage_exits_2() {
 #[test]
 fn help_and_version() {
     let version = Restow::new("--version").run().succeeds();
-    assert!(version.stdout.contains(env!("CARGO_PKG_VERSION")), "{version}");
+    assert!(
+        version.stdout.contains(env!("CARGO_PKG_VERSION")),
+        "{version}"
+    );
     let help = Restow::new("--help").run().succeeds();
-    assert!(["restore", "plan", "verify"].iter().all(|word| help.stdout.contains(word)), "{help}");
+    assert!(
+        ["restore", "plan", "verify"]
+            .iter()
+            .all(|word| help.stdout.contains(word)),
+        "{help}"
+    );
     let help = Restow::new("restore").arg("--help").run().succeeds();
     assert!(help.stdout.contains("--ddl-concurrency"), "{help}");
 }

@@ -12,8 +12,14 @@ fn a_missing_default_database_is_refused_or_created() {
     on_each_server(|db| {
         let expected = db.reference(&shop());
         db.drop_databases();
-        db.assert_untouched(db.restore().arg(shop()), 1).says("--create-database");
-        let run = db.restore().arg("--create-database").arg(shop()).run().succeeds();
+        db.assert_untouched(db.restore().arg(shop()), 1)
+            .says("--create-database");
+        let run = db
+            .restore()
+            .arg("--create-database")
+            .arg(shop())
+            .run()
+            .succeeds();
         db.assert_state(&expected, run);
         db.assert_restores(db.restore().arg("--create-database").arg(shop()), &expected);
     });
@@ -22,7 +28,8 @@ fn a_missing_default_database_is_refused_or_created() {
 #[test]
 fn a_dump_that_names_no_database_needs_one() {
     on_each_server(|db| {
-        db.assert_untouched(db.connected("restore").arg(shop()), 1).says_any(&["--database", "-D"]);
+        db.assert_untouched(db.connected("restore").arg(shop()), 1)
+            .says_any(&["--database", "-D"]);
     });
 }
 
@@ -32,7 +39,9 @@ fn an_object_in_the_way_fails_by_default() {
     let script = scratch.write("tables.sql", small_tables(3));
     on_each_server(|db| {
         put_t1_in_the_way(db);
-        db.assert_untouched(db.restore().arg(&script), 1).says("t1").says("--if-exists");
+        db.assert_untouched(db.restore().arg(&script), 1)
+            .says("t1")
+            .says("--if-exists");
         db.assert_untouched(db.restore().args(["--if-exists", "fail"]).arg(&script), 1);
     });
 }
@@ -43,8 +52,15 @@ fn if_exists_skip_keeps_the_object_and_its_rows() {
     let script = scratch.write("tables.sql", small_tables(3));
     on_each_server(|db| {
         put_t1_in_the_way(db);
-        let run = db.restore().args(["--if-exists", "skip", "--json"]).arg(&script).run().succeeds();
-        run.reports("t0", "done").reports("t1", "skipped").reports("t2", "done");
+        let run = db
+            .restore()
+            .args(["--if-exists", "skip", "--json"])
+            .arg(&script)
+            .run()
+            .succeeds();
+        run.reports("t0", "done")
+            .reports("t1", "skipped")
+            .reports("t2", "done");
         assert_eq!(db.rows("SELECT * FROM c.t1"), [["42"]]);
         assert_eq!(db.count("c.t2"), 2);
     });
@@ -55,9 +71,18 @@ fn if_exists_replace_replaces_every_kind_of_object() {
     on_each_server(|db| {
         let expected = db.reference(&shop());
         db.client_load(&shop());
-        db.execute("USE c; INSERT INTO orders VALUES (9, 1, 1); ALTER TABLE customer ADD extra INT");
-        db.execute("USE c; ALTER VIEW big_spenders AS SELECT 1; ALTER FUNCTION with_tax COMMENT 'old'");
-        let run = db.restore().args(["--if-exists", "replace"]).arg(shop()).run().succeeds();
+        db.execute(
+            "USE c; INSERT INTO orders VALUES (9, 1, 1); ALTER TABLE customer ADD extra INT",
+        );
+        db.execute(
+            "USE c; ALTER VIEW big_spenders AS SELECT 1; ALTER FUNCTION with_tax COMMENT 'old'",
+        );
+        let run = db
+            .restore()
+            .args(["--if-exists", "replace"])
+            .arg(shop())
+            .run()
+            .succeeds();
         db.assert_state(&expected, run);
     });
 }
@@ -80,7 +105,11 @@ fn all_problems_are_listed_at_once() {
         db.execute("SET GLOBAL max_allowed_packet = 1048576");
         let run = db.restore().arg(&script).run();
         db.execute(&format!("SET GLOBAL max_allowed_packet = {limit}"));
-        run.exits(1).says("t1").says("utf8mb4_klingon_ci").says("Warp9").says("max_allowed_packet");
+        run.exits(1)
+            .says("t1")
+            .says("utf8mb4_klingon_ci")
+            .says("Warp9")
+            .says("max_allowed_packet");
         assert_eq!(db.tables("c"), ["t1"]);
     });
 }
@@ -107,7 +136,9 @@ fn nothing_that_the_client_loads_is_refused() {
         db.wipe();
         db.execute("CREATE DATABASE c_old");
         for table in ["c.kept", "c.moved", "c.dropped_by_execute", "c_old.t"] {
-            db.execute(&format!("CREATE TABLE {table} (id INT); INSERT INTO {table} VALUES (1)"));
+            db.execute(&format!(
+                "CREATE TABLE {table} (id INT); INSERT INTO {table} VALUES (1)"
+            ));
         }
     };
     on_each_server(|db| {

@@ -17,7 +17,9 @@ fn the_client_loads_the_same_through_it() {
         for (name, sql) in rotation() {
             let script = scratch.write(name, sql);
             let expected = db.reference(&script);
-            let rules = Rules::default().round_trip(Duration::from_millis(1)).owner(Owner::new(1, 1));
+            let rules = Rules::default()
+                .round_trip(Duration::from_millis(1))
+                .owner(Owner::new(1, 1));
             Proxied::new(db, rules).client_load(&script);
             db.assert_state(&expected, name);
         }
@@ -32,9 +34,21 @@ fn it_sees_each_query_end_before_the_next_begins() {
         let target = Proxied::watching(db);
         target.client_load(&script);
         let traffic = target.traffic();
-        assert_eq!(traffic.events.iter().filter(|event| creates_table(&event.query)).count(), 5);
+        assert_eq!(
+            traffic
+                .events
+                .iter()
+                .filter(|event| creates_table(&event.query))
+                .count(),
+            5
+        );
         assert_eq!((traffic.connections, traffic.peak(|_| true)), (1, 1));
-        assert!(traffic.events.iter().all(|event| event.ended == event.sent + 1));
+        assert!(
+            traffic
+                .events
+                .iter()
+                .all(|event| event.ended == event.sent + 1)
+        );
     });
 }
 
@@ -42,7 +56,14 @@ fn it_sees_each_query_end_before_the_next_begins() {
 fn the_owner_is_charged_for_each_create_in_a_packet() {
     let sql = "CREATE TABLE a (v text)\n;SHOW CREATE TABLE a\n;INSERT INTO a VALUES ('CREATE TABLE')\n;\
                -- next\nCREATE TABLE b (v int)";
-    assert_eq!(Query { connection: 0, sql: sql.into() }.creates(), 2);
+    assert_eq!(
+        Query {
+            connection: 0,
+            sql: sql.into()
+        }
+        .creates(),
+        2
+    );
 }
 
 #[test]
@@ -50,14 +71,24 @@ fn each_cut_runs_as_much_as_it_says() {
     let joint = BATCH.rfind('\n').expect("a joint");
     let orphan = Fault::Orphan(Duration::from_secs(5));
     on_each_own_server(|db| {
-        for (fault, rows) in
-            [(Fault::CutBefore, 0), (Fault::CutAt(joint), 1), (Fault::LoseReply, 2), (orphan, 2)]
-        {
+        for (fault, rows) in [
+            (Fault::CutBefore, 0),
+            (Fault::CutAt(joint), 1),
+            (Fault::LoseReply, 2),
+            (orphan, 2),
+        ] {
             db.execute("DROP TABLE IF EXISTS c.t; CREATE TABLE c.t (v int)");
             let target = Proxied::hooked(db, once(move |query| query.has("c.t").then_some(fault)));
-            let outcome = each_row(&mut target.connect(), BATCH, |_| panic!("{fault:?} let a row through"));
+            let outcome = each_row(&mut target.connect(), BATCH, |_| {
+                panic!("{fault:?} let a row through")
+            });
             assert!(outcome.is_err(), "{fault:?}");
-            wait_until("the query ends", || target.traffic().with("c.t").all(|event| event.ended < u64::MAX));
+            wait_until("the query ends", || {
+                target
+                    .traffic()
+                    .with("c.t")
+                    .all(|event| event.ended < u64::MAX)
+            });
             assert_eq!(db.count("c.t"), rows, "{fault:?}");
         }
     });
@@ -79,11 +110,19 @@ fn an_injected_error_rolls_back_and_keeps_the_connection() {
 #[test]
 fn it_rewrites_queries_and_carries_long_packets() {
     on_each_own_server(|db| {
-        let rewrite =
-            |query: &Query| if query.has("old") { Action::Rewrite("SELECT 2".into()) } else { Action::Pass };
+        let rewrite = |query: &Query| {
+            if query.has("old") {
+                Action::Rewrite("SELECT 2".into())
+            } else {
+                Action::Pass
+            }
+        };
         let target = Proxied::hooked(db, rewrite);
         assert_eq!(target.value("SELECT 'old'"), "2");
         // With its length prefix this row fills a frame exactly, so an empty frame must follow.
-        assert_eq!(target.value("SELECT REPEAT('x', 16777211)").len(), 16_777_211);
+        assert_eq!(
+            target.value("SELECT REPEAT('x', 16777211)").len(),
+            16_777_211
+        );
     });
 }

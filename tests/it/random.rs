@@ -17,7 +17,13 @@ const STEPS: usize = 60;
 
 /// The quick run always takes the same seeds, so that it fails only when the code changes.
 fn seeds(quick: u64) -> Range<u64> {
-    let fresh = || SystemTime::now().duration_since(UNIX_EPOCH).expect("a clock").as_secs() * 1000;
+    let fresh = || {
+        SystemTime::now()
+            .duration_since(UNIX_EPOCH)
+            .expect("a clock")
+            .as_secs()
+            * 1000
+    };
     let given = variable("RESTOW_SEED").map(|seed| seed.parse().expect("RESTOW_SEED is a number"));
     let first = given.unwrap_or_else(|| if soak() { fresh() } else { 0 });
     first..first + if soak() { quick * 25 } else { quick }
@@ -39,7 +45,9 @@ fn over_the_result_of_the_same_script() {
     on_each_server(|db| {
         check_all(seeds(3), |&seed| {
             let statements = Generator::new(seed, db.flavor, true).script(STEPS);
-            Case::new(db, "again", seed).after(statements.clone()).compare(statements, &["3", "16"]);
+            Case::new(db, "again", seed)
+                .after(statements.clone())
+                .compare(statements, &["3", "16"]);
         });
     });
 }
@@ -50,8 +58,13 @@ fn over_the_result_of_an_earlier_script() {
     on_each_server(|db| {
         check_all(seeds(3), |&seed| {
             let mut generator = Generator::new(seed, db.flavor, false);
-            let (earlier, later) = (generator.script(STEPS * 2 / 3), generator.script(STEPS * 2 / 3));
-            Case::new(db, "later", seed).after(earlier).compare(later, &["3", "16"]);
+            let (earlier, later) = (
+                generator.script(STEPS * 2 / 3),
+                generator.script(STEPS * 2 / 3),
+            );
+            Case::new(db, "later", seed)
+                .after(earlier)
+                .compare(later, &["3", "16"]);
         });
     });
 }
@@ -62,16 +75,25 @@ fn dump_like_scripts_are_mostly_planned_in_parallel() {
     let scratch = Scratch::default();
     let (mut parallel, mut serial) = (0, 0);
     for seed in (0..30).filter(|&seed| Generator::style(seed) == Style::Dump) {
-        let script = Generator::new(seed, Flavor::MySql, false).script(STEPS).concat();
+        let script = Generator::new(seed, Flavor::MySql, false)
+            .script(STEPS)
+            .concat();
         // The servers remember the last step per open table, so this setting rightly pins one connection.
         if script.contains("auto_increment_increment") {
             continue;
         }
-        let run = Restow::new("plan").arg("--json").arg(scratch.write("random.sql", script)).run().succeeds();
+        let run = Restow::new("plan")
+            .arg("--json")
+            .arg(scratch.write("random.sql", script))
+            .run()
+            .succeeds();
         parallel += run.total("parallel_statements");
         serial += run.total("serial_statements");
     }
-    assert!(parallel > 2 * serial, "{parallel} statements in parallel, {serial} serial");
+    assert!(
+        parallel > 2 * serial,
+        "{parallel} statements in parallel, {serial} serial"
+    );
 }
 
 struct Case<'a> {
@@ -85,10 +107,15 @@ struct Case<'a> {
 
 impl Case<'_> {
     fn new<'a>(db: &'a Db, label: &str, seed: u64) -> Case<'a> {
-        let folder =
-            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("random-{label}-{}-{seed}", db.flavor));
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
+            .join(format!("random-{label}-{}-{seed}", db.flavor));
         fs::create_dir_all(&folder).unwrap();
-        Case { db, folder, earlier: None, seed }
+        Case {
+            db,
+            folder,
+            earlier: None,
+            seed,
+        }
     }
 
     fn after(mut self, statements: Vec<String>) -> Self {
@@ -108,11 +135,22 @@ impl Case<'_> {
         let expected = self.db.snapshot();
         for width in widths {
             self.prepare_target();
-            let run = self.db.restore().args(["-j", width]).arg(&script).run().succeeds();
-            let Some(difference) = expected.diff(&self.db.snapshot()) else { continue };
+            let run = self
+                .db
+                .restore()
+                .args(["-j", width])
+                .arg(&script)
+                .run()
+                .succeeds();
+            let Some(difference) = expected.diff(&self.db.snapshot()) else {
+                continue;
+            };
             self.prepare_target();
             self.db.client_load(&script);
-            self.db.assert_state(&expected, "the generator is at fault: the client disagrees with itself");
+            self.db.assert_state(
+                &expected,
+                "the generator is at fault: the client disagrees with itself",
+            );
             panic!("restow disagrees with the client:\n{difference}\n{run}");
         }
     }
@@ -125,7 +163,11 @@ impl Case<'_> {
             fs::write(&script, statements.concat()).unwrap();
             self.prepare_target();
             let mut client = self.db.client();
-            let output = client.args(["--force", "c"]).stdin(File::open(&script).unwrap()).output().unwrap();
+            let output = client
+                .args(["--force", "c"])
+                .stdin(File::open(&script).unwrap())
+                .output()
+                .unwrap();
             let errors = String::from_utf8_lossy(&output.stderr);
             let bad_lines: BTreeSet<_> = errors.lines().filter_map(error_line).collect();
             if bad_lines.is_empty() {
@@ -139,7 +181,10 @@ impl Case<'_> {
                 bad_lines.range(first..line).next().is_none()
             });
             let left = statements.len();
-            assert!(left < before && left > generated / 2, "the generator is at fault: {errors:.3000}");
+            assert!(
+                left < before && left > generated / 2,
+                "the generator is at fault: {errors:.3000}"
+            );
         }
     }
 }
@@ -161,5 +206,12 @@ impl Drop for Case<'_> {
 
 /// The line in `ERROR 1062 (23000) at line 7: ...`.
 fn error_line(message: &str) -> Option<usize> {
-    message.strip_prefix("ERROR ")?.split_once(" at line ")?.1.split(':').next()?.parse().ok()
+    message
+        .strip_prefix("ERROR ")?
+        .split_once(" at line ")?
+        .1
+        .split(':')
+        .next()?
+        .parse()
+        .ok()
 }

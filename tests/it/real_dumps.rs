@@ -5,7 +5,9 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::binary::Restow;
-use crate::harness::{Db, Scratch, on_each_own_server, on_each_server, skip, skip_optional, variable};
+use crate::harness::{
+    Db, Scratch, on_each_own_server, on_each_server, skip, skip_optional, variable,
+};
 
 fn dumps() -> Option<PathBuf> {
     let folder = variable("RESTOW_DUMPS").map(PathBuf::from);
@@ -18,15 +20,28 @@ fn dumps() -> Option<PathBuf> {
 /// Restores `files` as published, then as the server's dumper writes the result.
 fn as_published_and_dumped_again(db: &Db, files: &[PathBuf], database: &str) {
     let scratch = Scratch::default();
-    let joined: Vec<_> = files.iter().flat_map(|file| fs::read(file).unwrap()).collect();
+    let joined: Vec<_> = files
+        .iter()
+        .flat_map(|file| fs::read(file).unwrap())
+        .collect();
     let expected = db.reference(&scratch.write("joined.sql", joined));
     db.assert_restores(db.restore().args(files), &expected);
 
-    let dump = scratch.write("again.sql", db.dump(&["--routines", "--events", "--databases", database]));
+    let dump = scratch.write(
+        "again.sql",
+        db.dump(&["--routines", "--events", "--databases", database]),
+    );
     db.assert_same_as_client(&dump, &["8"]);
 
-    let plan = Restow::new("plan").arg("--json").arg(&dump).run().succeeds();
-    assert!(plan.total("parallel_bytes") > 20 * plan.total("serial_bytes"), "mostly serial\n{plan}");
+    let plan = Restow::new("plan")
+        .arg("--json")
+        .arg(&dump)
+        .run()
+        .succeeds();
+    assert!(
+        plan.total("parallel_bytes") > 20 * plan.total("serial_bytes"),
+        "mostly serial\n{plan}"
+    );
 }
 
 #[test]
@@ -50,7 +65,11 @@ fn chinook() {
 fn lightning(name: &str, flags: &[&str], checks: &[(&str, &str)]) {
     let Some(dumps) = dumps() else { return };
     on_each_own_server(|db| {
-        db.connected("restore").args(flags).arg(dumps.join("lightning").join(name)).run().succeeds();
+        db.connected("restore")
+            .args(flags)
+            .arg(dumps.join("lightning").join(name))
+            .run()
+            .succeeds();
         for (query, expected) in checks {
             assert_eq!(db.value(&format!("SELECT {query}")), *expected, "{query}");
         }
@@ -60,14 +79,21 @@ fn lightning(name: &str, flags: &[&str], checks: &[(&str, &str)]) {
 #[test]
 fn lightning_views_across_databases() {
     // The views' definer does not exist here, so with it they could not be read.
-    lightning("view", &["--skip-definer"], &[("SUM(i) FROM db1.v1", "6"), ("s FROM db0.v2", "test1")]);
+    lightning(
+        "view",
+        &["--skip-definer"],
+        &[("SUM(i) FROM db1.v1", "6"), ("s FROM db0.v2", "test1")],
+    );
 }
 
 #[test]
 fn lightning_various_types() {
     let checks = [
         ("COUNT(*) FROM vt.`bit`", "16"),
-        ("CONCAT(COUNT(*), ' ', SUM(pk)) FROM vt.`decimal`", "50 -9.9123"),
+        (
+            "CONCAT(COUNT(*), ' ', SUM(pk)) FROM vt.`decimal`",
+            "50 -9.9123",
+        ),
         ("COUNT(*) FROM vt.`double`", "41"),
         ("COUNT(*) FROM vt.`datetime`", "70"),
         ("COUNT(*) FROM vt.`char`", "50"),
@@ -80,18 +106,27 @@ fn lightning_various_types() {
 #[test]
 fn lightning_empty_and_missing_data_files() {
     let tables = "COUNT(*) FROM information_schema.tables WHERE table_schema = 'qyjc'";
-    lightning("tool_241", &[], &[("COUNT(*) FROM qyjc.q_fish_event", "84"), (tables, "10")]);
+    lightning(
+        "tool_241",
+        &[],
+        &[("COUNT(*) FROM qyjc.q_fish_event", "84"), (tables, "10")],
+    );
 }
 
 #[test]
 fn zabbix_install_scripts() {
-    let Some(folder) = variable("RESTOW_ZABBIX") else { return skip("RESTOW_ZABBIX is not set") };
-    let files = ["schema", "images", "data"].map(|part| Path::new(&folder).join(format!("{part}.sql.gz")));
+    let Some(folder) = variable("RESTOW_ZABBIX") else {
+        return skip("RESTOW_ZABBIX is not set");
+    };
+    let files =
+        ["schema", "images", "data"].map(|part| Path::new(&folder).join(format!("{part}.sql.gz")));
     let scratch = Scratch::default();
     let mut script = b"ALTER DATABASE c CHARACTER SET utf8mb4 COLLATE utf8mb4_bin;\n".to_vec();
     let collation = scratch.write("collation.sql", &script);
     for file in &files {
-        flate2::read::MultiGzDecoder::new(fs::File::open(file).unwrap()).read_to_end(&mut script).unwrap();
+        flate2::read::MultiGzDecoder::new(fs::File::open(file).unwrap())
+            .read_to_end(&mut script)
+            .unwrap();
     }
     let joined = scratch.write("joined.sql", script);
     on_each_server(|db| {

@@ -16,12 +16,17 @@ const WIDTHS: [&str; 4] = ["1", "2", "5", "16"];
 const MIDWAY: &str = "CREATE TABLE `t004`";
 
 fn row_packets(traffic: &Traffic) -> usize {
-    traffic.events.iter().filter(|event| loads_rows(&event.query)).count()
+    traffic
+        .events
+        .iter()
+        .filter(|event| loads_rows(&event.query))
+        .count()
 }
 
 fn drops_journal(query: &Query) -> bool {
     let sql = String::from_utf8_lossy(&query.sql);
-    sql.split(';').any(|statement| statement.contains("DROP TABLE") && statement.contains(JOURNAL))
+    sql.split(';')
+        .any(|statement| statement.contains("DROP TABLE") && statement.contains(JOURNAL))
 }
 
 /// Kills a restore up to three times over, each at a random query and width, and then lets it finish.
@@ -31,22 +36,30 @@ fn kill_and_resume(db: &Db, script: &Path, expected: &State, queries: usize, see
     let mut kills = 0;
     db.wipe();
     loop {
-        let nth = if kills < 3 { rng.usize(..queries) } else { usize::MAX };
+        let nth = if kills < 3 {
+            rng.usize(..queries)
+        } else {
+            usize::MAX
+        };
         let (seen, width) = (AtomicUsize::new(0), WIDTHS[rng.usize(..WIDTHS.len())]);
         let stop = move |_: &Query| seen.fetch_add(1, SeqCst) == nth;
-        let paused =
-            match Paused::try_at(db, stop, |restore| restore.args(["--resume", "-j", width]).arg(script)) {
-                Ok(paused) => paused,
-                Err(run) => {
-                    db.assert_state(expected, run.succeeds());
-                    return kills;
-                }
-            };
+        let paused = match Paused::try_at(db, stop, |restore| {
+            restore.args(["--resume", "-j", width]).arg(script)
+        }) {
+            Ok(paused) => paused,
+            Err(run) => {
+                db.assert_state(expected, run.succeeds());
+                return kills;
+            }
+        };
         let fate = dice.cut(&paused.query);
         let (run, traffic) = paused.kill(Action::Break(fate));
         kills += usize::from(run.code == -9);
         // Once the journal is dropped the job is done, and a further run would be a new restore.
-        let cleaned_up = traffic.events.iter().any(|event| drops_journal(&event.query));
+        let cleaned_up = traffic
+            .events
+            .iter()
+            .any(|event| drops_journal(&event.query));
         if cleaned_up && expected.diff(&db.snapshot()).is_none() {
             return kills;
         }
@@ -70,11 +83,20 @@ fn seeded_kills_are_resumed_to_the_clients_end_state() {
         while kills < wanted || jobs < scripts.len() {
             let (seed, which) = (first_seed() + jobs as u64, jobs % scripts.len());
             eprintln!("seed {seed}");
-            kills += kill_and_resume(db, &scripts[which], &baselines[which].0, baselines[which].1, seed);
+            kills += kill_and_resume(
+                db,
+                &scripts[which],
+                &baselines[which].0,
+                baselines[which].1,
+                seed,
+            );
             jobs += 1;
             assert!(jobs < 10 * wanted, "the kills are not reaching the restore");
         }
-        tally(format!("{}: {jobs} restores were finished after {kills} kills while running", db.flavor));
+        tally(format!(
+            "{}: {jobs} restores were finished after {kills} kills while running",
+            db.flavor
+        ));
     });
 }
 
@@ -89,8 +111,16 @@ fn finished_tables_are_reported_and_not_sent_again() {
             assert!(db.tables("c").contains(&JOURNAL.into()));
 
             let target = Proxied::watching(db);
-            let run = target.restore().args(["--resume", "--json", "-j", "8"]).arg(&script).run().succeeds();
-            db.assert_state(&expected, run.reports("t000", "already_done").reports("t007", "done"));
+            let run = target
+                .restore()
+                .args(["--resume", "--json", "-j", "8"])
+                .arg(&script)
+                .run()
+                .succeeds();
+            db.assert_state(
+                &expected,
+                run.reports("t000", "already_done").reports("t007", "done"),
+            );
             assert_eq!(target.traffic().with("row of t000").count(), 0);
         }
     });
@@ -106,11 +136,20 @@ fn a_large_table_keeps_its_finished_chunks_and_still_gets_its_indexes() {
             db.wipe();
             let args = ["-j", "2", "--load-concurrency", "1"];
             let paused = Paused::try_at(db, stop, |restore| restore.args(args).arg(&script));
-            let paused = paused.unwrap_or_else(|run| panic!("the moment to kill never came\n{run}"));
+            let paused =
+                paused.unwrap_or_else(|run| panic!("the moment to kill never came\n{run}"));
             let (_, before) = paused.kill(Action::Break(Fault::CutBefore));
             assert!(db.count("c.t") > 0);
             let target = Proxied::watching(db);
-            db.assert_state(&expected, target.restore().arg("--resume").arg(&script).run().succeeds());
+            db.assert_state(
+                &expected,
+                target
+                    .restore()
+                    .arg("--resume")
+                    .arg(&script)
+                    .run()
+                    .succeeds(),
+            );
             (row_packets(&before), row_packets(&target.traffic()))
         };
 
@@ -124,7 +163,10 @@ fn a_large_table_keeps_its_finished_chunks_and_still_gets_its_indexes() {
             committed.fetch_or(loading.load(SeqCst) && query.has("COMMIT"), SeqCst);
             in_second_chunk
         }));
-        assert!(0 < resent && resent < all, "{resent} of {all} packets of rows were sent on resuming");
+        assert!(
+            0 < resent && resent < all,
+            "{resent} of {all} packets of rows were sent on resuming"
+        );
     });
 }
 
@@ -136,7 +178,12 @@ fn resume_with_no_journal_starts_afresh() {
         let expected = db.reference(&script);
         // The same cron line on two nights.
         for _ in 0..2 {
-            let run = db.restore().args(["--resume", "--json"]).arg(&script).run().succeeds();
+            let run = db
+                .restore()
+                .args(["--resume", "--json"])
+                .arg(&script)
+                .run()
+                .succeeds();
             assert_eq!(run.total("already_done"), 0);
             db.assert_state(&expected, &run);
             db.execute("DELETE FROM c.t000");
@@ -154,7 +201,10 @@ fn a_changed_input_starts_afresh_or_is_refused() {
             let expected = db.reference(&scratch.write("dump.sql", &changed));
             let script = scratch.write("dump.sql", small_tables(8, drops));
             kill_before(db, MIDWAY, |restore| restore.arg(&script));
-            let resume = db.restore().arg("--resume").arg(scratch.write("dump.sql", &changed));
+            let resume = db
+                .restore()
+                .arg("--resume")
+                .arg(scratch.write("dump.sql", &changed));
             match drops {
                 Drops::With => db.assert_state(&expected, resume.run().succeeds()),
                 Drops::Without => drop(db.assert_untouched(resume, 1).says("input")),
@@ -174,7 +224,10 @@ fn changed_options_start_afresh_or_are_refused() {
             let resume = db.restore().arg("--resume").arg(&script);
             match drops {
                 Drops::With => db.assert_state(&expected, resume.run().succeeds()),
-                Drops::Without => drop(db.assert_untouched(resume, 1).says_any(&["option", "--no-data"])),
+                Drops::Without => drop(
+                    db.assert_untouched(resume, 1)
+                        .says_any(&["option", "--no-data"]),
+                ),
             }
         }
     });
@@ -191,7 +244,9 @@ fn a_changed_target_never_ends_in_success_with_something_missing() {
     let scratch = Scratch::default();
     on_each_own_server(|db| {
         check_all(
-            Drops::BOTH.into_iter().flat_map(|drops| changes.map(|sql| (drops, sql))),
+            Drops::BOTH
+                .into_iter()
+                .flat_map(|drops| changes.map(|sql| (drops, sql))),
             |&(drops, change)| {
                 let script = scratch.write("dump.sql", small_tables(8, drops));
                 let expected = db.reference(&script);
@@ -215,10 +270,20 @@ fn an_account_with_rights_on_one_database_can_resume() {
     let script = scratch.write("dump.sql", mixed(Drops::Without));
     on_each_own_server(|root| {
         root.execute("CREATE USER IF NOT EXISTS resumer; GRANT ALL ON c.* TO resumer");
-        let db = root.via(Endpoint { user: "resumer".into(), ..Endpoint::clone(root) });
+        let db = root.via(Endpoint {
+            user: "resumer".into(),
+            ..Endpoint::clone(root)
+        });
         let expected = db.reference(&script);
-        kill_before(&db, "INSERT INTO `t_myisam`", |restore| restore.arg(&script));
-        let run = db.restore().args(["--resume", "--json"]).arg(&script).run().succeeds();
+        kill_before(&db, "INSERT INTO `t_myisam`", |restore| {
+            restore.arg(&script)
+        });
+        let run = db
+            .restore()
+            .args(["--resume", "--json"])
+            .arg(&script)
+            .run()
+            .succeeds();
         assert!(run.total("already_done") > 0, "{run}");
         db.assert_state(&expected, &run);
         root.execute("DROP USER resumer");

@@ -44,8 +44,15 @@ pub fn zstd(bytes: &[u8]) -> Vec<u8> {
 #[track_caller]
 pub fn assert_logs_in(db: &Db, command: Restow, user: &str) -> Run {
     db.wipe();
-    let script = format!("{}CREATE TABLE who AS SELECT CURRENT_USER() AS account;\n", small_tables(4));
+    let script = format!(
+        "{}CREATE TABLE who AS SELECT CURRENT_USER() AS account;\n",
+        small_tables(4)
+    );
     let run = command.arg("-").piping(script).run().succeeds();
-    assert_eq!(db.value("SELECT SUBSTRING_INDEX(account, '@', 1) FROM c.who"), user, "{run}");
+    assert_eq!(
+        db.value("SELECT SUBSTRING_INDEX(account, '@', 1) FROM c.who"),
+        user,
+        "{run}"
+    );
     run
 }

@@ -19,10 +19,14 @@ fn include_takes_tables_with_their_triggers_and_routines_by_name() {
     on_each_server(|db| {
         let dump = shop_dump(db, &scratch);
         let expected = db.reference(&dump).filtered(|heading| {
-            ["database ", "`orders`", "`note_order`", "`with_tax`"].iter().any(|part| heading.contains(part))
+            ["database ", "`orders`", "`note_order`", "`with_tax`"]
+                .iter()
+                .any(|part| heading.contains(part))
         });
         db.assert_restores(
-            db.restore().args(["--include", "c.ord*", "--include", "*.with_tax"]).arg(dump),
+            db.restore()
+                .args(["--include", "c.ord*", "--include", "*.with_tax"])
+                .arg(dump),
             &expected,
         );
     });
@@ -34,9 +38,19 @@ fn exclude_leaves_a_table_on_the_target_alone() {
     on_each_server(|db| {
         let dump = shop_dump(db, &scratch);
         db.execute("CREATE TABLE c.audit (mine INT); INSERT INTO c.audit VALUES (42)");
-        let flags = ["--exclude", "c.audit", "--exclude", "c.nightly", "--exclude", "c.wish*"];
+        let flags = [
+            "--exclude",
+            "c.audit",
+            "--exclude",
+            "c.nightly",
+            "--exclude",
+            "c.wish*",
+        ];
         db.restore().args(flags).arg(dump).run().succeeds();
-        assert_eq!(db.tables("c"), ["audit", "big_spenders", "customer", "orders", "spending"]);
+        assert_eq!(
+            db.tables("c"),
+            ["audit", "big_spenders", "customer", "orders", "spending"]
+        );
         assert_eq!(db.column("SELECT mine FROM c.audit"), ["42"]);
         assert_eq!(programs(db, "c"), ["clear_audit", "note_order", "with_tax"]);
     });
@@ -46,11 +60,17 @@ fn exclude_leaves_a_table_on_the_target_alone() {
 fn exclude_wins_over_include_across_databases() {
     let scratch = Scratch::default();
     let database = |name| {
-        format!("CREATE DATABASE {name};\nUSE {name};\nCREATE TABLE a (id INT);\nCREATE TABLE b (id INT);\n")
+        format!(
+            "CREATE DATABASE {name};\nUSE {name};\nCREATE TABLE a (id INT);\nCREATE TABLE b (id INT);\n"
+        )
     };
     let script = scratch.write("two.sql", database("c_one") + &database("c_two"));
     on_each_server(|db| {
-        db.restore().args(["--include", "c_two.*", "--exclude", "*.a"]).arg(&script).run().succeeds();
+        db.restore()
+            .args(["--include", "c_two.*", "--exclude", "*.a"])
+            .arg(&script)
+            .run()
+            .succeeds();
         assert_eq!(db.databases(), ["c", "c_two"]);
         assert_eq!(db.tables("c_two"), ["b"]);
     });
@@ -60,8 +80,12 @@ fn exclude_wins_over_include_across_databases() {
 fn a_pattern_that_matches_nothing_is_an_error() {
     on_each_server(|db| {
         for flag in ["--include", "--exclude"] {
-            let run =
-                db.restore().args([flag, "c.audit", flag, "c.custmer"]).arg(shop()).run().says("c.custmer");
+            let run = db
+                .restore()
+                .args([flag, "c.audit", flag, "c.custmer"])
+                .arg(shop())
+                .run()
+                .says("c.custmer");
             assert!(matches!(run.code, 2 | 3), "{run}");
             assert_eq!(db.tables("c"), [""; 0]);
         }
@@ -75,12 +99,22 @@ fn no_data_then_no_schema_make_the_whole() {
         let dump = shop_dump(db, &scratch);
         let expected = db.reference(&dump);
         db.restore().arg("--no-data").arg(&dump).run().succeeds();
-        assert_eq!([db.count("c.customer"), db.count("c.orders"), db.count("c.big_spenders")], [0; 3]);
+        assert_eq!(
+            [
+                db.count("c.customer"),
+                db.count("c.orders"),
+                db.count("c.big_spenders")
+            ],
+            [0; 3]
+        );
 
         // The trigger would fire now that it exists before the rows; --no-schema must not bring it back.
         db.execute("DROP TRIGGER c.note_order");
         let run = db.restore().arg("--no-schema").arg(&dump).run().succeeds();
-        db.assert_state(&expected.filtered(|heading| !heading.starts_with("trigger")), run);
+        db.assert_state(
+            &expected.filtered(|heading| !heading.starts_with("trigger")),
+            run,
+        );
     });
 }
 
@@ -109,20 +143,30 @@ fn rename_rewrites_names_and_never_strings() {
     let script = |name| scratch.write(&format!("{name}.sql"), QUALIFIED.replace("{db}", name));
     let (production, staging) = (script("c_prod"), script("c_staging"));
     // Whether a rewritten name is quoted is restow's choice, and only program bodies show it.
-    let but_bodies =
-        |heading: &str| !["trigger `", "function", "procedure"].iter().any(|k| heading.starts_with(k));
+    let but_bodies = |heading: &str| {
+        !["trigger `", "function", "procedure"]
+            .iter()
+            .any(|k| heading.starts_with(k))
+    };
     on_each_server(|db| {
         db.client_load(&production);
         db.client_load(&staging);
         let expected = db.snapshot().filtered(but_bodies);
         db.execute("DROP DATABASE c_staging");
 
-        db.restore().args(["--rename", "c_prod=c_staging"]).arg(&production).run().succeeds();
+        db.restore()
+            .args(["--rename", "c_prod=c_staging"])
+            .arg(&production)
+            .run()
+            .succeeds();
         assert_eq!(expected.diff(&db.snapshot().filtered(but_bodies)), None);
 
         db.execute("UPDATE c_staging.parent SET c_prod = 6; CALL c_staging.wipe()");
         db.execute("INSERT INTO c_staging.child VALUES (2, 1)");
-        assert_eq!(db.column("SELECT note FROM c_staging.log"), ["c_prod.child 6"]);
+        assert_eq!(
+            db.column("SELECT note FROM c_staging.log"),
+            ["c_prod.child 6"]
+        );
         assert_eq!(db.column("SELECT note FROM c_prod.log"), ["c_prod.child 5"]);
     });
 }
@@ -143,10 +187,18 @@ fn skip_definer_gives_objects_to_the_restoring_account() {
     let scratch = Scratch::default();
     let script = scratch.write("definers.sql", DEFINERS);
     on_each_server(|db| {
-        db.restore().arg("--skip-definer").arg(&script).run().succeeds();
+        db.restore()
+            .arg("--skip-definer")
+            .arg(&script)
+            .run()
+            .succeeds();
         db.execute("INSERT INTO c.t VALUES (2, c.f())");
-        assert_eq!(db.column("SELECT note FROM c.v"), ["DEFINER=`gone`@`old-host`", "3"]);
-        let definer = db.value("SELECT definer FROM information_schema.events WHERE event_schema = 'c'");
+        assert_eq!(
+            db.column("SELECT note FROM c.v"),
+            ["DEFINER=`gone`@`old-host`", "3"]
+        );
+        let definer =
+            db.value("SELECT definer FROM information_schema.events WHERE event_schema = 'c'");
         assert_eq!(definer, db.value("SELECT CURRENT_USER()"));
     });
 }
@@ -157,6 +209,7 @@ fn a_definer_that_does_not_exist_is_kept_with_a_warning() {
     let script = scratch.write("definers.sql", DEFINERS);
     on_each_own_server(|db| {
         let expected = db.reference(&script);
-        db.assert_restores(db.restore().arg(&script), &expected).says("gone");
+        db.assert_restores(db.restore().arg(&script), &expected)
+            .says("gone");
     });
 }

@@ -17,21 +17,34 @@ fn every_style_ends_as_the_client_leaves_it() {
 
 #[test]
 fn every_style_is_planned_in_parallel() {
-    let files =
-        ["fixtures/styles", "fixtures/replication"].map(|folder| sql_files(&test_file(folder))).concat();
+    let files = ["fixtures/styles", "fixtures/replication"]
+        .map(|folder| sql_files(&test_file(folder)))
+        .concat();
     check_all(files, |file| {
         let script = fs::read_to_string(file).unwrap();
-        let starts = ["CREATE TABLE", "CREATE INDEX", "ALTER TABLE", "INSERT", "REPLACE"];
+        let starts = [
+            "CREATE TABLE",
+            "CREATE INDEX",
+            "ALTER TABLE",
+            "INSERT",
+            "REPLACE",
+        ];
         let is_table_work = |line: &str| starts.iter().any(|start| line.starts_with(start));
 
         let run = Restow::new("plan").arg("--json").arg(file).run().succeeds();
         for serial in run.json("serial") {
-            let line = script.lines().nth(serial["line"].as_u64().unwrap() as usize - 1).unwrap();
+            let line = script
+                .lines()
+                .nth(serial["line"].as_u64().unwrap() as usize - 1)
+                .unwrap();
             assert!(!is_table_work(line), "{line:?} is serial\n{run}");
         }
         // A span is listed only by its first line, so count what is left outside the spans too.
         let table_work = script.lines().filter(|line| is_table_work(line)).count() as u64;
-        assert!(run.total("parallel_statements") >= table_work, "expected {table_work} in parallel\n{run}");
+        assert!(
+            run.total("parallel_statements") >= table_work,
+            "expected {table_work} in parallel\n{run}"
+        );
     });
 }
 
@@ -59,7 +72,10 @@ fn gtid_and_replication_lines_take_effect() {
         let expected = db.reference(&file);
         db.execute(reset);
 
-        db.assert_restores(db.restore().arg("--skip-replication-state").arg(&file), &expected);
+        db.assert_restores(
+            db.restore().arg("--skip-replication-state").arg(&file),
+            &expected,
+        );
         assert_eq!(db.value(position), "");
 
         db.assert_restores(db.restore().arg(&file), &expected);

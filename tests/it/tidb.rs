@@ -30,15 +30,22 @@ fn disguise(query: &Query, fast_create: &str) -> Action {
         return Action::Pass;
     }
     let sql = String::from_utf8_lossy(&query.sql).into_owned();
-    Action::Rewrite(swaps.iter().fold(sql, |sql, (from, to)| sql.replace(from, to)).into())
+    Action::Rewrite(
+        swaps
+            .iter()
+            .fold(sql, |sql, (from, to)| sql.replace(from, to))
+            .into(),
+    )
 }
 
 /// `hook` has the first say on each query.
 fn tidb_with(db: &Db, hook: impl Fn(&Query) -> Action + Send + Sync + 'static) -> Proxied {
-    let rules = Rules::default().owner(Owner::new(10, 0)).on_query(move |query| match hook(query) {
-        Action::Pass => disguise(query, "ON"),
-        action => action,
-    });
+    let rules = Rules::default()
+        .owner(Owner::new(10, 0))
+        .on_query(move |query| match hook(query) {
+            Action::Pass => disguise(query, "ON"),
+            action => action,
+        });
     Proxied::new(db, rules)
 }
 
@@ -51,8 +58,20 @@ fn on_mariadb(test: impl FnOnce(&Db, &Scratch)) {
 }
 
 fn restore_to_hosts(ports: &[u16]) -> Restow {
-    let hosts: Vec<_> = ports.iter().map(|port| format!("127.0.0.1:{port}")).collect();
-    Restow::new("restore").args(["--no-defaults", "-uroot", "-D", "c", "-j", "6", "-h", &hosts.join(",")])
+    let hosts: Vec<_> = ports
+        .iter()
+        .map(|port| format!("127.0.0.1:{port}"))
+        .collect();
+    Restow::new("restore").args([
+        "--no-defaults",
+        "-uroot",
+        "-D",
+        "c",
+        "-j",
+        "6",
+        "-h",
+        &hosts.join(","),
+    ])
 }
 
 fn with_stored_programs() -> String {
@@ -65,7 +84,10 @@ fn unsupported_objects_are_listed_before_any_write() {
     on_mariadb(|db, scratch| {
         let (script, target) = (scratch.write("dump.sql", with_stored_programs()), tidb(db));
         let run = db.assert_untouched(target.restore().arg(&script), 1);
-        run.says("doubled").says("clear").says("nightly").says("--skip-unsupported");
+        run.says("doubled")
+            .says("clear")
+            .says("nightly")
+            .says("--skip-unsupported");
         assert_eq!(target.traffic().peak(|query| query.creates() > 0), 0);
     });
 }
@@ -74,33 +96,52 @@ fn unsupported_objects_are_listed_before_any_write() {
 fn skip_unsupported_restores_all_the_rest() {
     on_mariadb(|db, scratch| {
         let (script, target) = (scratch.write("dump.sql", with_stored_programs()), tidb(db));
-        let is_program =
-            |heading: &str| ["trigger", "procedure", "event"].iter().any(|k| heading.starts_with(k));
-        let expected = db.reference(&script).filtered(|heading| !is_program(heading));
-        let run = db
-            .assert_restores(target.restore().args(["--skip-unsupported", "--json"]).arg(&script), &expected);
-        run.reports("doubled", "skipped").reports("clear", "skipped").reports("nightly", "skipped");
+        let is_program = |heading: &str| {
+            ["trigger", "procedure", "event"]
+                .iter()
+                .any(|k| heading.starts_with(k))
+        };
+        let expected = db
+            .reference(&script)
+            .filtered(|heading| !is_program(heading));
+        let run = db.assert_restores(
+            target
+                .restore()
+                .args(["--skip-unsupported", "--json"])
+                .arg(&script),
+            &expected,
+        );
+        run.reports("doubled", "skipped")
+            .reports("clear", "skipped")
+            .reports("nightly", "skipped");
     });
 }
 
 #[test]
 fn a_version_comment_counts_whatever_its_number() {
     on_mariadb(|db, scratch| {
-        let trigger =
-            "/*!99999 CREATE TRIGGER `future` BEFORE INSERT ON `t000` FOR EACH ROW SET NEW.`v` = '' */;\n";
+        let trigger = "/*!99999 CREATE TRIGGER `future` BEFORE INSERT ON `t000` FOR EACH ROW SET NEW.`v` = '' */;\n";
         let script = scratch.write("dump.sql", small_tables(1, Drops::With) + trigger);
-        db.assert_untouched(tidb(db).restore().arg(&script), 1).says("future");
+        db.assert_untouched(tidb(db).restore().arg(&script), 1)
+            .says("future");
     });
 }
 
 #[test]
 fn indexes_are_not_deferred() {
     on_mariadb(|db, scratch| {
-        let (script, target) = (scratch.write("dump.sql", large_table("t", 20, Drops::With)), tidb(db));
+        let (script, target) = (
+            scratch.write("dump.sql", large_table("t", 20, Drops::With)),
+            tidb(db),
+        );
         db.assert_restores(target.restore().arg(&script), &db.reference(&script));
         let traffic = target.traffic();
         assert_eq!(traffic.peak(builds_index), 0);
-        assert!(traffic.with("KEY `b_a`").any(|event| creates_table(&event.query)));
+        assert!(
+            traffic
+                .with("KEY `b_a`")
+                .any(|event| creates_table(&event.query))
+        );
     });
 }
 
@@ -113,7 +154,10 @@ fn auto_random_values_are_allowed_first_and_rebased_afterwards() {
 INSERT INTO `t_random` VALUES (1152921504606846978),(4899916394579099651);
 ";
     on_mariadb(|db, scratch| {
-        let (script, target) = (scratch.write("dump.sql", small_tables(2, Drops::With) + sql), tidb(db));
+        let (script, target) = (
+            scratch.write("dump.sql", small_tables(2, Drops::With) + sql),
+            tidb(db),
+        );
         db.assert_restores(target.restore().arg(&script), &db.reference(&script));
 
         let traffic = target.traffic();
@@ -124,10 +168,21 @@ INSERT INTO `t_random` VALUES (1152921504606846978),(4899916394579099651);
         };
         let (rows, connection) = places("INSERT INTO `t_random`")[0];
         let allowed = places("allow_auto_random_explicit_insert");
-        assert!(allowed.iter().any(|&(place, on)| on == connection && place < rows));
+        assert!(
+            allowed
+                .iter()
+                .any(|&(place, on)| on == connection && place < rows)
+        );
         let rebases = places("AUTO_RANDOM_BASE=0");
-        assert!(rebases.len() == 1 && rebases[0].0 > rows, "one rebase, after the rows");
-        assert!(traffic.with("AUTO_RANDOM_BASE=0").all(|event| event.query.has("t_random")));
+        assert!(
+            rebases.len() == 1 && rebases[0].0 > rows,
+            "one rebase, after the rows"
+        );
+        assert!(
+            traffic
+                .with("AUTO_RANDOM_BASE=0")
+                .all(|event| event.query.has("t_random"))
+        );
     });
 }
 
@@ -136,11 +191,17 @@ fn its_retryable_errors_are_retried() {
     on_mariadb(|db, scratch| {
         let script = scratch.write("dump.sql", small_tables(4, Drops::Without));
         let expected = db.reference(&script);
-        check_all([1205, 1213, 8005, 8022, 8027, 8028, 9001, 9002, 9003, 9004, 9005, 9007], |&code| {
-            let target = tidb_with(db, once(move |query| error_at(query, "row of t002", code)));
-            let run = db.assert_restores(target.restore().arg("--json").arg(&script), &expected);
-            assert!(run.total("retries") >= 1, "{run}");
-        });
+        check_all(
+            [
+                1205, 1213, 8005, 8022, 8027, 8028, 9001, 9002, 9003, 9004, 9005, 9007,
+            ],
+            |&code| {
+                let target = tidb_with(db, once(move |query| error_at(query, "row of t002", code)));
+                let run =
+                    db.assert_restores(target.restore().arg("--json").arg(&script), &expected);
+                assert!(run.total("retries") >= 1, "{run}");
+            },
+        );
     });
 }
 
@@ -149,7 +210,14 @@ fn an_entry_too_large_is_not_retried() {
     on_mariadb(|db, scratch| {
         let script = scratch.write("dump.sql", small_tables(4, Drops::Without));
         let target = tidb_with(db, once(|query| error_at(query, "row of t002", 8025)));
-        target.restore().arg("--json").arg(&script).run().exits(1).says("8025").reports("t002", "failed");
+        target
+            .restore()
+            .arg("--json")
+            .arg(&script)
+            .run()
+            .exits(1)
+            .says("8025")
+            .reports("t002", "failed");
     });
 }
 
@@ -160,11 +228,16 @@ fn a_failed_create_is_tried_again_alone() {
         let script = scratch.write("dump.sql", small_tables(24, Drops::Without));
         // Fast create fails a whole merged job with the error of one of its tables.
         let target = tidb_with(db, once(|query| error_at(query, CREATE, 1071)));
-        db.assert_restores(target.restore().args(["-j", "8"]).arg(&script), &db.reference(&script));
+        db.assert_restores(
+            target.restore().args(["-j", "8"]).arg(&script),
+            &db.reference(&script),
+        );
 
         let traffic = target.traffic();
         let retry = traffic.with(CREATE).nth(1).expect("a second try");
-        let beside = traffic.with("CREATE TABLE `t").filter(|e| e.sent < retry.ended && retry.sent < e.ended);
+        let beside = traffic
+            .with("CREATE TABLE `t")
+            .filter(|e| e.sent < retry.ended && retry.sent < e.ended);
         assert_eq!((beside.count(), retry.query.creates()), (1, 1));
     });
 }
@@ -173,8 +246,18 @@ fn a_failed_create_is_tried_again_alone() {
 fn a_create_that_also_fails_alone_fails_the_run() {
     on_mariadb(|db, scratch| {
         let bad = "CREATE TABLE `t_bad` (`twice` int, `twice` int);\n";
-        let (script, target) = (scratch.write("dump.sql", small_tables(8, Drops::With) + bad), tidb(db));
-        target.restore().arg("--json").arg(&script).run().exits(1).says("1060").reports("t_bad", "failed");
+        let (script, target) = (
+            scratch.write("dump.sql", small_tables(8, Drops::With) + bad),
+            tidb(db),
+        );
+        target
+            .restore()
+            .arg("--json")
+            .arg(&script)
+            .run()
+            .exits(1)
+            .says("1060")
+            .reports("t_bad", "failed");
         assert_eq!(target.traffic().with("`twice` int").count(), 2);
     });
 }
@@ -184,8 +267,17 @@ fn the_fast_create_hint_comes_only_when_it_is_off() {
     on_mariadb(|db, scratch| {
         let script = scratch.write("dump.sql", small_tables(120, Drops::With));
         let off = Proxied::hooked(db, |query| disguise(query, "OFF"));
-        off.restore().arg(&script).run().succeeds().says(FAST_CREATE);
-        tidb(db).restore().arg(&script).run().succeeds().never_prints(FAST_CREATE);
+        off.restore()
+            .arg(&script)
+            .run()
+            .succeeds()
+            .says(FAST_CREATE);
+        tidb(db)
+            .restore()
+            .arg(&script)
+            .run()
+            .succeeds()
+            .never_prints(FAST_CREATE);
     });
 }
 
@@ -197,12 +289,19 @@ fn work_is_spread_over_the_nodes_that_are_up() {
         let nodes = [all_six.clone(), all_six].map(|hook| tidb_with(db, move |query| hook(query)));
         // The near end of an open connection: a port that refuses callers, and that nobody else can take.
         let listener = TcpListener::bind("127.0.0.1:0").expect("a port");
-        let held = listener.local_addr().and_then(TcpStream::connect).expect("a connection");
+        let held = listener
+            .local_addr()
+            .and_then(TcpStream::connect)
+            .expect("a connection");
         let down = held.local_addr().expect("its address").port();
 
         let restore = restore_to_hosts(&[down, nodes[0].port, nodes[1].port]).arg(&script);
         db.assert_restores(restore, &db.reference(&script));
-        assert!(nodes.iter().all(|node| node.traffic().peak(creates_table) > 0));
+        assert!(
+            nodes
+                .iter()
+                .all(|node| node.traffic().peak(creates_table) > 0)
+        );
     });
 }
 
@@ -213,7 +312,11 @@ fn a_node_that_dies_midway_is_left_for_the_others() {
         let dead = AtomicBool::new(false);
         let dying = tidb_with(db, move |query| {
             dead.fetch_or(creates_table(query), SeqCst);
-            if dead.load(SeqCst) { Action::Break(Fault::CutBefore) } else { Action::Pass }
+            if dead.load(SeqCst) {
+                Action::Break(Fault::CutBefore)
+            } else {
+                Action::Pass
+            }
         });
         let healthy = tidb(db);
         db.assert_restores(
@@ -230,6 +333,7 @@ fn several_hosts_are_refused_for_other_servers() {
     let script = scratch.write("dump.sql", small_tables(2, Drops::With));
     on_each_own_server(|db| {
         let second = Proxied::watching(db);
-        db.assert_untouched(restore_to_hosts(&[db.port, second.port]).arg(&script), 2).says("TiDB");
+        db.assert_untouched(restore_to_hosts(&[db.port, second.port]).arg(&script), 2)
+            .says("TiDB");
     });
 }

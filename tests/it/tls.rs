@@ -10,19 +10,31 @@ use crate::server::{Endpoint, Flavor, find_program};
 fn certificates() -> Scratch {
     let folder = Scratch::default();
     let openssl = |line: String| {
-        let output =
-            Command::new("openssl").args(line.split(' ')).current_dir(folder.path()).output().unwrap();
-        assert!(output.status.success(), "openssl {line}: {}", String::from_utf8_lossy(&output.stderr));
+        let output = Command::new("openssl")
+            .args(line.split(' '))
+            .current_dir(folder.path())
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "openssl {line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
     };
     let request = |name| format!("req -newkey rsa:2048 -nodes -subj /CN={name} -keyout {name}.key");
     for name in ["ca", "other-ca"] {
         openssl(format!("{} -x509 -days 2 -out {name}.pem", request(name)));
     }
-    folder.write("leaf.ext", "basicConstraints=CA:FALSE\nsubjectAltName=IP:127.0.0.1\n");
+    folder.write(
+        "leaf.ext",
+        "basicConstraints=CA:FALSE\nsubjectAltName=IP:127.0.0.1\n",
+    );
     for (serial, name) in [(1, "server"), (2, "client")] {
         openssl(format!("{} -out {name}.csr", request(name)));
         let signer = format!("-CA ca.pem -CAkey ca.key -set_serial {serial}");
-        openssl(format!("x509 -req -in {name}.csr {signer} -days 2 -extfile leaf.ext -out {name}.pem"));
+        openssl(format!(
+            "x509 -req -in {name}.csr {signer} -days 2 -extfile leaf.ext -out {name}.pem"
+        ));
     }
     folder
 }
@@ -33,8 +45,12 @@ fn each_mode_accepts_and_refuses_what_its_name_says() {
         return skip("openssl is not installed");
     }
     let folder = certificates();
-    let [ca, cert, key] = [("ca", "ca.pem"), ("cert", "server.pem"), ("key", "server.key")]
-        .map(|(option, file)| format!("--ssl-{option}={}", folder.path().join(file).display()));
+    let [ca, cert, key] = [
+        ("ca", "ca.pem"),
+        ("cert", "server.pem"),
+        ("key", "server.key"),
+    ]
+    .map(|(option, file)| format!("--ssl-{option}={}", folder.path().join(file).display()));
 
     // The certificate names the first address only. `secure` needs TLS, and `certified` a certificate too.
     let (named, unnamed) = ("127.0.0.1", "127.0.0.2");
@@ -44,26 +60,69 @@ fn each_mode_accepts_and_refuses_what_its_name_says() {
         ("secure", unnamed, "--ssl-mode=required", true),
         ("secure", named, "--ssl-mode=disabled", false),
         ("root", named, "--ssl-mode=DISABLED", true),
-        ("secure", named, "--ssl-mode=verify-ca --ssl-ca=ca.pem", true),
-        ("secure", named, "--ssl-mode=verify-ca --ssl-ca=other-ca.pem", false),
-        ("secure", unnamed, "--ssl-mode=verify-ca --ssl-ca=ca.pem", false),
-        ("secure", named, "--ssl-mode=VERIFY_IDENTITY --ssl-ca=ca.pem", true),
-        ("secure", named, "--ssl-mode=verify-identity --ssl-ca=other-ca.pem", false),
+        (
+            "secure",
+            named,
+            "--ssl-mode=verify-ca --ssl-ca=ca.pem",
+            true,
+        ),
+        (
+            "secure",
+            named,
+            "--ssl-mode=verify-ca --ssl-ca=other-ca.pem",
+            false,
+        ),
+        (
+            "secure",
+            unnamed,
+            "--ssl-mode=verify-ca --ssl-ca=ca.pem",
+            false,
+        ),
+        (
+            "secure",
+            named,
+            "--ssl-mode=VERIFY_IDENTITY --ssl-ca=ca.pem",
+            true,
+        ),
+        (
+            "secure",
+            named,
+            "--ssl-mode=verify-identity --ssl-ca=other-ca.pem",
+            false,
+        ),
         ("secure", named, "--ssl-mode=verify-identity", false),
-        ("secure", unnamed, "--ssl-mode=verify-identity --ssl-ca=ca.pem", false),
-        ("certified", named, "--ssl-mode=required --ssl-cert=client.pem --ssl-key=client.key", true),
+        (
+            "secure",
+            unnamed,
+            "--ssl-mode=verify-identity --ssl-ca=ca.pem",
+            false,
+        ),
+        (
+            "certified",
+            named,
+            "--ssl-mode=required --ssl-cert=client.pem --ssl-key=client.key",
+            true,
+        ),
         ("certified", named, "--ssl-mode=required", false),
     ];
     for flavor in Flavor::ALL {
         let bind = format!("--bind-address={named},{unnamed}");
-        let Some(server) = fresh_server(flavor, &[&ca, &cert, &key, &bind]) else { continue };
+        let Some(server) = fresh_server(flavor, &[&ca, &cert, &key, &bind]) else {
+            continue;
+        };
         let db = Db::on(&server);
         db.execute("CREATE USER secure REQUIRE SSL; CREATE USER certified REQUIRE X509");
         db.execute("GRANT ALL ON c.* TO secure, certified");
         check_all(cases, |&(user, host, flags, accepted)| {
-            let route =
-                db.via(Endpoint { host: host.into(), user: user.into(), ..server.endpoint().clone() });
-            let command = route.restore().current_dir(folder.path()).args(flags.split_whitespace());
+            let route = db.via(Endpoint {
+                host: host.into(),
+                user: user.into(),
+                ..server.endpoint().clone()
+            });
+            let command = route
+                .restore()
+                .current_dir(folder.path())
+                .args(flags.split_whitespace());
             if accepted {
                 assert_logs_in(&db, command, user);
             } else {
@@ -75,10 +134,13 @@ fn each_mode_accepts_and_refuses_what_its_name_says() {
 
 #[test]
 fn only_preferred_falls_back_when_the_server_has_no_tls() {
-    let Some(server) = fresh_server(Flavor::MariaDb, &["--skip-ssl"]) else { return };
+    let Some(server) = fresh_server(Flavor::MariaDb, &["--skip-ssl"]) else {
+        return;
+    };
     let db = Db::on(&server);
     for mode in ["required", "verify-identity"] {
-        db.assert_untouched(db.restore().args(["--ssl-mode", mode]).arg(shop()), 4).says_any(&["TLS", "SSL"]);
+        db.assert_untouched(db.restore().args(["--ssl-mode", mode]).arg(shop()), 4)
+            .says_any(&["TLS", "SSL"]);
     }
     assert_logs_in(&db, db.restore().args(["--ssl-mode", "preferred"]), "root");
 }

@@ -11,9 +11,19 @@ fn a_target_that_the_client_loaded_is_the_same() {
         db.client_load(&dump);
         let run = db.assert_untouched(db.verify().arg("--json").arg(&dump), 0);
         assert_eq!(run.total("exit_code"), 0);
-        let names =
-            ["customer", "orders", "audit", "wishlist", "spending", "note_order", "with_tax", "nightly"];
-        names.iter().fold(run, |run, name| run.reports(name, "same"));
+        let names = [
+            "customer",
+            "orders",
+            "audit",
+            "wishlist",
+            "spending",
+            "note_order",
+            "with_tax",
+            "nightly",
+        ];
+        names
+            .iter()
+            .fold(run, |run, name| run.reports(name, "same"));
     });
 }
 
@@ -36,8 +46,14 @@ fn each_kind_of_difference_is_found_and_left_alone() {
         check_all(cases, |(name, change)| {
             db.client_load(&dump);
             db.execute(&format!("USE c; {change}"));
-            let run = db.assert_untouched(db.verify().arg("--json").arg(&dump), 5).reports(name, "differs");
-            let differing = run.json("object").iter().filter(|object| object["status"] == "differs").count();
+            let run = db
+                .assert_untouched(db.verify().arg("--json").arg(&dump), 5)
+                .reports(name, "differs");
+            let differing = run
+                .json("object")
+                .iter()
+                .filter(|object| object["status"] == "differs")
+                .count();
             assert_eq!((differing, run.total("exit_code")), (1, 5), "{run}");
         });
     });
@@ -56,7 +72,9 @@ fn rows_made_by_triggers_or_upserts_are_not_judged() {
     on_each_server(|db| {
         db.client_load(&script);
         let run = db.verify().arg("--json").arg(&script).run().succeeds();
-        run.reports("plain", "same").reports("logged", "not_judged").reports("merged", "not_judged");
+        run.reports("plain", "same")
+            .reports("logged", "not_judged")
+            .reports("merged", "not_judged");
     });
 }
 
@@ -66,10 +84,23 @@ fn verify_follows_the_selection_and_the_new_name() {
     let script = "CREATE DATABASE c_prod;\nUSE c_prod;
         CREATE TABLE kept (id INT);\nCREATE TABLE left_out (id INT);\n";
     let script = scratch.write("prod.sql", script);
-    let (rename, exclude) = (["--rename", "c_prod=c_staging"], ["--exclude", "*.left_out"]);
+    let (rename, exclude) = (
+        ["--rename", "c_prod=c_staging"],
+        ["--exclude", "*.left_out"],
+    );
     on_each_server(|db| {
-        db.restore().args(rename).args(exclude).arg(&script).run().succeeds();
-        db.verify().args(rename).args(exclude).arg(&script).run().succeeds();
+        db.restore()
+            .args(rename)
+            .args(exclude)
+            .arg(&script)
+            .run()
+            .succeeds();
+        db.verify()
+            .args(rename)
+            .args(exclude)
+            .arg(&script)
+            .run()
+            .succeeds();
         let run = db.verify().args(rename).arg(&script).run().exits(5);
         assert!(run.stdout.contains("left_out"), "{run}");
         db.verify().arg(&script).run().exits(5);

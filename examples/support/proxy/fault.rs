@@ -48,7 +48,9 @@ impl Dice {
         let mut rng = self.0.lock().unwrap();
         match rng.u8(..8) {
             0 => Fault::CutBefore,
-            1 | 2 => rng.choice(query.joints()).map_or(Fault::CutBefore, Fault::CutAt),
+            1 | 2 => rng
+                .choice(query.joints())
+                .map_or(Fault::CutBefore, Fault::CutAt),
             3 => Fault::Orphan(Duration::from_millis(rng.u64(20..300))),
             _ => Fault::LoseReply,
         }

@@ -33,7 +33,13 @@ struct Pending {
 pub(super) fn serve(id: usize, sockets: &Sockets, shared: &Shared) {
     let _ = sockets.client.set_nodelay(true);
     let _ = sockets.server.set_nodelay(true);
-    let link = Link { id, sockets, shared, pending: Mutex::default(), mute: AtomicBool::new(false) };
+    let link = Link {
+        id,
+        sockets,
+        shared,
+        pending: Mutex::default(),
+        mute: AtomicBool::new(false),
+    };
     // An I/O error is how a connection ends.
     scope(|threads| {
         threads.spawn(|| {
@@ -80,10 +86,21 @@ impl Link<'_> {
 
     fn carry_query(&self, packet: &Packet) -> io::Result<ControlFlow<()>> {
         let rules = &self.shared.rules;
-        let query = Query { connection: self.id, sql: packet.body[1..].to_vec() };
-        let event = rules.record.then(|| self.shared.traffic.lock().unwrap().begin(query.clone()));
-        *self.pending.lock().unwrap() = Some(Pending { event, ..Pending::default() });
-        let action = rules.hook.as_ref().map_or(Action::Pass, |hook| hook(&query));
+        let query = Query {
+            connection: self.id,
+            sql: packet.body[1..].to_vec(),
+        };
+        let event = rules
+            .record
+            .then(|| self.shared.traffic.lock().unwrap().begin(query.clone()));
+        *self.pending.lock().unwrap() = Some(Pending {
+            event,
+            ..Pending::default()
+        });
+        let action = rules
+            .hook
+            .as_ref()
+            .map_or(Action::Pass, |hook| hook(&query));
         if let Some(owner) = &rules.owner {
             (0..query.creates()).for_each(|_| owner.charge());
         }
@@ -103,7 +120,8 @@ impl Link<'_> {
                 self.shared.traffic.lock().unwrap().events[event].fault = Some(fault);
             }
         }
-        self.mute.fetch_or(!matches!(fault, Fault::Error { .. }), Ordering::SeqCst);
+        self.mute
+            .fetch_or(!matches!(fault, Fault::Error { .. }), Ordering::SeqCst);
         match fault {
             Fault::CutBefore | Fault::CutAt(0) => self.sockets.cut(),
             Fault::CutAt(at) => self.send(&Packet::query(&sql[..at]))?,
@@ -115,10 +133,19 @@ impl Link<'_> {
                 self.sockets.cut();
             }
             Fault::Silence => self.shared.silent.store(true, Ordering::SeqCst),
-            Fault::Error { at, .. } => self.send(&Packet::query(&[&sql[..at], b"ROLLBACK"].concat()))?,
+            Fault::Error { at, .. } => {
+                self.send(&Packet::query(&[&sql[..at], b"ROLLBACK"].concat()))?
+            }
         }
-        let stays_open = matches!(fault, Fault::BlackHole | Fault::Silence | Fault::Error { .. });
-        Ok(if stays_open { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
+        let stays_open = matches!(
+            fault,
+            Fault::BlackHole | Fault::Silence | Fault::Error { .. }
+        );
+        Ok(if stays_open {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        })
     }
 
     fn send(&self, packet: &Packet) -> io::Result<()> {
@@ -146,7 +173,9 @@ impl Link<'_> {
                 })
             });
             self.carry_replies(move |bytes| {
-                queue.send((Instant::now() + delay, bytes)).map_err(io::Error::other)
+                queue
+                    .send((Instant::now() + delay, bytes))
+                    .map_err(io::Error::other)
             })
         })
     }
@@ -179,7 +208,11 @@ impl Link<'_> {
         // A faulted LOAD DATA LOCAL would wait for ever for a file that the client was never asked for.
         let stuck = self.mute.load(Ordering::SeqCst)
             && matches!((*reply, &packet.body[..]), (Reply::Start, [0xfb, ..]));
-        if reply.ends_with(&packet.body) || stuck { self.finish(&mut pending) } else { None }
+        if reply.ends_with(&packet.body) || stuck {
+            self.finish(&mut pending)
+        } else {
+            None
+        }
     }
 
     fn finish(&self, pending: &mut Option<Pending>) -> Option<Fault> {

@@ -39,17 +39,26 @@ impl Rules {
 
     /// Makes every CREATE TABLE pass through one DDL owner.
     pub fn owner(self, owner: Owner) -> Self {
-        Self { owner: Some(owner), ..self }
+        Self {
+            owner: Some(owner),
+            ..self
+        }
     }
 
     /// Decides the fate of each query. The hook runs on the query's own connection, so it may block.
     pub fn on_query(self, hook: impl Fn(&Query) -> Action + Send + Sync + 'static) -> Self {
-        Self { hook: Some(Box::new(hook)), ..self }
+        Self {
+            hook: Some(Box::new(hook)),
+            ..self
+        }
     }
 
     /// Keeps every query in [`Traffic::events`].
     pub fn record(self) -> Self {
-        Self { record: true, ..self }
+        Self {
+            record: true,
+            ..self
+        }
     }
 
     /// Listens on a free loopback port, before the server on `server_port`.
@@ -68,7 +77,11 @@ impl Rules {
             let shared = Arc::clone(&shared);
             move || accept(&listener, &shared)
         });
-        Proxy { port, shared, acceptor: Some(acceptor) }
+        Proxy {
+            port,
+            shared,
+            acceptor: Some(acceptor),
+        }
     }
 }
 
@@ -114,7 +127,12 @@ impl Proxy {
 
     /// Cuts every open connection. New ones are still accepted.
     pub fn cut_all(&self) {
-        self.shared.links.lock().unwrap().values().for_each(|sockets| sockets.cut());
+        self.shared
+            .links
+            .lock()
+            .unwrap()
+            .values()
+            .for_each(|sockets| sockets.cut());
     }
 }
 
@@ -135,10 +153,16 @@ fn accept(listener: &TcpListener, shared: &Arc<Shared>) {
             return;
         }
         // While the server is down, its clients see their connection closed.
-        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, shared.server_port)) else { continue };
+        let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, shared.server_port)) else {
+            continue;
+        };
         let sockets = Arc::new(Sockets { client, server });
         let id = shared.traffic.lock().unwrap().connected();
-        shared.links.lock().unwrap().insert(id, Arc::clone(&sockets));
+        shared
+            .links
+            .lock()
+            .unwrap()
+            .insert(id, Arc::clone(&sockets));
         let shared = Arc::clone(shared);
         thread::spawn(move || {
             link::serve(id, &sockets, &shared);

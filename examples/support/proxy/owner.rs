@@ -13,8 +13,15 @@ pub struct Owner {
 impl Owner {
     /// Each CREATE TABLE waits `wait_ms`, beside any others, and then has the owner alone for `hold_ms`.
     pub fn new(wait_ms: u64, hold_ms: u64) -> Self {
-        let (wait, hold) = (Duration::from_millis(wait_ms), Duration::from_millis(hold_ms));
-        Self { wait, hold, free_at: Mutex::new(Instant::now()) }
+        let (wait, hold) = (
+            Duration::from_millis(wait_ms),
+            Duration::from_millis(hold_ms),
+        );
+        Self {
+            wait,
+            hold,
+            free_at: Mutex::new(Instant::now()),
+        }
     }
 
     /// Blocks for as long as one statement takes.

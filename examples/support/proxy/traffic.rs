@@ -24,9 +24,14 @@ impl Query {
     pub fn creates(&self) -> usize {
         // Not SHOW CREATE TABLE, nor those words inside a value.
         let starts_statement = |&at: &usize| {
-            matches!(self.sql[..at].iter().rfind(|&&b| b != b' '), None | Some(b'\n' | b';' | b'/'))
+            matches!(
+                self.sql[..at].iter().rfind(|&&b| b != b' '),
+                None | Some(b'\n' | b';' | b'/')
+            )
         };
-        memmem::find_iter(&self.sql, b"CREATE TABLE").filter(starts_statement).count()
+        memmem::find_iter(&self.sql, b"CREATE TABLE")
+            .filter(starts_statement)
+            .count()
     }
 
     /// The offsets at which one statement ends and another follows.
@@ -65,14 +70,29 @@ pub struct Traffic {
 impl Traffic {
     /// The events whose query holds `text`.
     pub fn with<'a>(&'a self, text: &'a str) -> impl Iterator<Item = &'a Event> {
-        self.events.iter().filter(move |event| event.query.has(text))
+        self.events
+            .iter()
+            .filter(move |event| event.query.has(text))
     }
 
     /// The most queries of one kind that were in flight at once.
     pub fn peak(&self, kind: impl Fn(&Query) -> bool) -> usize {
-        let events: Vec<_> = self.events.iter().filter(|event| kind(&event.query)).collect();
-        let in_flight = |at| events.iter().filter(|event| (event.sent..event.ended).contains(&at)).count();
-        events.iter().map(|event| in_flight(event.sent)).max().unwrap_or(0)
+        let events: Vec<_> = self
+            .events
+            .iter()
+            .filter(|event| kind(&event.query))
+            .collect();
+        let in_flight = |at| {
+            events
+                .iter()
+                .filter(|event| (event.sent..event.ended).contains(&at))
+                .count()
+        };
+        events
+            .iter()
+            .map(|event| in_flight(event.sent))
+            .max()
+            .unwrap_or(0)
     }
 
     pub fn faults(&self) -> impl Iterator<Item = Fault> {
@@ -86,7 +106,12 @@ impl Traffic {
 
     pub(super) fn begin(&mut self, query: Query) -> usize {
         self.tick += 1;
-        self.events.push(Event { query, fault: None, sent: self.tick, ended: u64::MAX });
+        self.events.push(Event {
+            query,
+            fault: None,
+            sent: self.tick,
+            ended: u64::MAX,
+        });
         self.events.len() - 1
     }
 

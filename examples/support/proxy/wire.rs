@@ -37,11 +37,22 @@ impl Packet {
     }
 
     pub fn query(sql: &[u8]) -> Self {
-        Self { sequence: 0, body: [&[COM_QUERY], sql].concat() }
+        Self {
+            sequence: 0,
+            body: [&[COM_QUERY], sql].concat(),
+        }
     }
 
     pub fn error(sequence: u8, code: u16) -> Self {
-        Self { sequence, body: [&[0xff][..], &code.to_le_bytes(), b"#HY000injected by the proxy"].concat() }
+        Self {
+            sequence,
+            body: [
+                &[0xff][..],
+                &code.to_le_bytes(),
+                b"#HY000injected by the proxy",
+            ]
+            .concat(),
+        }
     }
 
     pub fn append_to(&self, out: &mut Vec<u8>) {

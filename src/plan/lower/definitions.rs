@@ -6,7 +6,9 @@ use std::sync::Arc;
 use super::{Lowering, Text};
 use crate::plan::filter::Share;
 use crate::plan::objects::ObjectId;
-use crate::plan::step::{self, Alter, Body, Dropped, Handling, Hold, Links, Need, Reason, StepKind};
+use crate::plan::step::{
+    self, Alter, Body, Dropped, Handling, Hold, Links, Need, Reason, StepKind,
+};
 use crate::source::script::Maker;
 use crate::sql::classify::{self, Class, Create, Guard};
 use crate::sql::names::{Name, ObjectKind};
@@ -31,32 +33,59 @@ impl Lowering<'_> {
     fn resolve_beside(&mut self, kind: ObjectKind, name: &Name, other: ObjectId) -> ObjectId {
         match name.database {
             Some(_) => self.resolve(kind, name),
-            None => self.scan.objects.member(kind, self.scan.objects[other].database, &name.name),
+            None => self
+                .scan
+                .objects
+                .member(kind, self.scan.objects[other].database, &name.name),
         }
     }
 
     /// Takes out of a definition its links and what the target must have. What is left is its shape.
-    fn digest(&mut self, mut table: Table, object: ObjectId, needs: &mut Vec<Need>) -> (Arc<Table>, Links) {
+    fn digest(
+        &mut self,
+        mut table: Table,
+        object: ObjectId,
+        needs: &mut Vec<Need>,
+    ) -> (Arc<Table>, Links) {
         needs.extend(take(&mut table.collations).into_iter().map(Need::Collation));
         // In any other mode the server puts its default engine in place of an unknown one.
-        if self.tracker.session().has_mode(&["NO_ENGINE_SUBSTITUTION", "TRADITIONAL"], self.profile) {
+        if self
+            .tracker
+            .session()
+            .has_mode(&["NO_ENGINE_SUBSTITUTION", "TRADITIONAL"], self.profile)
+        {
             needs.extend(table.engine.clone().map(Need::Engine));
         }
         let parents = take(&mut table.parents)
             .iter()
             .map(|name| self.resolve_beside(ObjectKind::Table, name, object))
             .collect();
-        let links = Links { parents, constraints: take(&mut table.constraints).as_slice().into() };
-        let shape = self.shapes.get(&table).cloned().unwrap_or_else(|| Arc::new(table));
+        let links = Links {
+            parents,
+            constraints: take(&mut table.constraints).as_slice().into(),
+        };
+        let shape = self
+            .shapes
+            .get(&table)
+            .cloned()
+            .unwrap_or_else(|| Arc::new(table));
         self.shapes.insert(shape.clone());
         (shape, links)
     }
 
     pub(super) fn create(&mut self, create: Create, text: &Text) {
-        let Create { kind, name, mut guard, definer, body } = create;
+        let Create {
+            kind,
+            name,
+            mut guard,
+            definer,
+            body,
+        } = create;
         let object = self.resolve(kind, &name);
-        let mut needs: Vec<Need> =
-            definer.map(|(user, host)| Need::Definer(user, host)).into_iter().collect();
+        let mut needs: Vec<Need> = definer
+            .map(|(user, host)| Need::Definer(user, host))
+            .into_iter()
+            .collect();
         let body = match body {
             classify::Body::TemporaryTable => {
                 let step = self.next_step();
@@ -71,7 +100,8 @@ impl Lowering<'_> {
                 let (shape, links) = self.digest(*table, object, &mut needs);
                 Body::Table(shape, links)
             }
-            classify::Body::Table(Definition::Like(source)) => match self.resolve(ObjectKind::Table, &source)
+            classify::Body::Table(Definition::Like(source)) => match self
+                .resolve(ObjectKind::Table, &source)
             {
                 source if self.temporary.contains_key(&source) => Body::Select(Default::default()),
                 source => Body::Like(source),
@@ -94,13 +124,21 @@ impl Lowering<'_> {
         }
         if let Body::Select(mentions) = &body {
             self.hold_variables(
-                &mentions.variables.iter().map(|name| &**name).collect::<Vec<_>>(),
+                &mentions
+                    .variables
+                    .iter()
+                    .map(|name| &**name)
+                    .collect::<Vec<_>>(),
                 self.next_step(),
             );
         }
         if kind.is_program() {
             self.warn_of_dynamic_sql(text);
-            needs.extend(self.profile.is_tidb().then_some(Need::Programs(kind, object)));
+            needs.extend(
+                self.profile
+                    .is_tidb()
+                    .then_some(Need::Programs(kind, object)),
+            );
         }
         // Part of a database goes into whatever is there, and so does a dump directory.
         if kind == ObjectKind::Database
@@ -116,7 +154,13 @@ impl Lowering<'_> {
             true => Handling::Replaces,
             false => Handling::AsWritten,
         };
-        let create = step::Create { kind, object, guard, body, handling };
+        let create = step::Create {
+            kind,
+            object,
+            guard,
+            body,
+            handling,
+        };
         self.push(StepKind::Create(Box::new(create)), text, self.tracker.id);
         needs.iter().for_each(|need| self.need(need));
         if kind == ObjectKind::Database {
@@ -132,7 +176,8 @@ impl Lowering<'_> {
         temporary: bool,
         text: &Text,
     ) {
-        let mut objects: Vec<ObjectId> = names.iter().map(|name| self.resolve(kind, name)).collect();
+        let mut objects: Vec<ObjectId> =
+            names.iter().map(|name| self.resolve(kind, name)).collect();
         let (last, before) = (self.next_step(), self.scan.holds.len());
         let ended = objects
             .iter()
@@ -167,10 +212,17 @@ impl Lowering<'_> {
         objects.retain(|&object| {
             whole(object) && self.wants_definition(kind, object) && !self.goes_without(kind)
         });
-        let Some(&first) = objects.first() else { return self.leave_out_but_commit(text) };
+        let Some(&first) = objects.first() else {
+            return self.leave_out_but_commit(text);
+        };
         let partial = objects.len() < names.len();
         self.push(
-            StepKind::Drop(Box::new(Dropped { kind, objects, if_exists, partial })),
+            StepKind::Drop(Box::new(Dropped {
+                kind,
+                objects,
+                if_exists,
+                partial,
+            })),
             text,
             self.tracker.id,
         );
@@ -193,7 +245,16 @@ impl Lowering<'_> {
         }
         let mut needs = Vec::new();
         let (added, links) = self.digest(added, table, &mut needs);
-        self.push(StepKind::Alter(Box::new(Alter { table, added, links, extent })), text, self.tracker.id);
+        self.push(
+            StepKind::Alter(Box::new(Alter {
+                table,
+                added,
+                links,
+                extent,
+            })),
+            text,
+            self.tracker.id,
+        );
         needs.iter().for_each(|need| self.need(need));
     }
 

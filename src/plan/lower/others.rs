@@ -15,10 +15,14 @@ const HARMLESS_GLOBALS: &str = "innodb_stats_auto_recalc general_log slow_query_
 impl Lowering<'_> {
     pub(super) fn set(&mut self, assignments: &[Assignment], text: &Text) {
         let sets = |wanted: &dyn Fn(&Target) -> bool| {
-            assignments.iter().any(|assignment| wanted(&assignment.target))
+            assignments
+                .iter()
+                .any(|assignment| wanted(&assignment.target))
         };
-        let sets_session = |name: &str| sets(&|target| matches!(target, Target::Session(set) if set == name));
-        let replication = sets(&|target| matches!(target, Target::Global(name) if name.starts_with("gtid_")));
+        let sets_session =
+            |name: &str| sets(&|target| matches!(target, Target::Session(set) if set == name));
+        let replication =
+            sets(&|target| matches!(target, Target::Global(name) if name.starts_with("gtid_")));
         let selection = self.selection;
         if assignments.len() == 1
             && sets_session("sql_log_bin")
@@ -28,9 +32,14 @@ impl Lowering<'_> {
             return;
         }
         let (before, autocommit) = (self.tracker.id, sets_session("autocommit"));
-        let joins =
-            !autocommit && self.joinable(text).is_some_and(|step| matches!(step.kind, StepKind::Settings));
-        let Some(made) = self.tracker.follow(assignments, self.next_step() - usize::from(joins)) else {
+        let joins = !autocommit
+            && self
+                .joinable(text)
+                .is_some_and(|step| matches!(step.kind, StepKind::Settings));
+        let Some(made) = self
+            .tracker
+            .follow(assignments, self.next_step() - usize::from(joins))
+        else {
             let class = if sets(&|target| match target {
                 Target::Session(_) => true,
                 Target::Global(name) => {
@@ -63,7 +72,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn other(&mut self, class: Class, name: Option<&Name>, text: &Text) {
-        let kind = if let Class::Redefine(kind) = class { kind } else { ObjectKind::Table };
+        let kind = if let Class::Redefine(kind) = class {
+            kind
+        } else {
+            ObjectKind::Table
+        };
         let object = name.map(|name| self.resolve(kind, name));
         let selection = self.selection;
         let wanted = match class {
@@ -75,27 +88,42 @@ impl Lowering<'_> {
         let label = || classify::label(text.bytes, text.syntax.lexing);
         let mut tables: Vec<ObjectId> = object.into_iter().collect();
         match &class {
-            Class::Rename(pairs) => tables
-                .extend(pairs.iter().flat_map(|(old, new)| [old, new]).map(|name| self.resolve(kind, name))),
+            Class::Rename(pairs) => tables.extend(
+                pairs
+                    .iter()
+                    .flat_map(|(old, new)| [old, new])
+                    .map(|name| self.resolve(kind, name)),
+            ),
             // With a join or an alias it is not known which table changes.
             Class::Update | Class::Delete if object.is_none() && self.filter.is_selective() => {
                 let objects = &self.scan.objects;
-                tables =
-                    objects.mentioned(&classify::mentions(text.bytes, text.syntax.lexing), self.database);
+                tables = objects.mentioned(
+                    &classify::mentions(text.bytes, text.syntax.lexing),
+                    self.database,
+                );
                 tables.retain(|&id| objects[id].namespace == ObjectKind::Table);
             }
             _ => {}
         }
         let kept = tables.iter().filter(|&&table| self.keeps(table)).count();
         if wanted && kept > 0 && kept < tables.len() {
-            self.objection =
-                Some(format!("this {} involves tables that are selected and tables that are not", label()));
+            self.objection = Some(format!(
+                "this {} involves tables that are selected and tables that are not",
+                label()
+            ));
         }
         // What follows may depend on a variable or a setting.
         let sets = class == Class::Query || (class == Class::Unknown && label().starts_with("SET"));
-        let selected = if tables.is_empty() { sets || !self.filter.is_narrow() } else { kept > 0 };
+        let selected = if tables.is_empty() {
+            sets || !self.filter.is_narrow()
+        } else {
+            kept > 0
+        };
         if wanted && !selected && tables.is_empty() {
-            self.warn(format!("--include leaves out {} statements, which belong to no one table", label()));
+            self.warn(format!(
+                "--include leaves out {} statements, which belong to no one table",
+                label()
+            ));
         }
         match class {
             _ if wanted && selected => {}
@@ -105,7 +133,16 @@ impl Lowering<'_> {
             _ => return self.leave_out(),
         }
         let hides_temporary = matches!(class, Class::Rename(_)) && !self.temporary.is_empty();
-        self.opaque(if hides_temporary { Class::Unknown } else { class }, object, None, text);
+        self.opaque(
+            if hides_temporary {
+                Class::Unknown
+            } else {
+                class
+            },
+            object,
+            None,
+            text,
+        );
     }
 
     pub(super) fn opaque(
@@ -123,14 +160,26 @@ impl Lowering<'_> {
         }
         self.warn_of_dynamic_sql(text);
         let object = object.filter(|object| !self.temporary.contains_key(object));
-        let (session, changes_rows) =
-            (self.tracker.id, matches!(class, Class::Insert | Class::Update | Class::Delete));
+        let (session, changes_rows) = (
+            self.tracker.id,
+            matches!(class, Class::Insert | Class::Update | Class::Delete),
+        );
         let joins = changes_rows && file.is_none() && self.joinable(text).is_some_and(|step| {
             matches!(&step.kind, StepKind::Opaque(last) if last.class == class && Some(last.object) == object && last.file.is_none())
         });
         let step = self.next_step() - usize::from(joins);
-        self.hold_variables(&mentions.variables.iter().map(|name| &**name).collect::<Vec<_>>(), step);
-        if let Some(Step { kind: StepKind::Opaque(last), .. }) = self.scan.steps.last_mut().filter(|_| joins)
+        self.hold_variables(
+            &mentions
+                .variables
+                .iter()
+                .map(|name| &**name)
+                .collect::<Vec<_>>(),
+            step,
+        );
+        if let Some(Step {
+            kind: StepKind::Opaque(last),
+            ..
+        }) = self.scan.steps.last_mut().filter(|_| joins)
         {
             last.mentions.add(mentions);
             return self.join(text);
@@ -138,14 +187,25 @@ impl Lowering<'_> {
         let mut renamed = Vec::new();
         if let Class::Rename(pairs) = &class {
             renamed.extend(pairs.iter().map(|(old, new)| {
-                (self.resolve(ObjectKind::Table, old), self.resolve(ObjectKind::Table, new))
+                (
+                    self.resolve(ObjectKind::Table, old),
+                    self.resolve(ObjectKind::Table, new),
+                )
             }));
         }
         let object = object.unwrap_or_else(|| {
-            self.scan.objects.statement(self.database, &classify::label(text.bytes, lexing))
+            self.scan
+                .objects
+                .statement(self.database, &classify::label(text.bytes, lexing))
         });
         self.push(
-            StepKind::Opaque(Box::new(Opaque { class, object, mentions, renamed, file })),
+            StepKind::Opaque(Box::new(Opaque {
+                class,
+                object,
+                mentions,
+                renamed,
+                file,
+            })),
             text,
             session,
         );
@@ -161,7 +221,11 @@ impl Lowering<'_> {
     }
 
     pub(super) fn warn_of_dynamic_sql(&mut self, text: &Text) {
-        if let Some(old) = self.scan.rewriter.named_in_string(text.bytes, text.syntax.lexing) {
+        if let Some(old) = self
+            .scan
+            .rewriter
+            .named_in_string(text.bytes, text.syntax.lexing)
+        {
             self.warn(format!("a string in the dump's SQL seems to name the database {old}; --rename leaves strings as they are"));
         }
     }

@@ -25,8 +25,8 @@ use crate::sql::table::Column;
 const GONE: &[u16] = &[1008, 1051, 1146, 1305, 1347, 1360, 1539, 1965, 4091, 4092];
 /// The server's words for administration that has been done already.
 const DONE_ALREADY: &[u16] = &[
-    1125, 1141, 1147, 1198, 1201, 1305, 1396, 1403, 1476, 1477, 1528, 1539, 1813, 1840, 1968, 3021, 3081,
-    3510, 3546, 8238, 8239,
+    1125, 1141, 1147, 1198, 1201, 1305, 1396, 1403, 1476, 1477, 1528, 1539, 1813, 1840, 1968, 3021,
+    3081, 3510, 3546, 8238, 8239,
 ];
 /// Less than this is not worth the extra round trip of `LOAD DATA`.
 const RECAST_FROM: u64 = 256 << 10;
@@ -48,7 +48,10 @@ impl Worker<'_> {
         let (op, scan) = (&self.task.ops[index], &self.context.input.scan);
         let step = &scan.steps[op.step];
         let origin = Origin::Op(index, step.at);
-        let name = op.object.map(|object| scan.objects.quoted(object)).unwrap_or_default();
+        let name = op
+            .object
+            .map(|object| scan.objects.quoted(object))
+            .unwrap_or_default();
         let in_doubt = self.memory.in_doubt() && !self.batch.pinned;
         if let Action::Create(kind, _) = op.action
             && in_doubt
@@ -59,13 +62,20 @@ impl Worker<'_> {
         match &op.action {
             Action::Own(sql) => self.batch.push_own(sql, origin),
             Action::Replace(kind) => {
+                self.batch.push_own(
+                    "SET @restow_checks=@@foreign_key_checks,foreign_key_checks=0",
+                    origin,
+                )?;
                 self.batch
-                    .push_own("SET @restow_checks=@@foreign_key_checks,foreign_key_checks=0", origin)?;
-                self.batch.push_own(&format!("DROP {} IF EXISTS {name}", kind.keyword()), origin)?;
-                self.batch.push_own("SET foreign_key_checks=@restow_checks", origin)
+                    .push_own(&format!("DROP {} IF EXISTS {name}", kind.keyword()), origin)?;
+                self.batch
+                    .push_own("SET foreign_key_checks=@restow_checks", origin)
             }
             Action::BuildIndexes(ranges) => self.build_indexes(step, ranges, &name, origin),
-            Action::Run if matches!(step.kind, StepKind::Rows(_)) && (liberties || self.rows_to_skip > 0) => {
+            Action::Run
+                if matches!(step.kind, StepKind::Rows(_))
+                    && (liberties || self.rows_to_skip > 0) =>
+            {
                 self.send_rows(index, step)
             }
             Action::Run | Action::Drop | Action::Create(..) => {
@@ -76,9 +86,10 @@ impl Worker<'_> {
                 };
                 self.each_statement(step, |worker, text, at, lexing| {
                     let text = match &op.action {
-                        Action::Create(_, later) if !later.is_empty() => {
-                            Cow::Owned(splice(text, later.iter().map(|range| (widen(range), &b""[..]))))
-                        }
+                        Action::Create(_, later) if !later.is_empty() => Cow::Owned(splice(
+                            text,
+                            later.iter().map(|range| (widen(range), &b""[..])),
+                        )),
                         _ => Cow::Borrowed(text),
                     };
                     worker.send(&text, step, Origin::Op(index, at), lexing, tolerated)
@@ -94,11 +105,19 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         let input = self.context.input;
         let syntax = input.scan.syntaxes[step.syntax];
-        let mut reader =
-            Reader::new(step.at, Some(step.bytes.into()), syntax.delimiter).reusing(self.reader.take());
-        let unreadable = |problem: Problem| Problem { exit: Exit::Failed, ..problem };
+        let mut reader = Reader::new(step.at, Some(step.bytes.into()), syntax.delimiter)
+            .reusing(self.reader.take());
+        let unreadable = |problem: Problem| Problem {
+            exit: Exit::Failed,
+            ..problem
+        };
         let mut send = |text: &[u8], at| {
-            each(self, &input.scan.rewriter.apply(trim_end(text), syntax.lexing), at, syntax.lexing)
+            each(
+                self,
+                &input.scan.rewriter.apply(trim_end(text), syntax.lexing),
+                at,
+                syntax.lexing,
+            )
         };
         let mut left = step.statements;
         while left > 0 {
@@ -106,7 +125,9 @@ impl Worker<'_> {
                 send(reader.whole(&input.store).map_err(unreadable)?, step.at)?;
                 break;
             }
-            let item = reader.next(&input.store, syntax.lexing).map_err(unreadable)?;
+            let item = reader
+                .next(&input.store, syntax.lexing)
+                .map_err(unreadable)?;
             match item.found {
                 Found::Statement(_) => {
                     send(item.text, item.at)?;
@@ -132,10 +153,21 @@ impl Worker<'_> {
         lexing: Lexing,
         tolerated: &[u16],
     ) -> Result<(), Fault> {
-        if self.escapes.is_some_and(|escapes| escapes != lexing.backslash_escapes) && text.contains(&b'\\') {
+        if self
+            .escapes
+            .is_some_and(|escapes| escapes != lexing.backslash_escapes)
+            && text.contains(&b'\\')
+        {
             let message = "a computed sql_mode has switched NO_BACKSLASH_ESCAPES, which could not be foreseen when the input was split";
-            let at =
-                self.context.input.store.locate(if let Origin::Op(_, at) = origin { at } else { step.at });
+            let at = self
+                .context
+                .input
+                .store
+                .locate(if let Origin::Op(_, at) = origin {
+                    at
+                } else {
+                    step.at
+                });
             return Err(Problem::failed(message)
                 .at(at)
                 .hint("set sql_mode to a literal before this line")
@@ -154,7 +186,15 @@ impl Worker<'_> {
         if let Some(file) = file {
             return self.send_file(text, file, origin);
         }
-        self.batch.push(text, origin, if tolerated.is_empty() { results } else { Results::One })?;
+        self.batch.push(
+            text,
+            origin,
+            if tolerated.is_empty() {
+                results
+            } else {
+                Results::One
+            },
+        )?;
         if !tolerated.is_empty() {
             self.batch.flush_tolerating(tolerated)?;
         }
@@ -177,7 +217,10 @@ impl Worker<'_> {
             let mut written = Ok(());
             let read = store.read_all(file.id, |piece| {
                 written = output.write_all(piece);
-                written.as_ref().map_err(|error| Problem::failed(error.to_string())).copied()
+                written
+                    .as_ref()
+                    .map_err(|error| Problem::failed(error.to_string()))
+                    .copied()
             });
             written?;
             read.map_err(|problem| {
@@ -186,7 +229,9 @@ impl Worker<'_> {
             })
         });
         let sent = self.batch.upload(text, origin, file.bytes, upload);
-        unreadable.try_recv().map_or(sent, |message| Err(Problem::failed(message).into()))
+        unreadable
+            .try_recv()
+            .map_or(sent, |message| Err(Problem::failed(message).into()))
     }
 
     fn build_indexes(
@@ -198,15 +243,23 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         let profile = &self.context.control.profile;
         // MySQL sorts in 1 MiB by default. This is for the session only, and only large builds get here.
-        if profile.number("innodb_ddl_buffer_size").is_some_and(|bytes| bytes < SORT_BUFFER) {
-            self.batch.push_own(&format!("SET innodb_ddl_buffer_size={SORT_BUFFER}"), Origin::Own)?;
+        if profile
+            .number("innodb_ddl_buffer_size")
+            .is_some_and(|bytes| bytes < SORT_BUFFER)
+        {
+            self.batch.push_own(
+                &format!("SET innodb_ddl_buffer_size={SORT_BUFFER}"),
+                Origin::Own,
+            )?;
         }
         self.each_statement(step, |worker, text, _, lexing| {
             let mut sql = [&b"ALTER TABLE "[..], &lexing.charset.encode(table)].concat();
             for (position, range) in ranges.iter().enumerate() {
                 sql.extend_from_slice(if position == 0 { b" ADD " } else { b", ADD " });
                 sql.extend_from_slice(
-                    text.get(widen(range)).and_then(|key| key.get(1..)).unwrap_or_default(),
+                    text.get(widen(range))
+                        .and_then(|key| key.get(1..))
+                        .unwrap_or_default(),
                 );
             }
             worker.batch.push(&sql, origin, Results::One)
@@ -239,11 +292,9 @@ impl Worker<'_> {
                 }
             };
             let rows = &text[current.start.len() - 1..];
-            if current
-                .load
-                .as_ref()
-                .is_some_and(|(_, columns)| recast::as_lines(rows, lexing, columns, &mut current.lines))
-            {
+            if current.load.as_ref().is_some_and(|(_, columns)| {
+                recast::as_lines(rows, lexing, columns, &mut current.lines)
+            }) {
                 current.is_open = false;
                 return if current.lines.len() >= worker.batch.limit() / 2 {
                     worker.send_lines(current)
@@ -271,18 +322,32 @@ impl Worker<'_> {
         index: usize,
         lexing: Lexing,
     ) -> Option<(Vec<u8>, Vec<Column>)> {
-        let (scan, profile, op) =
-            (&self.context.input.scan, &self.context.control.profile, &self.task.ops[index]);
+        let (scan, profile, op) = (
+            &self.context.input.scan,
+            &self.context.control.profile,
+            &self.task.ops[index],
+        );
         let session = &scan.sessions[scan.steps[op.step].session];
         let charset = session.get("character_set_client")?.text();
         let allowed = profile.dialect.flavour != Flavour::TiDb
             && profile.text("local_infile") == "ON"
             && self.task.bytes >= RECAST_FROM
             && head.on_duplicate == OnDuplicate::Fail
-            && matches!(charset, "utf8mb4" | "utf8mb3" | "utf8" | "latin1" | "binary")
-            && session.get("collation_connection")?.text().split('_').next() == Some(charset)
+            && matches!(
+                charset,
+                "utf8mb4" | "utf8mb3" | "utf8" | "latin1" | "binary"
+            )
+            && session
+                .get("collation_connection")?
+                .text()
+                .split('_')
+                .next()
+                == Some(charset)
             && !session.has_mode(&["EMPTY_STRING_IS_NULL", "ORACLE"], profile);
-        let columns = recast::columns(head, self.task.liberties.recast.as_ref().filter(|_| allowed)?)?;
+        let columns = recast::columns(
+            head,
+            self.task.liberties.recast.as_ref().filter(|_| allowed)?,
+        )?;
         // Under the older lock modes a LOAD DATA holds the table's counter, and other chunks would wait.
         let holds_counter = columns.iter().any(|column| column.counts)
             && profile.number("innodb_autoinc_lock_mode") != Some(2);
@@ -293,11 +358,20 @@ impl Worker<'_> {
             "LOAD DATA LOCAL INFILE 'rows' INTO TABLE {} CHARACTER SET {charset} ",
             scan.objects.quoted(op.object?)
         );
-        Some(([&lexing.charset.encode(&sql), &text[head.column_list.clone()]].concat(), columns))
+        Some((
+            [
+                &lexing.charset.encode(&sql),
+                &text[head.column_list.clone()],
+            ]
+            .concat(),
+            columns,
+        ))
     }
 
     fn send_lines(&mut self, run: &mut Run) -> Result<(), Fault> {
-        let Some((sql, _)) = run.load.as_ref().filter(|_| !run.lines.is_empty()) else { return Ok(()) };
+        let Some((sql, _)) = run.load.as_ref().filter(|_| !run.lines.is_empty()) else {
+            return Ok(());
+        };
         let lines = std::mem::take(&mut run.lines);
         self.took_liberties = true;
         self.batch.upload(
@@ -322,8 +396,14 @@ impl Worker<'_> {
         let skipped = rows.len().min(self.rows_to_skip as usize);
         self.rows_to_skip -= skipped as u64;
         self.batch.tallies[index].rows += skipped as u64;
-        let Some(first) = rows.get(skipped) else { return Ok(()) };
-        self.batch.push(&[&text[..head.length], &text[first.start..]].concat(), origin, Results::One)
+        let Some(first) = rows.get(skipped) else {
+            return Ok(());
+        };
+        self.batch.push(
+            &[&text[..head.length], &text[first.start..]].concat(),
+            origin,
+            Results::One,
+        )
     }
 }
 

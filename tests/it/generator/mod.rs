@@ -100,8 +100,12 @@ struct Session {
     fixed_clock: bool,
 }
 
-const NEW_SESSION: Session =
-    Session { database: "c", foreign_key_checks: true, backslash_escapes: true, fixed_clock: false };
+const NEW_SESSION: Session = Session {
+    database: "c",
+    foreign_key_checks: true,
+    backslash_escapes: true,
+    fixed_clock: false,
+};
 
 pub struct Generator {
     rng: Rng,
@@ -189,7 +193,9 @@ impl Generator {
     /// For a statement with semicolons inside.
     fn emit_compound(&mut self, sql: String) {
         let delimiter = self.pick(&[";;", "$$", "//"]);
-        self.statements.push(format!("DELIMITER {delimiter}\n{sql} {delimiter}\nDELIMITER ;\n"));
+        self.statements.push(format!(
+            "DELIMITER {delimiter}\n{sql} {delimiter}\nDELIMITER ;\n"
+        ));
     }
 
     fn chance(&mut self, percent: u8) -> bool {
@@ -207,9 +213,15 @@ impl Generator {
     }
 
     fn new_name(&mut self, prefix: &str) -> Name {
-        let database =
-            if self.chance(75) { self.session.database } else { self.pick(&self.databases.clone()) };
-        Name { database, name: format!("{prefix}{}", self.unique()) }
+        let database = if self.chance(75) {
+            self.session.database
+        } else {
+            self.pick(&self.databases.clone())
+        };
+        Name {
+            database,
+            name: format!("{prefix}{}", self.unique()),
+        }
     }
 
     /// One of the ways to write `name` where `database` is the default.
@@ -218,7 +230,10 @@ impl Generator {
         if name.database == database && self.chance(80) {
             format!("{quote}{}{quote}", name.name)
         } else {
-            format!("{quote}{}{quote}.{quote}{}{quote}", name.database, name.name)
+            format!(
+                "{quote}{}{quote}.{quote}{}{quote}",
+                name.database, name.name
+            )
         }
     }
 
@@ -231,7 +246,9 @@ impl Generator {
     }
 
     fn live_tables(&self) -> Vec<usize> {
-        (0..self.tables.len()).filter(|&table| !self.tables[table].dropped).collect()
+        (0..self.tables.len())
+            .filter(|&table| !self.tables[table].dropped)
+            .collect()
     }
 
     fn table_where(&mut self, wanted: impl Fn(usize, &Table) -> bool) -> Option<usize> {
@@ -241,10 +258,12 @@ impl Generator {
     }
 
     fn any_table(&mut self) -> usize {
-        self.table_where(|_, _| true).expect("some tables are never dropped")
+        self.table_where(|_, _| true)
+            .expect("some tables are never dropped")
     }
 
     fn other_table(&mut self, table: usize) -> usize {
-        self.table_where(|other, _| other != table).expect("some tables are never dropped")
+        self.table_where(|other, _| other != table)
+            .expect("some tables are never dropped")
     }
 }

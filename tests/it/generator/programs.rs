@@ -21,26 +21,47 @@ impl Generator {
         let log = self.log_table(Some(table));
         let (moment, body) = match (self.rng.u8(..7), log) {
             (0..3, Some(log)) => {
-                let events = [("INSERT", "NEW"), ("INSERT", "NEW"), ("UPDATE", "NEW"), ("DELETE", "OLD")];
+                let events = [
+                    ("INSERT", "NEW"),
+                    ("INSERT", "NEW"),
+                    ("UPDATE", "NEW"),
+                    ("DELETE", "OLD"),
+                ];
                 let ((event, row), log) = (self.pick(&events), self.named_in(database, log));
                 let insert = format!("INSERT INTO {log} (n, s) VALUES ({row}.id, 'g{number}');");
-                (format!("AFTER {event}"), format!("IF {row}.id % 50 < 5 THEN {insert} END IF;"))
+                (
+                    format!("AFTER {event}"),
+                    format!("IF {row}.id % 50 < 5 THEN {insert} END IF;"),
+                )
             }
             (3 | 4, _) => {
                 let other = self.other_table(table);
                 let other = self.named_in(database, other);
-                ("BEFORE INSERT".into(), format!("SET NEW.n = (SELECT MAX(id) FROM {other});"))
+                (
+                    "BEFORE INSERT".into(),
+                    format!("SET NEW.n = (SELECT MAX(id) FROM {other});"),
+                )
             }
-            (5, _) if self.style == Style::Stateful => {
-                ("BEFORE INSERT".into(), "SET @v0 = IFNULL(@v0, 0) + 1; SET NEW.n = @v0;".into())
-            }
+            (5, _) if self.style == Style::Stateful => (
+                "BEFORE INSERT".into(),
+                "SET @v0 = IFNULL(@v0, 0) + 1; SET NEW.n = @v0;".into(),
+            ),
             // Two of these on one table do not commute.
-            _ => ("BEFORE INSERT".into(), format!("SET NEW.n = (NEW.n * 2 + {number}) % 100003;")),
+            _ => (
+                "BEFORE INSERT".into(),
+                format!("SET NEW.n = (NEW.n * 2 + {number}) % 100003;"),
+            ),
         };
-        let name = Name { database, name: format!("g{number}") };
+        let name = Name {
+            database,
+            name: format!("g{number}"),
+        };
         let (mut trigger, mut on) = (self.spell(&name), self.table_name(table));
         if trigger.contains('.') != on.contains('.') {
-            (trigger, on) = (self.spell_in("", &name), self.spell_in("", &self.tables[table].name.clone()));
+            (trigger, on) = (
+                self.spell_in("", &name),
+                self.spell_in("", &self.tables[table].name.clone()),
+            );
         }
         self.drop_first("TRIGGER", &trigger);
         self.emit_compound(format!(
@@ -51,7 +72,9 @@ impl Generator {
 
     pub(super) fn drop_trigger(&mut self) {
         if !self.triggers.is_empty() {
-            let trigger = self.triggers.swap_remove(self.rng.usize(..self.triggers.len()));
+            let trigger = self
+                .triggers
+                .swap_remove(self.rng.usize(..self.triggers.len()));
             let trigger = self.spell(&trigger);
             self.emit(format!("DROP TRIGGER IF EXISTS {trigger}"));
         }
@@ -59,7 +82,11 @@ impl Generator {
 
     pub(super) fn create_view(&mut self) {
         let (name, table) = (self.new_name("v"), self.any_table());
-        let source = match self.rng.choice(self.views.clone()).filter(|_| self.chance(40)) {
+        let source = match self
+            .rng
+            .choice(self.views.clone())
+            .filter(|_| self.chance(40))
+        {
             Some(view) => self.spell(&view),
             None => self.named_in(self.session.database, table),
         };
@@ -69,15 +96,20 @@ impl Generator {
         if replace.is_empty() {
             self.drop_first("VIEW", &view);
         }
-        self.emit(format!("CREATE {replace}VIEW {view} AS SELECT * FROM {source}{filter}"));
+        self.emit(format!(
+            "CREATE {replace}VIEW {view} AS SELECT * FROM {source}{filter}"
+        ));
         self.views.push(name);
     }
 
     /// Sometimes gives an existing routine a new body, which earlier calls must not see.
     pub(super) fn create_routine(&mut self) {
         let log = self.log_table(None).filter(|_| self.chance(50));
-        let (kind, known) =
-            if log.is_some() { ("PROCEDURE", &self.procedures) } else { ("FUNCTION", &self.functions) };
+        let (kind, known) = if log.is_some() {
+            ("PROCEDURE", &self.procedures)
+        } else {
+            ("FUNCTION", &self.functions)
+        };
         let old = self.rng.choice(known.clone()).filter(|_| self.chance(30));
         let name = old.clone().unwrap_or_else(|| self.new_name("f"));
         let (spelled, number) = (self.spell(&name), self.unique());
@@ -88,7 +120,9 @@ impl Generator {
         let rest = if let Some(log) = log {
             let log = self.named_in(name.database, log);
             self.procedures.push(name);
-            format!("BEGIN\n  -- it's kept\n  INSERT INTO {log} (n) VALUES (x + {number});\n  SELECT x;\nEND")
+            format!(
+                "BEGIN\n  -- it's kept\n  INSERT INTO {log} (n) VALUES (x + {number});\n  SELECT x;\nEND"
+            )
         } else {
             let table = self.any_table();
             let table = self.named_in(name.database, table);
@@ -102,12 +136,16 @@ impl Generator {
     pub(super) fn use_program(&mut self) {
         let (number, choice) = (self.unique(), self.rng.usize(..3));
         let known = [&self.procedures, &self.functions, &self.views][choice];
-        let Some(name) = self.rng.choice(known.clone()) else { return self.create_routine() };
+        let Some(name) = self.rng.choice(known.clone()) else {
+            return self.create_routine();
+        };
         let name = self.spell(&name);
         match choice {
             0 => self.emit(format!("CALL {name}({number})")),
             1 => self.record(&format!("{name}({number})")),
-            _ => self.emit(format!("INSERT INTO {name} (id, n) VALUES (-{number}, {number})")),
+            _ => self.emit(format!(
+                "INSERT INTO {name} (id, n) VALUES (-{number}, {number})"
+            )),
         }
     }
 

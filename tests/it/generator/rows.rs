@@ -24,7 +24,11 @@ impl Generator {
 
     pub(super) fn insert_into(&mut self, table: usize) {
         // A long statement is still running when a wrongly released successor starts.
-        let count = if self.chance(12) { self.rng.usize(200..700) } else { self.rng.usize(1..6) };
+        let count = if self.chance(12) {
+            self.rng.usize(200..700)
+        } else {
+            self.rng.usize(1..6)
+        };
         let generated = self.tables[table].key == Key::Auto && self.chance(50);
         let mut ids = self.new_ids(table, count);
         if self.chance(30) {
@@ -32,16 +36,27 @@ impl Generator {
         }
         let mut rows = Vec::new();
         for &id in &ids {
-            let id = if generated { "NULL".into() } else { id.to_string() };
+            let id = if generated {
+                "NULL".into()
+            } else {
+                id.to_string()
+            };
             let (parent, number, text) = (self.parent_id(table), self.rng.u32(..1000), self.text());
             rows.push(format!("({id},{parent},{number},{text},{})", self.stamp()));
         }
         if !generated {
             self.tables[table].ids.extend(ids);
         }
-        let columns = if self.tables[table].widened || self.chance(30) { " (id, p, n, s, ts)" } else { "" };
+        let columns = if self.tables[table].widened || self.chance(30) {
+            " (id, p, n, s, ts)"
+        } else {
+            ""
+        };
         let (name, separator) = (self.table_name(table), self.pick(&[",", ",\n"]));
-        self.emit(format!("INSERT INTO {name}{columns} VALUES {}", rows.join(separator)));
+        self.emit(format!(
+            "INSERT INTO {name}{columns} VALUES {}",
+            rows.join(separator)
+        ));
     }
 
     /// Leaves a gap first, for ids that the server gave out.
@@ -53,11 +68,14 @@ impl Generator {
     }
 
     fn parent_id(&mut self, table: usize) -> String {
-        let Some(parent) = self.tables[table].parent else { return "NULL".into() };
+        let Some(parent) = self.tables[table].parent else {
+            return "NULL".into();
+        };
         if !self.session.foreign_key_checks && self.chance(20) {
             return "999999999".into(); // an orphan
         }
-        self.known_id(parent).map_or("NULL".into(), |id| id.to_string())
+        self.known_id(parent)
+            .map_or("NULL".into(), |id| id.to_string())
     }
 
     /// One of the first few, so that changes and children meet on the same rows.
@@ -129,7 +147,9 @@ impl Generator {
                 "INSERT IGNORE INTO {name} (id, p) VALUES ({id}, NULL), ({number}, {})",
                 self.parent_id(table)
             ),
-            _ => format!("INSERT IGNORE INTO {name} (id, n) VALUES (0, ('1' || '2') + 1000 * (1 / 3))"),
+            _ => format!(
+                "INSERT IGNORE INTO {name} (id, n) VALUES (0, ('1' || '2') + 1000 * (1 / 3))"
+            ),
         };
         self.emit(sql);
     }
@@ -138,7 +158,11 @@ impl Generator {
     pub(super) fn derive_rows(&mut self) {
         let table = self.any_table();
         let (name, other) = (self.table_name(table), self.other_table(table));
-        let source = match self.rng.choice(self.views.clone()).filter(|_| self.chance(30)) {
+        let source = match self
+            .rng
+            .choice(self.views.clone())
+            .filter(|_| self.chance(30))
+        {
             Some(view) => self.spell(&view),
             None => self.table_name(other),
         };
@@ -148,14 +172,18 @@ impl Generator {
                 let id = self.new_ids(table, 1)[0];
                 format!("INSERT INTO {name} (id, n) SELECT {id}, SUM(n) % 100003 FROM {source}")
             }
-            2 => format!("UPDATE {name} SET n = (SELECT MAX(id) FROM {source}) WHERE id % 2 = 0 ORDER BY id"),
+            2 => format!(
+                "UPDATE {name} SET n = (SELECT MAX(id) FROM {source}) WHERE id % 2 = 0 ORDER BY id"
+            ),
             3 => format!(
                 "UPDATE {name} AS a, (SELECT COUNT(*) AS k FROM {source}) AS b SET a.s = b.k WHERE a.id = 20000"
             ),
             _ => {
                 let id = self.known_id(table).unwrap_or(1);
                 self.tables[table].ids.retain(|&known| known != id);
-                format!("DELETE a FROM {name} AS a WHERE a.id = {id} AND EXISTS (SELECT 1 FROM {source})")
+                format!(
+                    "DELETE a FROM {name} AS a WHERE a.id = {id} AND EXISTS (SELECT 1 FROM {source})"
+                )
             }
         };
         self.emit(sql);

@@ -16,16 +16,30 @@ impl Generator {
 
     /// Later tables and routines inherit the new collation; earlier ones must not.
     pub(super) fn alter_database(&mut self) {
-        let database = if self.chance(30) { "" } else { self.pick(&self.databases.clone()) };
+        let database = if self.chance(30) {
+            ""
+        } else {
+            self.pick(&self.databases.clone())
+        };
         let collation = self.pick(&["latin1_swedish_ci", "utf8mb4_bin", "utf8mb4_unicode_ci"]);
         self.emit(format!("ALTER DATABASE {database} COLLATE {collation}"));
     }
 
     pub(super) fn create_table(&mut self) {
         let name = self.new_table_name();
-        let key = self.pick(&[Key::Explicit, Key::Explicit, Key::Auto, Key::Auto, Key::None]);
+        let key = self.pick(&[
+            Key::Explicit,
+            Key::Explicit,
+            Key::Auto,
+            Key::Auto,
+            Key::None,
+        ]);
         let myisam = self.chance(15);
-        let parent = if !myisam && self.chance(45) { self.possible_parent() } else { None };
+        let parent = if !myisam && self.chance(45) {
+            self.possible_parent()
+        } else {
+            None
+        };
 
         let id = match key {
             Key::Explicit => "id INT NOT NULL PRIMARY KEY",
@@ -33,26 +47,36 @@ impl Generator {
             Key::None => "id INT",
         };
         let stamp = self.pick(&["NULL", "NULL", "'2011-11-11 11:11:11'"]);
-        let mut body =
-            format!("{id}, p INT, n BIGINT DEFAULT 7,\n  s VARCHAR(200), ts TIMESTAMP NULL DEFAULT {stamp}");
+        let mut body = format!(
+            "{id}, p INT, n BIGINT DEFAULT 7,\n  s VARCHAR(200), ts TIMESTAMP NULL DEFAULT {stamp}"
+        );
         if self.chance(30) {
             body += ", KEY (n)";
         }
         if let Some(parent) = parent {
             body += &format!(",\n  {}", self.foreign_key(name.database, parent));
         }
-        let mut options =
-            String::from(if myisam { " ENGINE=MyISAM" } else { self.pick(&["", " ENGINE=InnoDB"]) });
+        let mut options = String::from(if myisam {
+            " ENGINE=MyISAM"
+        } else {
+            self.pick(&["", " ENGINE=InnoDB"])
+        });
         if key == Key::Auto && self.chance(30) {
             options += &format!(" AUTO_INCREMENT={}", self.rng.u32(2..90));
         }
 
         let spelled = self.spell(&name);
-        let guard = if self.chance(10) { "IF NOT EXISTS " } else { "" };
+        let guard = if self.chance(10) {
+            "IF NOT EXISTS "
+        } else {
+            ""
+        };
         if guard.is_empty() {
             self.drop_first("TABLE", &spelled);
         }
-        self.emit(format!("CREATE TABLE {guard}{spelled} (\n  {body}\n){options}"));
+        self.emit(format!(
+            "CREATE TABLE {guard}{spelled} (\n  {body}\n){options}"
+        ));
         let (widened, named, dropped) = (false, false, false);
         self.tables.push(Table {
             name,
@@ -77,8 +101,14 @@ impl Generator {
     fn new_table_name(&mut self) -> Name {
         let mut name = self.new_name("t");
         if !self.tables.is_empty() && self.chance(40) {
-            let old = self.tables[self.rng.usize(..self.tables.len())].name.name.clone();
-            if self.table_where(|_, t| t.name.database == name.database && t.name.name == old).is_none() {
+            let old = self.tables[self.rng.usize(..self.tables.len())]
+                .name
+                .name
+                .clone();
+            if self
+                .table_where(|_, t| t.name.database == name.database && t.name.name == old)
+                .is_none()
+            {
                 name.name = old;
             }
         }
@@ -90,25 +120,38 @@ impl Generator {
     }
 
     fn has_children(&self, parent: usize) -> bool {
-        self.tables.iter().any(|table| !table.dropped && table.parent == Some(parent))
+        self.tables
+            .iter()
+            .any(|table| !table.dropped && table.parent == Some(parent))
     }
 
     fn foreign_key(&mut self, database: &str, parent: usize) -> String {
         // An unqualified parent is looked for in the child's database, not in the default one.
         let parent = self.spell_in(database, &self.tables[parent].name.clone());
-        let name = if self.chance(50) { format!("CONSTRAINT fk{} ", self.unique()) } else { String::new() };
+        let name = if self.chance(50) {
+            format!("CONSTRAINT fk{} ", self.unique())
+        } else {
+            String::new()
+        };
         let delete = self.pick(&["CASCADE", "CASCADE", "SET NULL"]);
-        format!("{name}FOREIGN KEY (p) REFERENCES {parent} (id) ON DELETE {delete} ON UPDATE CASCADE")
+        format!(
+            "{name}FOREIGN KEY (p) REFERENCES {parent} (id) ON DELETE {delete} ON UPDATE CASCADE"
+        )
     }
 
     /// May close a cycle, or point a table at itself.
     pub(super) fn add_foreign_key(&mut self) {
-        let Some(child) = self.table_where(|_, table| table.parent.is_none() && !table.myisam) else {
+        let Some(child) = self.table_where(|_, table| table.parent.is_none() && !table.myisam)
+        else {
             return;
         };
-        let Some(parent) = self.possible_parent() else { return };
-        let (name, key) =
-            (self.table_name(child), self.foreign_key(self.tables[child].name.database, parent));
+        let Some(parent) = self.possible_parent() else {
+            return;
+        };
+        let (name, key) = (
+            self.table_name(child),
+            self.foreign_key(self.tables[child].name.database, parent),
+        );
         self.emit(format!("ALTER TABLE {name} ADD {key}"));
         self.tables[child].parent = Some(parent);
     }
@@ -133,22 +176,32 @@ impl Generator {
             }
             2 => format!("ALTER COLUMN n SET DEFAULT {number}"),
             3 => format!("AUTO_INCREMENT = {}", self.tables[table].last_id + 500),
-            _ => format!("MODIFY s VARCHAR({}) COMMENT 'take; {number}'", 200 + number),
+            _ => format!(
+                "MODIFY s VARCHAR({}) COMMENT 'take; {number}'",
+                200 + number
+            ),
         };
         let name = self.table_name(table);
         self.emit(format!("ALTER TABLE {name} {change}"));
     }
 
     pub(super) fn rename_table(&mut self) {
-        let Some(table) = self.table_where(|_, table| !table.named) else { return };
+        let Some(table) = self.table_where(|_, table| !table.named) else {
+            return;
+        };
         let (old, database) = (self.table_name(table), self.tables[table].name.database);
-        let spare = Name { database, name: format!("r{}", self.unique()) };
+        let spare = Name {
+            database,
+            name: format!("r{}", self.unique()),
+        };
         let new = self.spell(&spare);
         let other = self.table_where(|other, t| other != table && t.name.database == database);
         if let Some(other) = other.filter(|_| self.chance(40)) {
             // Programs keep naming the old name, which is now the other table; triggers and keys move.
             let second = self.table_name(other);
-            self.emit(format!("RENAME TABLE {old} TO {new}, {second} TO {old}, {new} TO {second}"));
+            self.emit(format!(
+                "RENAME TABLE {old} TO {new}, {second} TO {old}, {new} TO {second}"
+            ));
             let name = self.tables[table].name.clone();
             self.tables[table].name = std::mem::replace(&mut self.tables[other].name, name);
             self.tables[table].named = self.tables[other].named;
@@ -166,12 +219,20 @@ impl Generator {
         let source = self.any_table();
         let name = self.new_table_name();
         let (from, to) = (self.table_name(source), self.spell(&name));
-        let mut copy = Table { name, parent: None, named: false, ids: vec![], ..self.tables[source].clone() };
+        let mut copy = Table {
+            name,
+            parent: None,
+            named: false,
+            ids: vec![],
+            ..self.tables[source].clone()
+        };
         self.drop_first("TABLE", &to);
         if self.chance(50) {
             self.emit(format!("CREATE TABLE {to} LIKE {from}"));
         } else {
-            self.emit(format!("CREATE TABLE {to} AS SELECT * FROM {from} ORDER BY id, n, BINARY s, p, ts"));
+            self.emit(format!(
+                "CREATE TABLE {to} AS SELECT * FROM {from} ORDER BY id, n, BINARY s, p, ts"
+            ));
             copy.key = Key::None;
         }
         self.tables.push(copy);
@@ -195,7 +256,9 @@ impl Generator {
     /// A table and its rows as mysqldump writes them.
     pub(super) fn dumped_table(&mut self) {
         let (checks, session) = (self.unique(), self.session.clone());
-        self.emit(format!("/*!40014 SET @OLD_{checks}=@@FOREIGN_KEY_CHECKS, FOREIGN_KEY_CHECKS=0 */"));
+        self.emit(format!(
+            "/*!40014 SET @OLD_{checks}=@@FOREIGN_KEY_CHECKS, FOREIGN_KEY_CHECKS=0 */"
+        ));
         self.session.foreign_key_checks = false;
         self.emit("/*!40101 SET @saved_cs_client = @@character_set_client */");
         self.emit("/*!40101 SET character_set_client = utf8mb4 */");

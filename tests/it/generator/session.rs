@@ -15,7 +15,10 @@ impl Generator {
     /// A variable and a value for it, noted in the model. Each one changes what later statements store.
     fn assignment(&mut self) -> (&'static str, &'static str) {
         match self.rng.u8(..10) {
-            0..3 => ("time_zone", self.pick(&["'+00:00'", "'+05:30'", "'-08:00'"])),
+            0..3 => (
+                "time_zone",
+                self.pick(&["'+00:00'", "'+05:30'", "'-08:00'"]),
+            ),
             3 | 4 => {
                 let mode = self.pick(&SQL_MODES);
                 self.session.backslash_escapes = !mode.contains("BACKSLASH");
@@ -34,7 +37,10 @@ impl Generator {
 
     pub(super) fn setting(&mut self) {
         let sql = match self.rng.u8(..10) {
-            0 => format!("SET NAMES {}", self.pick(&["latin1", "utf8mb4", "utf8mb4 COLLATE utf8mb4_bin"])),
+            0 => format!(
+                "SET NAMES {}",
+                self.pick(&["latin1", "utf8mb4", "utf8mb4 COLLATE utf8mb4_bin"])
+            ),
             1 if self.style > Style::Dump => {
                 self.session.fixed_clock = true;
                 format!("SET timestamp = {}", 1_600_000_000 + self.unique())
@@ -45,7 +51,10 @@ impl Generator {
             }
             _ => {
                 let (name, value) = self.assignment();
-                format!("SET {}{name} = {value}", self.pick(&["", "SESSION ", "@@", "@@session."]))
+                format!(
+                    "SET {}{name} = {value}",
+                    self.pick(&["", "SESSION ", "@@", "@@session."])
+                )
             }
         };
         self.emit(sql);
@@ -58,7 +67,12 @@ impl Generator {
         self.emit(format!("SET {saved} = @@{name}"));
         self.emit(format!("SET {name} = {value}"));
         for _ in 0..self.rng.u8(1..4) {
-            let step = self.pick(&[Self::insert, Self::insert, Self::create_table, Self::create_routine]);
+            let step = self.pick(&[
+                Self::insert,
+                Self::insert,
+                Self::create_table,
+                Self::create_routine,
+            ]);
             step(self);
         }
         self.emit(format!("SET {name} = {saved}"));
@@ -69,7 +83,8 @@ impl Generator {
         let table = self.any_table();
         let count = format!("(SELECT COUNT(*) FROM {})", self.table_name(table));
         let sql = match self.rng.u8(..3) {
-            0 => "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'NO_AUTO_VALUE_ON_ZERO')".into(),
+            0 => "SET sql_mode = CONCAT_WS(',', NULLIF(@@sql_mode, ''), 'NO_AUTO_VALUE_ON_ZERO')"
+                .into(),
             1 => format!("SET time_zone = CONCAT('+0', {count} % 10, ':00')"),
             _ => format!("SET auto_increment_increment = 1 + {count} % 3"),
         };
@@ -93,7 +108,9 @@ impl Generator {
 
     /// State that one statement leaves for the next.
     pub(super) fn last_statement(&mut self) {
-        let Some(table) = self.table_where(|_, table| table.key == Key::Auto) else { return };
+        let Some(table) = self.table_where(|_, table| table.key == Key::Auto) else {
+            return;
+        };
         let (name, insert) = (self.table_name(table), self.row_with(table, "1"));
         match self.rng.u8(..5) {
             0 => {
@@ -118,7 +135,12 @@ impl Generator {
 
     fn some_writes(&mut self) {
         for _ in 0..self.rng.u8(1..4) {
-            let step = self.pick(&[Self::insert, Self::insert, Self::change_rows, Self::derive_rows]);
+            let step = self.pick(&[
+                Self::insert,
+                Self::insert,
+                Self::change_rows,
+                Self::derive_rows,
+            ]);
             step(self);
         }
     }

@@ -14,38 +14,41 @@
 
 // A module imports only from those before it in this order:
 // problem, options, sql, source, plan, db, run.
+mod command;
 mod db;
+mod error;
+mod event;
+mod execute;
+mod input;
 mod options;
 mod plan;
-mod problem;
-mod run;
-mod source;
 mod sql;
+mod target;
 
+pub use error::{Exit, Location, Problem, ServerError};
+pub use event::{Event, ObjectReport, Progress, SerialReport, Status, Summary};
 pub use options::{Connection, IfExists, JournalMode, Options, Password, Selection, SslMode, Stop};
-pub use problem::{Exit, Location, Problem, ServerError};
-pub use run::outcome::{Event, ObjectReport, Progress, SerialReport, Status, Summary};
 pub use sql::names::ObjectKind;
 
-use run::outcome::Reporter;
+use event::Reporter;
 
 /// Restores the inputs into the target.
 pub fn restore(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
-    command(run::restore, options, &mut on_event)
+    command(command::restore, options, &mut on_event)
 }
 
 /// Checks the inputs and reports what a restore would run. It needs no server.
 pub fn plan(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
-    command(run::preview, options, &mut on_event)
+    command(command::preview, options, &mut on_event)
 }
 
 /// Compares the target with the inputs. It writes nothing.
 pub fn verify(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
-    command(run::verify, options, &mut on_event)
+    command(command::verify, options, &mut on_event)
 }
 
 fn command(
-    run: fn(&Options, &mut Reporter) -> problem::Result<()>,
+    run: fn(&Options, &mut Reporter) -> error::Result<()>,
     options: &Options,
     emit: &mut dyn FnMut(Event),
 ) -> Summary {

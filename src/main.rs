@@ -1,7 +1,6 @@
 //! The command line: raw flags to one validated configuration, and a result to an exit code.
 
 mod cli;
-mod report;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -12,8 +11,8 @@ use restow::{Exit, Stop, Summary};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use cli::output::Report;
 use cli::{Command, Config, Request};
-use report::Report;
 
 fn main() -> ExitCode {
     // A closed pipe is no reason to panic, so nothing here uses `println!`.

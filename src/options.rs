@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::problem::Exit;
+use crate::error::Exit;
 
 /// Everything that a restore, plan or verification needs. Start from `Options::default()`.
 #[derive(Clone, Debug)]

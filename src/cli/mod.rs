@@ -4,6 +4,7 @@ mod connection;
 mod flags;
 mod manual;
 mod option_files;
+pub mod output;
 mod words;
 
 use std::ffi::OsString;
@@ -13,9 +14,9 @@ use std::time::Duration;
 
 use restow::{Exit, JournalMode, Options, Problem};
 
-use crate::report::{Format, Style, Volume};
 use flags::Flags;
 use option_files::OptionFiles;
+use output::{Format, Style, Volume};
 use words::{PASSWORD, Setting, Words};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

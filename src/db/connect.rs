@@ -9,8 +9,8 @@ use mysql::{ClientIdentity, Conn, OptsBuilder, SslOpts};
 use r2d2::ManageConnection;
 use r2d2_mysql::MySqlConnectionManager;
 
+use super::connection::Link;
 use super::error::DbError;
-use super::link::Link;
 use super::watch::{Lines, lock};
 use crate::options::{Connection, SslMode, Stop};
 

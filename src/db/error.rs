@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::problem::{Exit, Problem, ServerError};
+use crate::error::{Exit, Problem, ServerError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum DbError {

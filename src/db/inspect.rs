@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use super::connection::{Link, Row};
 use super::error::DbError;
-use super::link::{Link, Row};
 use super::pool::supported;
-use crate::plan::target::{Constraint, Existing, Profile, SAVED_GLOBALS, Survey};
 use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::names::{NameHash, ObjectKind, quote_text};
+use crate::target::{Constraint, Existing, Profile, SAVED_GLOBALS, Survey};
 
 const VARIABLES: &str = "sql_mode autocommit foreign_key_checks sql_log_bin default_storage_engine max_allowed_packet \
     lower_case_table_names local_infile max_connections max_user_connections innodb_ddl_buffer_size \

@@ -12,8 +12,8 @@ use std::time::Duration;
 use scheduled_thread_pool::ScheduledThreadPool;
 
 use super::connect::Connector;
+use super::connection::Link;
 use super::error::{DbError, ErrorClass};
-use super::link::Link;
 use super::watch::lock;
 
 /// The most working connections. There are twice as many seats, for those that have not gone yet.
@@ -112,10 +112,9 @@ impl Seated {
         if replies.is_empty() || supported(result.clone())?.is_some() {
             result?;
         }
-        if replies
-            .iter()
-            .any(|reply| matches!(reply, super::link::Reply::Row(row) if row.number(0) == Some(0)))
-        {
+        if replies.iter().any(
+            |reply| matches!(reply, super::connection::Reply::Row(row) if row.number(0) == Some(0)),
+        ) {
             return Err(DbError::Network(
                 "an earlier session of this restore is still at work on the server".into(),
             ));

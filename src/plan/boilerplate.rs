@@ -1,6 +1,6 @@
 //! What dumpers write around the data: the headers that promise a trailer, and Percona's probe.
 
-use crate::source::store::Position;
+use crate::input::store::Position;
 
 /// A dumper whose header has been seen, and whose trailer has not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -11,12 +11,12 @@ use super::lower::Scan;
 use super::objects::ObjectId;
 use super::spans::Span;
 use super::step::{Body, Create, Step, StepId, StepKind};
-use super::target::Profile;
 use super::task::{Action, Op, Recovery, SpanSetup};
 use super::work::{Judge, Role, Work};
 use crate::options::Options;
-use crate::sql::classify::{Class, Guard};
 use crate::sql::names::ObjectKind;
+use crate::sql::parse::{Class, Guard};
+use crate::target::Profile;
 
 /// Something on the target that stops the script.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

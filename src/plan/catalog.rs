@@ -7,12 +7,12 @@ use std::sync::Arc;
 use super::lower::Scan;
 use super::objects::{ObjectId, Objects};
 use super::step::{Body, Create, Handling, Step, StepKind};
-use super::target::{Profile, Survey};
 use crate::options::IfExists;
-use crate::sql::classify::{Class, Guard};
-use crate::sql::mentions::{Mentions, Traits};
 use crate::sql::names::{NameHash, ObjectKind};
-use crate::sql::table::{Extent, Table};
+use crate::sql::parse::mentions::{Mentions, Traits};
+use crate::sql::parse::table::{Extent, Table};
+use crate::sql::parse::{Class, Guard};
+use crate::target::{Profile, Survey};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Presence {

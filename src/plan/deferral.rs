@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::objects::ObjectId;
 use super::step::{Body, Step, StepId, StepKind};
 use crate::sql::names::NameHash;
-use crate::sql::table::{Key, KeyKind, Table};
+use crate::sql::parse::table::{Key, KeyKind, Table};
 
 /// Below this, one more DDL statement costs more than sorting saves.
 const WORTHWHILE: u64 = 8 << 20;

@@ -7,11 +7,11 @@ use super::lower::Scan;
 use super::objects::ObjectId;
 use super::spans::Span;
 use super::step::{StepId, StepKind};
-use super::target::is_off;
 use super::task::{Action, Liberties, Mode, Op, Recovery, Serial, SpanSetup, Task};
 use super::work::{Role, Work};
-use crate::sql::classify::Class;
 use crate::sql::names::ObjectKind;
+use crate::sql::parse::Class;
+use crate::target::is_off;
 
 /// Rows up to this size travel with their table's definition; more is a heavy load.
 const SMALL: u64 = 256 << 10;

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::catalog::{Catalog, Engine, Reach};
 use super::objects::ObjectId;
 use super::step::{Body, Step, StepKind};
-use crate::sql::classify::Class;
 use crate::sql::names::ObjectKind;
-use crate::sql::table::{Extent, Table};
+use crate::sql::parse::Class;
+use crate::sql::parse::table::{Extent, Table};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Count {
@@ -129,7 +129,7 @@ impl Expectations {
                     (Count::AtLeast(_, doubt), Some(more)) => Count::AtLeast(held + more, doubt),
                     (_, None) => Count::AtLeast(0, Doubt::Duplicates),
                 };
-                if rows.on_duplicate == crate::sql::rows::OnDuplicate::Replace {
+                if rows.on_duplicate == crate::sql::parse::rows::OnDuplicate::Replace {
                     self.cascade([rows.table], catalog);
                 }
             }

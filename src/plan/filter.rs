@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use globset::{GlobBuilder, GlobMatcher};
 
+use crate::error::{Exit, Problem, Result};
 use crate::options::Selection;
-use crate::problem::{Exit, Problem, Result};
 
 struct Pattern {
     text: String,

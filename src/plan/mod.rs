@@ -20,7 +20,6 @@ pub mod session;
 mod snapshots;
 mod spans;
 pub mod step;
-pub mod target;
 pub mod task;
 #[cfg(test)]
 mod tests;
@@ -32,15 +31,15 @@ pub use lower::Scan;
 pub use scan::scan;
 
 use crate::options::{JournalMode, Options};
-use crate::sql::classify::{Class, Guard};
 use crate::sql::names::ObjectKind;
+use crate::sql::parse::{Class, Guard};
+use crate::target::{Profile, Survey};
 use build::Builder;
 use catalog::Catalog;
 use expect::Expectation;
 use graph::{Node, TaskId};
 use objects::ObjectId;
 use step::{StepId, StepKind};
-use target::{Profile, Survey};
 use task::{Mode, Serial, Task};
 
 pub struct Plan {

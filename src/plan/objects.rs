@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Index;
 
-use crate::sql::mentions::Mentions;
 use crate::sql::names::{ObjectKind, qualified, quote_name};
+use crate::sql::parse::mentions::Mentions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ObjectId(u32);

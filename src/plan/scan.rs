@@ -6,15 +6,15 @@ use std::path::{Path, PathBuf};
 use super::boilerplate::Frame;
 use super::lower::{Lowering, Scan, Text};
 use super::step::{LocalFile, Syntax};
-use super::target::Profile;
+use crate::error::{Exit, Problem, Result};
+use crate::input::parts::{self, Maker, Script};
+use crate::input::reader::{Item, Reader};
+use crate::input::store::{Content, FileId, Position, Store};
 use crate::options::Options;
-use crate::problem::{Exit, Problem, Result};
-use crate::source::reader::{Item, Reader};
-use crate::source::script::{self, Maker, Script};
-use crate::source::store::{Content, FileId, Position, Store};
-use crate::sql::classify::{self, Statement};
-use crate::sql::rows::Load;
+use crate::sql::parse::rows::Load;
+use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Found, trim_end};
+use crate::target::Profile;
 
 const DEEPEST_SOURCE: usize = 16;
 /// Files that source each other twice over would otherwise grow without bound within that depth.
@@ -99,7 +99,7 @@ impl Scanner<'_> {
     }
 
     fn read(&mut self, first: FileId, delimiter: Delimiter, maker: Maker) -> Result<()> {
-        let files = script::joined_files(self.store, first);
+        let files = parts::joined_files(self.store, first);
         let mut unchecked = files.iter().copied().peekable();
         let mut reader = Reader::new(Position::start_of(first), None, delimiter);
         let (mut frame, mut defines) = (Frame::default(), false);
@@ -131,13 +131,13 @@ impl Scanner<'_> {
                 Found::Statement(0)
                     if cut(self.store)
                         || frame.unfinished().is_some()
-                        || classify::is_cut(item.text, lexing)
+                        || parse::is_cut(item.text, lexing)
                         || (matches!(maker, Maker::Dumper | Maker::DumperSchema)
                             && !item.text.ends_with(b";")) =>
                 {
                     // Text that is no SQL at all is better named as that.
                     if !cut(self.store) && frame.unfinished().is_none() && maker == Maker::Anyone {
-                        self.check_sql(&classify::classify(item.text, lexing), &item)
+                        self.check_sql(&parse::classify(item.text, lexing), &item)
                             .or_else(|not_sql| {
                                 if self.lowering.is_empty() {
                                     Err(not_sql)
@@ -287,7 +287,7 @@ impl Scanner<'_> {
         let statement = if is_probe {
             Statement::Empty
         } else {
-            classify::classify(text.bytes, syntax.lexing)
+            parse::classify(text.bytes, syntax.lexing)
         };
         self.check_sql(&statement, item)?;
         let defines = matches!(statement, Statement::Create(_));
@@ -317,7 +317,7 @@ impl Scanner<'_> {
             .store
             .path(self.open.first().copied().unwrap_or(at.file));
         let name = Path::new(std::ffi::OsStr::from_bytes(name));
-        script::resolve(name, self.store.path(at.file), dump)
+        parts::resolve(name, self.store.path(at.file), dump)
             .map_err(|problem| problem.at(self.store.locate(at)))
     }
 

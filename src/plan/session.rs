@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::objects::ObjectId;
-use super::target::{Profile, is_off};
 use crate::sql::names::quote_name;
+use crate::target::{Profile, is_off};
 
 const CLIENT: &str = "character_set_client";
 const CONNECTION: &str = "collation_connection";

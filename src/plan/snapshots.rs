@@ -5,12 +5,12 @@ use std::fmt::Write;
 use std::fs;
 use std::path::Path;
 
-use super::target::{Profile, Survey};
 use super::{Plan, scan};
+use crate::input::parts::Script;
+use crate::input::store::Store;
 use crate::options::Options;
-use crate::source::script::Script;
-use crate::source::store::Store;
 use crate::sql::dialect::Dialect;
+use crate::target::{Profile, Survey};
 
 fn describe(file: &Path) -> String {
     let mut options = Options {

@@ -9,9 +9,9 @@ use std::ops::RangeInclusive;
 use super::catalog::{Admission, Catalog};
 use super::lower::Scan;
 use super::step::{END, Hold, Reason, Step, StepId, StepKind};
-use super::target::Profile;
-use crate::sql::classify::{Class, Control};
-use crate::sql::rows::OnDuplicate;
+use crate::sql::parse::rows::OnDuplicate;
+use crate::sql::parse::{Class, Control};
+use crate::target::Profile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Span {

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use super::interned::Id;
 use super::objects::{ObjectId, Objects};
 use super::session::{Session, Setting};
-use crate::source::store::{FileId, Position};
-use crate::sql::classify::{Class, Control, Guard};
+use crate::input::store::{FileId, Position};
 use crate::sql::dialect::Lexing;
-use crate::sql::mentions::Mentions;
 use crate::sql::names::{NameHash, ObjectKind};
-use crate::sql::rows::{OnDuplicate, Values};
+use crate::sql::parse::mentions::Mentions;
+use crate::sql::parse::rows::{OnDuplicate, Values};
+use crate::sql::parse::table::{Extent, Table};
+use crate::sql::parse::{Class, Control, Guard};
 use crate::sql::split::Delimiter;
-use crate::sql::table::{Extent, Table};
 
 pub type StepId = usize;
 

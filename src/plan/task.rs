@@ -8,7 +8,7 @@ use super::objects::ObjectId;
 use super::step::{Reason, StepId};
 use super::tracker::Definition;
 use crate::sql::names::ObjectKind;
-use crate::sql::table::Table;
+use crate::sql::parse::table::Table;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Action {

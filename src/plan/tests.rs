@@ -1,13 +1,13 @@
 use super::graph::TaskId;
 use super::step::Reason;
-use super::target::{Existing, Profile, Survey};
 use super::task::{Action, Mode, Recovery};
 use super::{Plan, Scan, scan};
+use crate::input::parts::Script;
+use crate::input::store::Store;
 use crate::options::Options;
-use crate::source::script::Script;
-use crate::source::store::Store;
 use crate::sql::dialect::Dialect;
 use crate::sql::names::ObjectKind;
+use crate::target::{Existing, Profile, Survey};
 
 struct Planned {
     scan: Scan,

@@ -6,10 +6,10 @@ use super::interned::{Id, Interned};
 use super::objects::ObjectId;
 use super::session::{Database, Session, Setting, slot};
 use super::step::{Hold, Reason, StepId};
-use super::target::{Profile, SAVED_GLOBALS};
 use crate::sql::dialect::{Charset, Lexing};
 use crate::sql::names::quote_name;
-use crate::sql::set::{Assignment, Expr, Function, SETTINGS, Target};
+use crate::sql::parse::set::{Assignment, Expr, Function, SETTINGS, Target};
+use crate::target::{Profile, SAVED_GLOBALS};
 
 /// A user variable's value that another connection can be given too.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -6,12 +6,12 @@ use super::lower::Scan;
 use super::objects::ObjectId;
 use super::session::Session;
 use super::step::{Body, Create, Opaque, Reason, Rows, Step, StepKind};
-use super::target::Profile;
 use super::task::{Liberties, Recovery};
-use crate::sql::classify::{Class, Guard};
 use crate::sql::names::{NameHash, ObjectKind};
-use crate::sql::rows::OnDuplicate;
-use crate::sql::table::{Column, KeyKind};
+use crate::sql::parse::rows::OnDuplicate;
+use crate::sql::parse::table::{Column, KeyKind};
+use crate::sql::parse::{Class, Guard};
+use crate::target::Profile;
 
 /// Which neighbours in the file a step can share a task with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

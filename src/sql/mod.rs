@@ -1,16 +1,10 @@
-//! Bytes to statements: split, tokenise, classify, rewrite. No I/O, and no decoding of a dump as text.
+//! Bytes to statements: split, tokenise, parse, edit. No I/O, and no decoding of a dump as text.
 
-pub mod classify;
 pub mod dialect;
+pub mod edit;
 pub mod lexer;
-pub mod mentions;
 pub mod names;
-mod parser;
-pub mod recast;
-pub mod rewrite;
-pub mod rows;
-pub mod set;
+pub mod parse;
 pub mod split;
-pub mod table;
 #[cfg(test)]
 mod tests;

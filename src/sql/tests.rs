@@ -1,10 +1,10 @@
-use super::classify::{Body, Class, Statement, classify, is_cut, label, mentions};
 use super::dialect::{Charset, Comment, Dialect, Flavour, Lexing};
+use super::edit::Rewriter;
+use super::edit::load_data;
 use super::names::{quote_name, quote_text};
-use super::recast;
-use super::rewrite::Rewriter;
+use super::parse::table::Definition;
+use super::parse::{Body, Class, Statement, classify, is_cut, label, mentions};
 use super::split::{Delimiter, Fault, Found, Splitter};
-use super::table::Definition;
 
 fn lexing(version: &str, charset: Charset, mode: &str) -> Lexing {
     Lexing::new(Dialect::from_version(version), charset, mode)
@@ -311,7 +311,7 @@ fn rows_are_recast_only_where_the_server_would_store_the_same() {
     };
     let lines = |rows: &str| {
         let mut output = Vec::new();
-        recast::as_lines(rows.as_bytes(), plain(), &table.columns, &mut output)
+        load_data::as_lines(rows.as_bytes(), plain(), &table.columns, &mut output)
             .then(|| String::from_utf8(output).unwrap())
     };
     assert_eq!(

@@ -4,15 +4,15 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::{Lowering, Text};
+use crate::input::parts::Maker;
 use crate::plan::filter::Share;
 use crate::plan::objects::ObjectId;
 use crate::plan::step::{
     self, Alter, Body, Dropped, Handling, Hold, Links, Need, Reason, StepKind,
 };
-use crate::source::script::Maker;
-use crate::sql::classify::{self, Class, Create, Guard};
 use crate::sql::names::{Name, ObjectKind};
-use crate::sql::table::{Definition, Extent, Table};
+use crate::sql::parse::table::{Definition, Extent, Table};
+use crate::sql::parse::{self, Class, Create, Guard};
 
 impl Lowering<'_> {
     fn wants_definition(&self, kind: ObjectKind, object: ObjectId) -> bool {
@@ -87,30 +87,30 @@ impl Lowering<'_> {
             .into_iter()
             .collect();
         let body = match body {
-            classify::Body::TemporaryTable => {
+            parse::Body::TemporaryTable => {
                 let step = self.next_step();
                 self.temporary.entry(object).or_insert(step);
                 return self.on_temporary(true, text);
             }
-            classify::Body::Plain(collations) => {
+            parse::Body::Plain(collations) => {
                 needs.extend(collations.into_iter().map(Need::Collation));
                 Body::Plain
             }
-            classify::Body::Table(Definition::Parts(table)) => {
+            parse::Body::Table(Definition::Parts(table)) => {
                 let (shape, links) = self.digest(*table, object, &mut needs);
                 Body::Table(shape, links)
             }
-            classify::Body::Table(Definition::Like(source)) => match self
+            parse::Body::Table(Definition::Like(source)) => match self
                 .resolve(ObjectKind::Table, &source)
             {
                 source if self.temporary.contains_key(&source) => Body::Select(Default::default()),
                 source => Body::Like(source),
             },
-            classify::Body::Table(Definition::Select) => {
-                Body::Select(classify::mentions(text.bytes, text.syntax.lexing))
+            parse::Body::Table(Definition::Select) => {
+                Body::Select(parse::mentions(text.bytes, text.syntax.lexing))
             }
-            classify::Body::Code(mentions) => Body::Code(Arc::new(mentions)),
-            classify::Body::Trigger(table, mentions) => {
+            parse::Body::Code(mentions) => Body::Code(Arc::new(mentions)),
+            parse::Body::Trigger(table, mentions) => {
                 let table = self.resolve_beside(ObjectKind::Table, &table, object);
                 self.trigger_tables.insert(object, table);
                 Body::Trigger(table, Arc::new(mentions))

@@ -3,9 +3,9 @@
 use super::{Lowering, Text};
 use crate::plan::objects::ObjectId;
 use crate::plan::step::{LocalFile, Need, Opaque, Step, StepId, StepKind};
-use crate::sql::classify::{self, Class};
 use crate::sql::names::{Name, ObjectKind};
-use crate::sql::set::{Assignment, Target};
+use crate::sql::parse::set::{Assignment, Target};
+use crate::sql::parse::{self, Class};
 
 /// Global variables that no new session inherits, so that setting one leaves later connections alike.
 const HARMLESS_GLOBALS: &str = "innodb_stats_auto_recalc general_log slow_query_log log_output event_scheduler \
@@ -85,7 +85,7 @@ impl Lowering<'_> {
             Class::Replication => !selection.skip_replication_state,
             _ => true,
         };
-        let label = || classify::label(text.bytes, text.syntax.lexing);
+        let label = || parse::label(text.bytes, text.syntax.lexing);
         let mut tables: Vec<ObjectId> = object.into_iter().collect();
         match &class {
             Class::Rename(pairs) => tables.extend(
@@ -98,7 +98,7 @@ impl Lowering<'_> {
             Class::Update | Class::Delete if object.is_none() && self.filter.is_selective() => {
                 let objects = &self.scan.objects;
                 tables = objects.mentioned(
-                    &classify::mentions(text.bytes, text.syntax.lexing),
+                    &parse::mentions(text.bytes, text.syntax.lexing),
                     self.database,
                 );
                 tables.retain(|&id| objects[id].namespace == ObjectKind::Table);
@@ -153,7 +153,7 @@ impl Lowering<'_> {
         text: &Text,
     ) {
         let lexing = text.syntax.lexing;
-        let mut mentions = classify::mentions(text.bytes, lexing);
+        let mut mentions = parse::mentions(text.bytes, lexing);
         if matches!(class, Class::Accounts | Class::Redefine(_)) {
             // The host of an account looks like a variable, and a body does not run yet.
             mentions.variables.clear();
@@ -196,7 +196,7 @@ impl Lowering<'_> {
         let object = object.unwrap_or_else(|| {
             self.scan
                 .objects
-                .statement(self.database, &classify::label(text.bytes, lexing))
+                .statement(self.database, &parse::label(text.bytes, lexing))
         });
         self.push(
             StepKind::Opaque(Box::new(Opaque {

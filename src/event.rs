@@ -1,0 +1,156 @@
+//! What a command tells its caller.
+
+use std::time::Duration;
+
+use crate::error::{Exit, Location, Problem};
+use crate::sql::names::ObjectKind;
+
+/// Something that has just happened. Warnings and details go to the `log` crate.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event {
+    /// An object is finished. Each comes once, in the order they finish.
+    Object(ObjectReport),
+    /// Part of the script cannot run in parallel. Only from `plan`.
+    Serial(SerialReport),
+    /// Something failed.
+    Problem(Problem),
+    /// How far a restore is.
+    Progress(Progress),
+}
+
+/// What became of an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Status {
+    /// Restored by this run.
+    Done,
+    /// Restored by the run that this one resumes.
+    AlreadyDone,
+    /// Left alone because it exists.
+    Skipped,
+    /// One of its statements failed.
+    Failed,
+    /// Some or all of its statements were not run.
+    NotRun,
+    /// It would be restored.
+    Planned,
+    /// The target has it as the dump does.
+    Same,
+    /// The target does not have it as the dump does.
+    Differs,
+    /// The dump does not tell what the target should have.
+    NotJudged,
+}
+
+impl Status {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Status::Done => "done",
+            Status::AlreadyDone => "already_done",
+            Status::Skipped => "skipped",
+            Status::Failed => "failed",
+            Status::NotRun => "not_run",
+            Status::Planned => "planned",
+            Status::Same => "same",
+            Status::Differs => "differs",
+            Status::NotJudged => "not_judged",
+        }
+    }
+}
+
+/// One line of the report.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ObjectReport {
+    /// Its place in dump order, counted from 0 without gaps.
+    pub index: usize,
+    /// What it is.
+    pub kind: ObjectKind,
+    /// Its database; empty if `plan` cannot know it.
+    pub database: String,
+    /// Its name, or a statement's first keywords.
+    pub name: String,
+    /// Its first statement.
+    pub at: Location,
+    /// What became of it.
+    pub status: Status,
+    /// Rows loaded, rows in the dump (`plan`), or rows on the target (`verify`).
+    pub rows: u64,
+    /// The size of its statements.
+    pub bytes: u64,
+    /// The server's warnings on its rows.
+    pub warnings: u64,
+    /// The reason for the status, where there is more to say.
+    pub note: Option<String>,
+}
+
+/// A place where the script is not parallel.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SerialReport {
+    /// The line that causes it.
+    pub at: Location,
+    /// It runs on one pinned connection. Otherwise it is a barrier: it runs alone, and parallel work goes on after it.
+    pub is_span: bool,
+    /// Why.
+    pub reason: String,
+    /// How many statements it covers.
+    pub statements: u64,
+}
+
+/// How far a restore is.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Tables finished.
+    pub tables_done: usize,
+    /// Tables in all.
+    pub tables: usize,
+    /// Bytes sent.
+    pub bytes_done: u64,
+    /// Bytes in all.
+    pub bytes: u64,
+}
+
+/// How a command ended.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Summary {
+    /// `Exit::Done`, or what kind of thing went wrong first.
+    pub exit: Exit,
+    /// Attempts that were repeated.
+    pub retries: u64,
+    /// The working connections: as asked for, or as chosen in the end.
+    pub width: usize,
+    /// Time spent reading and planning the input.
+    pub planning: Duration,
+    /// Time in all.
+    pub elapsed: Duration,
+    /// A journal is left on the target, so `--resume` can finish the job.
+    pub resumable: bool,
+    /// Statements that can run in parallel.
+    pub parallel_statements: u64,
+    /// Their size.
+    pub parallel_bytes: u64,
+    /// Statements in barriers and serial spans.
+    pub serial_statements: u64,
+    /// Their size.
+    pub serial_bytes: u64,
+}
+
+/// Passes events on, and keeps the summary.
+pub struct Reporter<'a> {
+    pub emit: &'a mut dyn FnMut(Event),
+    pub summary: Summary,
+}
+
+impl Reporter<'_> {
+    pub fn problem(&mut self, problem: Problem) {
+        if self.summary.exit == Exit::Done {
+            self.summary.exit = problem.exit;
+        }
+        (self.emit)(Event::Problem(problem));
+    }
+}

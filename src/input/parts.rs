@@ -8,7 +8,7 @@ use crate::error::{Location, Problem, Result};
 use crate::sql::split::Delimiter;
 
 #[derive(Default)]
-pub struct Script {
+pub struct Input {
     pub parts: Vec<Part>,
     /// Row counts that the dumper wrote down.
     pub recorded: Vec<Recorded>,
@@ -26,7 +26,7 @@ pub struct Recorded {
 
 pub struct Part {
     pub origin: Origin,
-    pub maker: Maker,
+    pub author: Author,
     pub delimiter: Delimiter,
 }
 
@@ -44,10 +44,10 @@ pub enum Origin {
 
 /// Who wrote a part, and so what may be expected of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Maker {
-    Anyone,
+pub enum Author {
+    Unknown,
     /// A file of a dump directory that has no metadata, and may be written by hand.
-    Directory,
+    HandWrittenDirectory,
     /// A dumper that ends every statement.
     Dumper,
     /// The same, in a file that must define something.
@@ -55,10 +55,10 @@ pub enum Maker {
 }
 
 impl Part {
-    pub(super) fn new(origin: Origin, maker: Maker) -> Part {
+    pub(super) fn new(origin: Origin, author: Author) -> Part {
         Part {
             origin,
-            maker,
+            author,
             delimiter: Delimiter::SEMICOLON,
         }
     }
@@ -83,9 +83,9 @@ impl Part {
     }
 }
 
-impl Script {
-    pub fn open(inputs: &[PathBuf], store: &mut Store) -> Result<Script> {
-        let mut script = Script::default();
+impl Input {
+    pub fn open(inputs: &[PathBuf], store: &mut Store) -> Result<Input> {
+        let mut script = Input::default();
         let mut previous = None;
         for input in inputs {
             if input != Path::new("-") && input.is_dir() {
@@ -98,7 +98,7 @@ impl Script {
                 Some(previous) => store.join(previous),
                 None => script
                     .parts
-                    .push(Part::new(Origin::Open(file), Maker::Anyone)),
+                    .push(Part::new(Origin::Open(file), Author::Unknown)),
             }
         }
         Ok(script)

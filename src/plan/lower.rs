@@ -14,7 +14,7 @@ use super::session::Session;
 use super::step::{END, Hold, LocalFile, Need, Reason, Rows, Step, StepId, StepKind, Syntax};
 use super::tracker::{Tracker, Variables};
 use crate::error::Result;
-use crate::input::parts::{Maker, Recorded};
+use crate::input::parts::{Author, Recorded};
 use crate::input::store::Position;
 use crate::options::Selection;
 use crate::sql::dialect::Lexing;
@@ -59,7 +59,7 @@ pub struct Text<'a> {
     /// Its place as its reader counts, without its terminator.
     pub range: Range<u64>,
     pub syntax: Syntax,
-    pub maker: Maker,
+    pub author: Author,
 }
 
 pub struct Lowering<'a> {
@@ -341,7 +341,7 @@ impl<'a> Lowering<'a> {
         let Some(table) = table else {
             return self.leave_out();
         };
-        if text.maker != Maker::Anyone {
+        if text.author != Author::Unknown {
             self.count(table, Some(values.rows));
         }
         if let Some(Step {
@@ -382,7 +382,7 @@ impl<'a> Lowering<'a> {
                 self.tracker.overwrite(&name, self.next_step());
             }
             // A dumper gives every key, and no key twice.
-            let dumped = text.maker != Maker::Anyone;
+            let dumped = text.author != Author::Unknown;
             let unknown = if dumped {
                 Positions::default()
             } else {

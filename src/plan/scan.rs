@@ -7,7 +7,7 @@ use super::boilerplate::Frame;
 use super::lower::{Lowering, Scan, Text};
 use super::step::{LocalFile, Syntax};
 use crate::error::{Exit, Problem, Result};
-use crate::input::parts::{self, Maker, Script};
+use crate::input::parts::{self, Author, Input};
 use crate::input::reader::{Item, Reader};
 use crate::input::store::{Content, FileId, Position, Store};
 use crate::options::Options;
@@ -32,7 +32,7 @@ struct Scanner<'a> {
 }
 
 pub fn scan(
-    script: &Script,
+    script: &Input,
     store: &mut Store,
     profile: &Profile,
     options: &Options,
@@ -52,7 +52,7 @@ pub fn scan(
     }
     for part in &script.parts {
         let file = part.open(scanner.store)?;
-        scanner.read(file, part.delimiter, part.maker)?;
+        scanner.read(file, part.delimiter, part.author)?;
     }
     if !scanner.saw_anything {
         let names: Vec<_> = options
@@ -98,7 +98,7 @@ impl Scanner<'_> {
         Problem::refused(message).at(self.store.locate(at))
     }
 
-    fn read(&mut self, first: FileId, delimiter: Delimiter, maker: Maker) -> Result<()> {
+    fn read(&mut self, first: FileId, delimiter: Delimiter, author: Author) -> Result<()> {
         let files = parts::joined_files(self.store, first);
         let mut unchecked = files.iter().copied().peekable();
         let mut reader = Reader::new(Position::start_of(first), None, delimiter);
@@ -132,11 +132,12 @@ impl Scanner<'_> {
                     if cut(self.store)
                         || frame.unfinished().is_some()
                         || parse::is_cut(item.text, lexing)
-                        || (matches!(maker, Maker::Dumper | Maker::DumperSchema)
+                        || (matches!(author, Author::Dumper | Author::DumperSchema)
                             && !item.text.ends_with(b";")) =>
                 {
                     // Text that is no SQL at all is better named as that.
-                    if !cut(self.store) && frame.unfinished().is_none() && maker == Maker::Anyone {
+                    if !cut(self.store) && frame.unfinished().is_none() && author == Author::Unknown
+                    {
                         self.check_sql(&parse::classify(item.text, lexing), &item)
                             .or_else(|not_sql| {
                                 if self.lowering.is_empty() {
@@ -153,7 +154,7 @@ impl Scanner<'_> {
                 Found::Statement(_) => {
                     let text = trim_end(item.text);
                     frame.statement(text, at);
-                    defines |= self.statement(&item, text, frame.is_probe(text), maker)?;
+                    defines |= self.statement(&item, text, frame.is_probe(text), author)?;
                 }
             }
         };
@@ -176,7 +177,7 @@ impl Scanner<'_> {
             );
             return self.incomplete(self.refuse(message, end));
         }
-        if maker == Maker::DumperSchema && !defines {
+        if author == Author::DumperSchema && !defines {
             return self.incomplete(self.refuse(
                 "the dump is incomplete: this schema file defines nothing",
                 end,
@@ -267,7 +268,7 @@ impl Scanner<'_> {
         item: &Item,
         text: &[u8],
         is_probe: bool,
-        maker: Maker,
+        author: Author,
     ) -> Result<bool> {
         let syntax = Syntax {
             delimiter: item.delimiter,
@@ -279,7 +280,7 @@ impl Scanner<'_> {
             at: item.at,
             range: item.start..item.start + item.text.len() as u64,
             syntax,
-            maker,
+            author,
         };
         if self.lowering.more_rows(&text) {
             return Ok(false);
@@ -293,7 +294,7 @@ impl Scanner<'_> {
         let defines = matches!(statement, Statement::Create(_));
         match statement {
             Statement::Load(load) if self.lowering.wants_rows(&load.table) => {
-                let (file, rows) = self.local_file(&load, item.at, maker)?;
+                let (file, rows) = self.local_file(&load, item.at, author)?;
                 self.lowering.load(load, file, rows, &text);
             }
             statement => self.lowering.statement(statement, &text),
@@ -337,19 +338,24 @@ impl Scanner<'_> {
             .open(&path, Content::Sql)
             .map_err(|problem| problem.at(self.store.locate(at)))?;
         self.open.push(at.file);
-        self.read(file, delimiter, Maker::Anyone)?;
+        self.read(file, delimiter, Author::Unknown)?;
         self.open.pop();
         Ok(())
     }
 
     /// Opens the file of a `LOAD DATA LOCAL`, reads it through, and counts its rows.
-    fn local_file(&mut self, load: &Load, at: Position, maker: Maker) -> Result<(LocalFile, u64)> {
+    fn local_file(
+        &mut self,
+        load: &Load,
+        at: Position,
+        author: Author,
+    ) -> Result<(LocalFile, u64)> {
         // A directory may have been compressed or unpacked since the name was written.
         let stem = [&b".gz"[..], b".zst"]
             .iter()
             .find_map(|suffix| load.file.strip_suffix(*suffix))
             .unwrap_or(&load.file);
-        let suffixes: &[&[u8]] = if maker == Maker::Anyone {
+        let suffixes: &[&[u8]] = if author == Author::Unknown {
             &[]
         } else {
             &[b"", b".gz", b".zst", b".xz"]
@@ -362,7 +368,7 @@ impl Scanner<'_> {
         })?;
         let id = self.store.open(
             &path,
-            if maker == Maker::Anyone {
+            if author == Author::Unknown {
                 Content::Raw
             } else {
                 Content::Rows
@@ -386,7 +392,7 @@ impl Scanner<'_> {
             Ok(())
         })?;
         // Only a dumper is known to escape every line feed inside a value.
-        let header = load.skipped_lines.filter(|_| maker != Maker::Anyone);
+        let header = load.skipped_lines.filter(|_| author != Author::Unknown);
         if self.store.is_cut(id) || (header.is_some() && last != b'\n') {
             return Err(self.refuse(format!("the data file {} is cut short", path.display()), at));
         }

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Plan, scan};
-use crate::input::parts::Script;
+use crate::input::parts::Input;
 use crate::input::store::Store;
 use crate::options::Options;
 use crate::sql::dialect::Dialect;
@@ -20,7 +20,7 @@ fn describe(file: &Path) -> String {
     options.selection.database = Some("c".into());
     let profile = Profile::offline(Dialect::from_version("10.11.6-MariaDB"));
     let mut store = Store::default();
-    let script = Script::open(&options.inputs, &mut store).unwrap();
+    let script = Input::open(&options.inputs, &mut store).unwrap();
     let scan = scan(&script, &mut store, &profile, &options).unwrap();
     let survey = Survey {
         databases: vec!["c".into()],

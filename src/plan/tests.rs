@@ -2,7 +2,7 @@ use super::graph::TaskId;
 use super::step::Reason;
 use super::task::{Action, Mode, Recovery};
 use super::{Plan, Scan, scan};
-use crate::input::parts::Script;
+use crate::input::parts::Input;
 use crate::input::store::Store;
 use crate::options::Options;
 use crate::sql::dialect::Dialect;
@@ -28,7 +28,7 @@ fn planned_on(version: &str, objects: &[(ObjectKind, &str, &str)], sql: &str) ->
         Profile::offline(Dialect::from_version(version)),
     );
     let mut scan = scan(
-        &Script::open(&options.inputs, &mut store).unwrap(),
+        &Input::open(&options.inputs, &mut store).unwrap(),
         &mut store,
         &profile,
         &options,

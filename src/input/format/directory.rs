@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::metadata::Metadata;
 use crate::error::{Location, Problem, Result};
 use crate::input::decode::{Content, decode};
-use crate::input::parts::{Maker, Origin, Part, Recorded, Script};
+use crate::input::parts::{Author, Input, Origin, Part, Recorded};
 use crate::input::store::{FileId, Store, open_regular, unreadable};
 use crate::sql::dialect::{Charset, Dialect, Lexing};
 use crate::sql::names::quote_name;
@@ -51,7 +51,7 @@ struct File {
     subject: String,
 }
 
-pub fn lower(folder: &Path, store: &mut Store, script: &mut Script) -> Result<()> {
+pub fn lower(folder: &Path, store: &mut Store, script: &mut Input) -> Result<()> {
     let listing = std::fs::read_dir(folder)
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = listing.map_err(|error| unreadable(folder.display(), &error))?;
@@ -113,7 +113,7 @@ pub fn lower(folder: &Path, store: &mut Store, script: &mut Script) -> Result<()
     script.parts.extend(
         files
             .into_iter()
-            .map(|file| Part::new(Origin::Sql(file.path), Maker::Anyone)),
+            .map(|file| Part::new(Origin::Sql(file.path), Author::Unknown)),
     );
     Ok(())
 }
@@ -165,7 +165,7 @@ impl Dump<'_> {
         mut self,
         mut files: Vec<File>,
         names: &BTreeSet<String>,
-        script: &mut Script,
+        script: &mut Input,
     ) -> Result<()> {
         for file in files.iter().filter(|file| file.role == Role::Database) {
             let name = first_create(&file.path)?
@@ -230,17 +230,17 @@ impl Dump<'_> {
                 .or_insert_with(|| self.store.add_text(&name, preamble));
             script
                 .parts
-                .push(Part::new(Origin::Open(text), Maker::Directory));
+                .push(Part::new(Origin::Open(text), Author::HandWrittenDirectory));
             script.parts.push(self.part(file, &tables, whole)?);
         }
         Ok(())
     }
 
     fn part(&self, file: File, tables: &HashMap<String, PathBuf>, whole: bool) -> Result<Part> {
-        let maker = match file.role {
-            _ if !whole => Maker::Directory,
-            Role::Database | Role::Table | Role::View | Role::Sequence => Maker::DumperSchema,
-            _ => Maker::Dumper,
+        let author = match file.role {
+            _ if !whole => Author::HandWrittenDirectory,
+            Role::Database | Role::Table | Role::View | Role::Sequence => Author::DumperSchema,
+            _ => Author::Dumper,
         };
         if file.role != Role::Csv {
             let programs = matches!(file.role, Role::Routines | Role::Triggers);
@@ -251,7 +251,7 @@ impl Dump<'_> {
             };
             return Ok(Part {
                 origin: Origin::Sql(file.path),
-                maker,
+                author,
                 delimiter,
             });
         }
@@ -280,7 +280,7 @@ impl Dump<'_> {
                 table,
                 columns,
             },
-            maker,
+            author,
         ))
     }
 
@@ -301,7 +301,7 @@ impl Dump<'_> {
         files: &[File],
         tables: &HashMap<String, PathBuf>,
         names: &BTreeSet<String>,
-        script: &mut Script,
+        script: &mut Input,
     ) -> Result<bool> {
         let (path, shown) = (self.folder.join("metadata"), self.folder.display());
         if !names.contains("metadata") {

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::Arc;
 
 use super::{Lowering, Text};
-use crate::input::parts::Maker;
+use crate::input::parts::Author;
 use crate::plan::filter::Share;
 use crate::plan::objects::ObjectId;
 use crate::plan::step::{
@@ -142,7 +142,7 @@ impl Lowering<'_> {
         }
         // Part of a database goes into whatever is there, and so does a dump directory.
         if kind == ObjectKind::Database
-            && (text.maker != Maker::Anyone || self.filter.share(&name.name) == Share::Part)
+            && (text.author != Author::Unknown || self.filter.share(&name.name) == Share::Part)
         {
             if guard == Guard::OrReplace {
                 return self.leave_out_but_commit(text);

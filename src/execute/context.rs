@@ -8,7 +8,7 @@ use super::journal::{Header, Journal};
 use crate::db::pool::Pool;
 use crate::error::{Location, Result};
 use crate::event::{ObjectReport, Status, Summary};
-use crate::input::parts::Input;
+use crate::input::parts;
 use crate::input::store::Store;
 use crate::options::Options;
 use crate::plan::objects::ObjectId;
@@ -20,7 +20,7 @@ use crate::target::{Profile, Survey};
 /// The input, opened and not yet read.
 pub struct Opened {
     store: Store,
-    script: Input,
+    script: parts::Input,
 }
 
 pub struct Input {
@@ -32,7 +32,7 @@ impl Opened {
     pub fn new(options: &Options) -> Result<Opened> {
         let mut store = Store::default();
         Ok(Opened {
-            script: Input::open(&options.inputs, &mut store)?,
+            script: parts::Input::open(&options.inputs, &mut store)?,
             store,
         })
     }

@@ -266,7 +266,9 @@ impl<'a> Builder<'a> {
         };
         let verbatim = span.is_some_and(|span| span.verbatim);
         let Some(object) = step.kind.object() else {
-            if span.is_some() && (verbatim || !matches!(step.kind, StepKind::Control(_))) {
+            if span.is_some()
+                && (verbatim || !matches!(step.kind, StepKind::Control(_) | StepKind::LockTables))
+            {
                 self.drafts.add_to_span(op(if step.statements == 0 {
                     Action::Own("COMMIT".into())
                 } else {

@@ -441,7 +441,7 @@ impl<'a> Catalog<'a> {
                     follow(code, objects[id].database, &mut pending);
                 }
                 None if is_program => {
-                    reach.traits.add(Traits::ALL_BUT_CATALOG);
+                    reach.traits.add(unread_code_traits());
                     (reach.needs_session, reach.blind) = (true, true);
                 }
                 None => reach.blind |= entry.presence.kind() == Some(ObjectKind::View),
@@ -480,7 +480,7 @@ impl<'a> Catalog<'a> {
                 match opaque.class {
                     Class::Call if !reach.runs_code => {
                         reach = Reach {
-                            traits: Traits::ALL_BUT_CATALOG,
+                            traits: unread_code_traits(),
                             runs_code: true,
                             needs_session: true,
                             blind: true,
@@ -510,5 +510,14 @@ impl Index<ObjectId> for Catalog<'_> {
 
     fn index(&self, id: ObjectId) -> &Entry {
         &self.entries[id.index()]
+    }
+}
+
+fn unread_code_traits() -> Traits {
+    Traits {
+        reads_last_insert_id: true,
+        changes_session: true,
+        uses_sequence: true,
+        ..Traits::default()
     }
 }

@@ -92,7 +92,7 @@ impl Deferral {
             !columns.is_empty() && key.columns.starts_with(columns)
         };
         // Without its own index a foreign key gets one made, and unnamed indexes are named by position.
-        let settled = !table.intricate
+        let settled = !table.has_expressions
             && !strangers
             && table.keys.iter().any(|key| key.kind == KeyKind::Primary)
             && table
@@ -113,7 +113,7 @@ impl Deferral {
                 || table
                     .columns
                     .iter()
-                    .any(|column| column.counts && Some(column.name) == first)
+                    .any(|column| column.auto_increment && Some(column.name) == first)
         };
         let plain = table
             .keys

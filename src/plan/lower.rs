@@ -430,15 +430,14 @@ impl<'a> Lowering<'a> {
                 }
             }
             // Locks would name tables that are left out, and only guard against other sessions.
-            Statement::Control(Control::Lock)
-                if self.scan.left_out > 0 || self.filter.is_narrow() =>
-            {
+            Statement::LockTables(_) if self.scan.left_out > 0 || self.filter.is_narrow() => {
                 self.spared_lock = true;
                 self.leave_out_but_commit(text);
             }
             Statement::Control(Control::Unlock) if std::mem::take(&mut self.spared_lock) => {
                 self.leave_out_but_commit(text)
             }
+            Statement::LockTables(_) => self.push(StepKind::LockTables, text, self.tracker.id),
             Statement::Control(control) => {
                 self.spared_lock &= control != Control::Begin;
                 self.push(StepKind::Control(control), text, self.tracker.id);

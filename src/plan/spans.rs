@@ -44,10 +44,10 @@ impl Transactions {
             StepKind::Autocommit(on) => (ends, self.autocommit) = (*on && !self.autocommit, *on),
             StepKind::Control(Control::Commit) => ends = true,
             StepKind::Control(Control::Begin) => (ends, self.locked) = (true, false),
-            StepKind::Control(Control::Lock) => (ends, self.locked) = (true, true),
+            StepKind::LockTables => (ends, self.locked) = (true, true),
             StepKind::Control(Control::Unlock) => (ends, self.locked) = (self.locked, false),
             // Whether it ends the transaction is left to the server: the span lasts until one surely does.
-            StepKind::Control(Control::Rollback) => holds.push(Hold {
+            StepKind::Control(Control::Rollback | Control::Savepoint) => holds.push(Hold {
                 first: id,
                 last: id,
                 cause: id,
@@ -59,7 +59,11 @@ impl Transactions {
             (self.open, self.first_write) = (None, None);
         }
         let works = !ends
-            && (kind.object().is_some() || matches!(kind, StepKind::Control(Control::Rollback)));
+            && (kind.object().is_some()
+                || matches!(
+                    kind,
+                    StepKind::Control(Control::Rollback | Control::Savepoint)
+                ));
         if matches!(kind, StepKind::Control(Control::Begin)) || (works && !self.autocommit) {
             self.open.get_or_insert(id);
         }
@@ -95,8 +99,13 @@ pub fn find(scan: &Scan, mut catalog: Catalog, profile: &Profile) -> Vec<Span> {
             let unknown =
                 matches!(&step.kind, StepKind::Opaque(opaque) if opaque.class == Class::Unknown);
             let start = *history_start.get_or_insert(id);
-            history_in_text |= reach.traits.reads_history;
-            if reach.traits.reads_history || (unknown && history_in_text) {
+            let reads_history = reach.traits.reads_last_insert_id
+                || reach.traits.reads_found_rows
+                || reach.traits.reads_sequence_history
+                || reach.traits.reads_previous_statement
+                || reach.traits.reads_connection_id;
+            history_in_text |= reads_history;
+            if reads_history || (unknown && history_in_text) {
                 holds.push(Hold {
                     first: start.min(id.saturating_sub(1)),
                     last: id,
@@ -146,7 +155,7 @@ fn generates_id(step: &Step, catalog: &Catalog) -> bool {
     let counter = catalog[rows.table]
         .shape
         .as_ref()
-        .and_then(|shape| shape.columns.iter().find(|column| column.counts));
+        .and_then(|shape| shape.columns.iter().find(|column| column.auto_increment));
     let omitted = counter
         .zip(rows.columns.as_ref())
         .is_some_and(|(counter, given)| !given.is_empty() && !given.contains(&counter.name));

@@ -43,6 +43,7 @@ pub enum StepKind {
     Autocommit(bool),
     Use(ObjectId),
     Control(Control),
+    LockTables,
     Keys(ObjectId),
     Rows(Box<Rows>),
     Create(Box<Create>),
@@ -62,6 +63,7 @@ impl StepKind {
             StepKind::Settings
             | StepKind::Autocommit(_)
             | StepKind::Use(_)
+            | StepKind::LockTables
             | StepKind::Control(_) => None,
             StepKind::Keys(id)
             | StepKind::AlterDatabase(id)

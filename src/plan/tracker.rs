@@ -183,7 +183,9 @@ impl<'a> Tracker<'a> {
     /// The value of an expression, and the session in which to repeat it.
     fn value(&self, expr: &Expr, read: &mut Vec<String>) -> Option<(Value, Id<Session>)> {
         let value = match expr {
-            Expr::Literal { raw, text, quoted } => {
+            Expr::Literal {
+                raw, text, quoted, ..
+            } => {
                 let plain = text
                     .bytes()
                     .all(|b| (b' '..=b'~').contains(&b) && b != b'\'' && b != b'\\');

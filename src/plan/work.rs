@@ -374,7 +374,7 @@ impl Judge<'_> {
             self.catalog[table]
                 .shape
                 .as_ref()
-                .is_none_or(|shape| shape.columns.iter().any(|column| column.counts))
+                .is_none_or(|shape| shape.columns.iter().any(|column| column.auto_increment))
         };
         Recovery::Atomic(of_kind(ObjectKind::Table).filter(may_count).collect())
     }
@@ -402,10 +402,11 @@ impl Judge<'_> {
             let values = &rows.values;
             position.is_some_and(|at| {
                 !(values.maybe_null.has(at)
-                    || (column.counts && zero_counts && values.maybe_zero.has(at)))
+                    || (column.auto_increment && zero_counts && values.maybe_zero.has(at)))
             })
         };
-        let counted = |column: &Column| !column.counts || (given(column) && !reach.runs_code);
+        let counted =
+            |column: &Column| !column.auto_increment || (given(column) && !reach.runs_code);
         let explicit = entry.shape.is_some() && columns.iter().all(counted);
         let keyed = columns.iter().any(|c| c.in_primary_key)
             && columns.iter().filter(|c| c.in_primary_key).all(given);

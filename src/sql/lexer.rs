@@ -50,6 +50,22 @@ impl Token<'_> {
             || (self.kind == Kind::Word && !self.raw.iter().all(u8::is_ascii_digit))
     }
 
+    /// Whether it is a number without sign or point: `12`, `1e3`, `0x1F` or `0b1`.
+    pub fn is_number(&self) -> bool {
+        let is_decimal =
+            |digits: &[u8]| !digits.is_empty() && digits.iter().all(u8::is_ascii_digit);
+        match self.raw {
+            _ if self.kind != Kind::Word => false,
+            [b'0', b'x', digits @ ..] => {
+                !digits.is_empty() && digits.iter().all(u8::is_ascii_hexdigit)
+            }
+            [b'0', b'b', digits @ ..] => {
+                !digits.is_empty() && digits.iter().all(|b| b"01".contains(b))
+            }
+            raw => raw.splitn(2, |b| b"eE".contains(b)).all(is_decimal),
+        }
+    }
+
     /// The content, without `@` signs, quotes and escapes.
     pub fn value(&self, lexing: Lexing) -> Vec<u8> {
         let raw = match self.kind {

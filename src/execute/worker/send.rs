@@ -349,7 +349,7 @@ impl Worker<'_> {
             self.task.liberties.recast.as_ref().filter(|_| allowed)?,
         )?;
         // Under the older lock modes a LOAD DATA holds the table's counter, and other chunks would wait.
-        let holds_counter = columns.iter().any(|column| column.counts)
+        let holds_counter = columns.iter().any(|column| column.auto_increment)
             && profile.number("innodb_autoinc_lock_mode") != Some(2);
         if holds_counter && self.task.liberties.unordered {
             return None;

@@ -9,7 +9,7 @@ use crate::sql::parse::table::{Column, ColumnType, Table};
 
 /// The table's columns in the order of the statement's values, if it gives them all.
 pub fn columns(head: &Head, table: &Table) -> Option<Vec<Column>> {
-    let plain = !table.intricate
+    let plain = !table.has_expressions
         && table
             .columns
             .iter()

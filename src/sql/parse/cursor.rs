@@ -99,7 +99,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes the next token, and when that opens a bracket, all up to its close.
-    pub fn skip(&mut self) {
+    pub fn skip_term(&mut self) {
         let mut depth = 0usize;
         for token in self.by_ref() {
             match token.kind {
@@ -121,7 +121,7 @@ impl<'a> Parser<'a> {
 
     pub fn skip_item(&mut self) {
         while !self.at_item_end() {
-            self.skip();
+            self.skip_term();
         }
     }
 

@@ -5,120 +5,219 @@ use std::collections::BTreeSet;
 
 use super::cursor::Parser;
 use super::set::is_setting;
-use crate::sql::lexer::Kind;
+pub use super::traits::Traits;
+use crate::sql::lexer::{Kind, Token};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Mentions {
     /// Every word that could be a name, in lower case.
     pub words: BTreeSet<Box<str>>,
+    /// Every `a.b`. Of `a.b.c`, only `a.b` is here.
+    pub qualified: BTreeSet<QualifiedName>,
     /// User variables, in lower case.
     pub variables: BTreeSet<Box<str>>,
     pub traits: Traits,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Traits {
-    /// Asks about earlier statements: `LAST_INSERT_ID()`, `ROW_COUNT()` and the like.
-    pub reads_history: bool,
-    /// May change settings, transactions, locks or definitions, in ways that cannot be followed.
-    pub changes_session: bool,
-    /// Draws from a sequence, which no rollback undoes.
-    pub uses_sequence: bool,
-    /// Looks at the server's list of tables, where it would see the journal.
-    pub reads_catalog: bool,
+/// Two names with a dot between them, in lower case: a database and an object, or a table and a column.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct QualifiedName {
+    pub qualifier: Box<str>,
+    pub name: Box<str>,
+    /// It follows `CALL`, or is followed by a bracket that does not open a list of its columns.
+    pub is_call: bool,
+    /// The text gives the qualifier no other meaning, such as a table, an alias or a trigger's row.
+    pub must_be_database: bool,
 }
-
-impl Traits {
-    pub const ALL_BUT_CATALOG: Traits = Traits {
-        reads_history: true,
-        changes_session: true,
-        uses_sequence: true,
-        reads_catalog: false,
-    };
-
-    pub fn add(&mut self, other: Traits) {
-        self.reads_history |= other.reads_history;
-        self.changes_session |= other.changes_session;
-        self.uses_sequence |= other.uses_sequence;
-        self.reads_catalog |= other.reads_catalog;
-    }
-}
-
-const HISTORY: &str =
-    "LAST_INSERT_ID ROW_COUNT FOUND_ROWS LASTVAL PREVIOUS CURRVAL DIAGNOSTICS CONNECTION_ID";
-const HISTORY_VARIABLES: [&str; 5] = [
-    "identity",
-    "last_insert_id",
-    "insert_id",
-    "warning_count",
-    "error_count",
-];
-const LOCKS: &str = "GET_LOCK RELEASE_LOCK RELEASE_ALL_LOCKS";
-/// Statements that, inside a stored program, reach beyond rows.
-const BEYOND_ROWS: &str =
-    "CREATE DROP ALTER RENAME PREPARE EXECUTE COMMIT ROLLBACK SAVEPOINT TRANSACTION XA";
 
 impl Mentions {
     /// Reads the rest of a statement.
-    pub fn of_statement(parser: Parser) -> Mentions {
-        Mentions::read(parser, false)
+    pub(super) fn of_statement(parser: Parser) -> Mentions {
+        let mut mentions = Mentions::of_names(parser.clone());
+        mentions.traits = Traits::of(parser);
+        mentions
     }
 
     /// Reads the rest of a stored program, whose body holds statements of its own.
-    pub fn of_program(parser: Parser) -> Mentions {
-        Mentions::read(parser, true)
-    }
-
-    fn read(mut parser: Parser, program: bool) -> Mentions {
-        let lexing = parser.lexing();
-        let mut found = Mentions::default();
-        let mut may_be_target = false;
-        while let Some(token) = parser.next() {
-            let traits = &mut found.traits;
-            let assigned = may_be_target && (parser.sees_symbol(b'=') || parser.sees_symbol(b':'));
-            match token.kind {
-                Kind::UserVariable => drop(found.variables.insert(token.folded(lexing).into())),
-                Kind::SystemVariable => {
-                    let name = token.folded(lexing);
-                    traits.reads_history |=
-                        HISTORY_VARIABLES.contains(&name.rsplit('.').next().unwrap_or(""));
-                    traits.changes_session |= program && assigned;
-                }
-                // A string may become a prepared statement.
-                Kind::Text if token.raw.len() < 1 << 16 => {
-                    let text = token.raw.to_ascii_lowercase();
-                    let holds = |word: &[u8]| memchr::memmem::find(&text, word).is_some();
-                    traits.reads_history |= holds(b"last_insert_id(") || holds(b"row_count(");
-                    traits.reads_catalog |= holds(b"information_schema");
-                }
-                _ if token.is_name() => {
-                    let word = token.folded(lexing);
-                    let call = parser.sees_symbol(b'(');
-                    traits.reads_history |= token.is_any(HISTORY) && (call || parser.sees("VALUE"));
-                    traits.uses_sequence |= token.is_any("NEXTVAL SETVAL")
-                        || (token.is("NEXT") && parser.sees("VALUE"));
-                    traits.reads_catalog |= word == "information_schema";
-                    // A name that cannot be decoded could be any table.
-                    traits.changes_session |= token.is_any(LOCKS) || word.contains('\u{FFFD}');
-                    traits.changes_session |= program
-                        && (token.is_any(BEYOND_ROWS)
-                            || (token.is("TRUNCATE") && !call)
-                            || (token.is("SET")
-                                && parser
-                                    .sees("SESSION LOCAL GLOBAL NAMES CHARACTER CHARSET ROLE"))
-                            || (assigned && is_setting(&word)));
-                    found.words.insert(word.into());
-                }
-                _ => {}
-            }
-            may_be_target = token.is("SET") || token.is_symbol(b',');
-        }
-        found
+    pub(super) fn of_program(parser: Parser) -> Mentions {
+        let mut mentions = Mentions::of_statement(parser.clone());
+        mentions.traits.changes_session |= program_changes_session(parser);
+        mentions
     }
 
     pub fn add(&mut self, other: Mentions) {
         self.words.extend(other.words);
+        self.qualified.extend(other.qualified);
         self.variables.extend(other.variables);
         self.traits.add(other.traits);
     }
+
+    fn of_names(mut parser: Parser) -> Mentions {
+        let lexing = parser.lexing();
+        let mut mentions = Mentions::default();
+        let mut qualified = BTreeSet::new();
+        // Names that stand somewhere as a table or an alias would.
+        let mut non_qualifiers = BTreeSet::new();
+        let mut previous: Option<Token> = None;
+        while let Some(token) = parser.next() {
+            if token.kind == Kind::UserVariable {
+                mentions.variables.insert(token.folded(lexing).into());
+            } else if token.is_number() {
+                skip_fraction(&mut parser, token);
+            } else if token.is_name() {
+                let parts = DottedName::read(&mut parser, token);
+                qualified.extend(parts.qualified_name(previous, &parser));
+                if parts.rest.is_empty() && !parts.ends_in_star {
+                    non_qualifiers.insert(parts.first.clone());
+                }
+                mentions.words.insert(parts.first);
+                non_qualifiers.extend(parts.rest);
+            }
+            previous = Some(token);
+        }
+        for mut name in qualified {
+            let is_trigger_row = matches!(&*name.qualifier, "new" | "old");
+            name.must_be_database |= !is_trigger_row && !non_qualifiers.contains(&name.qualifier);
+            mentions.qualified.insert(name);
+        }
+        mentions.words.append(&mut non_qualifiers);
+        mentions
+    }
+}
+
+/// Takes the rest of a number such as `1.5` or `1.e3`, which the lexer gives in three pieces.
+fn skip_fraction(parser: &mut Parser, whole_part: Token) {
+    let is_adjacent = |token: Token, offset| token.start == whole_part.end() + offset;
+    if parser.peek().is_some_and(|dot| is_adjacent(dot, 0))
+        && parser.symbol(b'.')
+        && let Some(next) = parser.peek()
+        && is_adjacent(next, 1)
+        && next.kind == Kind::Word
+        && next.raw.iter().all(|b| b"0123456789eE".contains(b))
+    {
+        parser.next();
+    }
+}
+
+/// One or more names with dots between them, in lower case.
+struct DottedName {
+    first: Box<str>,
+    rest: Vec<Box<str>>,
+    ends_in_star: bool,
+}
+
+impl DottedName {
+    fn read(parser: &mut Parser, first: Token) -> DottedName {
+        let lexing = parser.lexing();
+        let mut name = DottedName {
+            first: first.folded(lexing).into(),
+            rest: Vec::new(),
+            ends_in_star: false,
+        };
+        let mut last = first;
+        while parser.symbol(b'.') {
+            name.ends_in_star = parser.symbol(b'*');
+            let Some(next) = parser.peek() else { break };
+            // `SELECT .5` holds a number, but `d.5e3` is a table.
+            let is_adjacent = next.start == last.end() + 1;
+            let starts_with_digit = next.raw.first().is_some_and(u8::is_ascii_digit);
+            if name.ends_in_star || !next.is_name() || (starts_with_digit && !is_adjacent) {
+                break;
+            }
+            name.rest.push(next.folded(lexing).into());
+            last = next;
+            parser.next();
+        }
+        name
+    }
+
+    /// Gives the first two parts. `must_be_database` is set only where this place alone proves it.
+    fn qualified_name(&self, before: Option<Token>, after: &Parser) -> Option<QualifiedName> {
+        const BEFORE_COLUMN_LIST_OWNER: &str = "INTO INSERT REPLACE IGNORE LOW_PRIORITY HIGH_PRIORITY \
+            DELAYED TABLE VIEW EXISTS REFERENCES PROCEDURE FUNCTION";
+        let name = self.rest.first()?;
+        let follows = |keywords| before.is_some_and(|token| token.is_any(keywords));
+        let is_call =
+            follows("CALL") || (after.sees_symbol(b'(') && !follows(BEFORE_COLUMN_LIST_OWNER));
+        Some(QualifiedName {
+            qualifier: self.first.clone(),
+            name: name.clone(),
+            is_call,
+            must_be_database: is_call || self.rest.len() > 1 || self.ends_in_star,
+        })
+    }
+}
+
+/// Whether a stored program holds a statement that reaches beyond rows and its own variables.
+fn program_changes_session(mut parser: Parser) -> bool {
+    const BEYOND_ROWS: &str =
+        "CREATE DROP ALTER RENAME PREPARE EXECUTE COMMIT ROLLBACK SAVEPOINT TRANSACTION XA";
+    let lexing = parser.lexing();
+    let mut locals = parameters(parser.clone());
+    let mut in_row_statement = false;
+    let mut previous: Option<Token> = None;
+    while let Some(token) = parser.next() {
+        let follows = |keywords| previous.is_some_and(|before: Token| before.is_any(keywords));
+        if token.is_any(BEYOND_ROWS) || (token.is("TRUNCATE") && !parser.sees_symbol(b'(')) {
+            return true;
+        } else if token.is_symbol(b';') {
+            in_row_statement = false;
+        } else if token.is_any("INSERT REPLACE UPDATE") {
+            in_row_statement |= !parser.sees_symbol(b'(') && !follows("FOR");
+        } else if token.is("DECLARE") {
+            let mut ahead = parser.clone();
+            while let Some(name) = ahead.next() {
+                locals.insert(name.folded(lexing));
+                if !ahead.symbol(b',') {
+                    break;
+                }
+            }
+        } else if token.is("SET") && !in_row_statement && !follows("CHARACTER CHAR") {
+            if assigns_setting(parser.clone(), &locals) {
+                return true;
+            }
+        } else if token.is_name() && !previous.is_some_and(|before| before.is_symbol(b'.')) {
+            let mut ahead = parser.clone();
+            if ahead.symbol(b':') && ahead.symbol(b'=') && !locals.contains(&token.folded(lexing)) {
+                return true;
+            }
+        }
+        previous = Some(token);
+    }
+    false
+}
+
+fn parameters(mut parser: Parser) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    let mut has_more = parser.symbol(b'(');
+    while has_more && !parser.sees_symbol(b')') {
+        parser.one_of("IN OUT INOUT");
+        names.extend(parser.next().map(|name| name.folded(parser.lexing())));
+        parser.skip_item();
+        has_more = parser.symbol(b',');
+    }
+    names
+}
+
+/// Reads what follows `SET` in a stored program.
+fn assigns_setting(mut parser: Parser, locals: &BTreeSet<String>) -> bool {
+    // This is the type of a variable.
+    if parser.sees_symbol(b'(') {
+        return false;
+    }
+    while let Some(target) = parser.next() {
+        if target.kind != Kind::UserVariable && !parser.sees_symbol(b'.') {
+            let name = target.folded(parser.lexing());
+            if !target.is_name() || !locals.contains(&name) || is_setting(&name) {
+                return true;
+            }
+        }
+        while !parser.at_item_end() && !parser.sees_symbol(b';') {
+            parser.skip_term();
+        }
+        if !parser.symbol(b',') {
+            break;
+        }
+    }
+    false
 }

@@ -5,6 +5,7 @@ pub mod mentions;
 pub mod rows;
 pub mod set;
 pub mod table;
+mod traits;
 
 use crate::sql::dialect::Lexing;
 use crate::sql::lexer::{Kind, Lexer};
@@ -31,6 +32,8 @@ pub enum Statement {
     Set(Vec<Assignment>),
     Use(String),
     Control(Control),
+    /// `LOCK TABLES`. The list is empty if the statement could not be read.
+    LockTables(Vec<TableLock>),
     /// `ALTER TABLE … DISABLE KEYS` or `ENABLE KEYS`.
     Keys(Name),
     Insert(Head, Values),
@@ -57,10 +60,19 @@ pub enum Statement {
 pub enum Control {
     Begin,
     Commit,
-    /// `ROLLBACK`, and anything about savepoints.
+    /// A plain `ROLLBACK`, which ends the transaction.
     Rollback,
-    Lock,
+    /// `SAVEPOINT`, `RELEASE SAVEPOINT` or `ROLLBACK TO`.
+    Savepoint,
     Unlock,
+}
+
+/// One item of `LOCK TABLES`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TableLock {
+    pub table: Name,
+    /// It is exactly `name WRITE` or `name LOW_PRIORITY WRITE`, without an alias.
+    pub is_plain_write: bool,
 }
 
 /// What a `CREATE` does when its object exists.
@@ -256,22 +268,27 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
             )
         }
         "start" if parser.words("TRANSACTION") => control(Control::Begin, parser),
-        "rollback"
-            if parser
-                .clone()
-                .any_token(|token| token.is_any("CHAIN RELEASE")) =>
-        {
-            None
+        "rollback" => {
+            parser.words("WORK");
+            if !parser.words("TO") {
+                return control(Control::Rollback, parser);
+            }
+            parser.words("SAVEPOINT");
+            savepoint(parser)
         }
-        "rollback" | "savepoint" | "release" => Some(Statement::Control(Control::Rollback)),
-        "lock" if parser.sees("TABLE TABLES") => Some(Statement::Control(Control::Lock)),
-        "unlock" if parser.sees("TABLE TABLES") => Some(Statement::Control(Control::Unlock)),
+        "savepoint" => savepoint(parser),
+        "release" if parser.words("SAVEPOINT") => savepoint(parser),
+        "lock" if parser.one_of("TABLE TABLES").is_some() => Some(Statement::LockTables(
+            table_locks(parser).unwrap_or_default(),
+        )),
+        "unlock" if parser.one_of("TABLE TABLES").is_some() => control(Control::Unlock, parser),
         "create" => create(parser),
         "drop" => drop_object(parser),
         "alter" => alter(parser),
         "truncate" => {
             parser.words("TABLE");
-            parser.name().map(Statement::Truncate)
+            let table = parser.name()?;
+            parser.at_end().then_some(Statement::Truncate(table))
         }
         "rename" if parser.one_of("TABLE TABLES").is_some() => rename(parser),
         "load" => match rows::load(&mut parser.clone()) {
@@ -283,6 +300,7 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
             None => None,
         },
         "update" | "delete" => {
+            let deletes_from = first.is("DELETE") && parser.sees("FROM");
             while parser.one_of("LOW_PRIORITY QUICK IGNORE FROM").is_some() {}
             let class = if first.is("UPDATE") {
                 Class::Update
@@ -294,7 +312,7 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
                 .name()
                 .filter(|_| parser.at_end() || parser.sees("SET WHERE ORDER LIMIT"));
             Some(match table {
-                Some(table) if parser.at_end() => Statement::Clear(table),
+                Some(table) if deletes_from && parser.at_end() => Statement::Clear(table),
                 table => Statement::Other(class, table),
             })
         }
@@ -334,6 +352,37 @@ fn recognise(parser: &mut Parser) -> Option<Statement> {
         }
         _ => None,
     }
+}
+
+fn table_locks(parser: &mut Parser) -> Option<Vec<TableLock>> {
+    let mut locks = Vec::new();
+    while locks.is_empty() || parser.symbol(b',') {
+        let table = parser.name()?;
+        let mut is_plain_write = parser.sees("WRITE LOW_PRIORITY");
+        if !is_plain_write && !parser.sees("READ") {
+            parser.words("AS");
+            parser.identifier()?;
+        }
+        if parser.words("READ") {
+            parser.words("LOCAL");
+        } else {
+            parser.words("LOW_PRIORITY");
+            parser.one_of("WRITE")?;
+            is_plain_write &= !parser.words("CONCURRENT");
+        }
+        locks.push(TableLock {
+            table,
+            is_plain_write,
+        });
+    }
+    parser.at_end().then_some(locks)
+}
+
+fn savepoint(parser: &mut Parser) -> Option<Statement> {
+    parser.identifier()?;
+    parser
+        .at_end()
+        .then_some(Statement::Control(Control::Savepoint))
 }
 
 fn set_value(parser: &mut Parser) -> Option<Statement> {
@@ -474,6 +523,17 @@ fn drop_object(parser: &mut Parser) -> Option<Statement> {
     let mut names = vec![parser.name()?];
     while parser.symbol(b',') {
         names.push(parser.name()?);
+    }
+    let takes_list = kind.namespace() == ObjectKind::Table;
+    if matches!(kind, ObjectKind::Table | ObjectKind::View) {
+        parser.one_of("RESTRICT CASCADE");
+    }
+    if !parser.at_end()
+        || (!takes_list && (temporary || names.len() > 1))
+        || (kind == ObjectKind::View && temporary)
+        || (kind == ObjectKind::Database && names[0].database.is_some())
+    {
+        return None;
     }
     Some(Statement::Drop {
         kind,

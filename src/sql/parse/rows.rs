@@ -59,7 +59,7 @@ pub struct Values {
     pub rows: u64,
     /// Where some row may have NULL or a default.
     pub maybe_null: Positions,
-    /// Where some row has anything but a whole number other than zero.
+    /// Where some row has anything but a positive whole number. An unsigned column may store -1 as 0.
     pub maybe_zero: Positions,
     /// Whether any row has more than literals, or comments around them.
     pub computed: bool,
@@ -90,6 +90,10 @@ pub(super) fn target(parser: &mut Parser) -> Option<(Name, OnDuplicate)> {
 impl Head {
     pub fn parse(text: &[u8], lexing: Lexing) -> Option<Head> {
         let mut parser = Parser::new(text, lexing);
+        // Delayed rows are written later, by another thread of the server.
+        if parser.clone().nth(1)?.is("DELAYED") {
+            return None;
+        }
         let (table, on_duplicate) = target(&mut parser)?;
         let (mut columns, list_start) = (None, parser.peek()?.start);
         if parser.symbol(b'(') {
@@ -121,7 +125,7 @@ impl Head {
                 if literal == Literal::Null {
                     values.maybe_null.add(position);
                 }
-                if !values.maybe_zero.has(position) && !is_nonzero_integer(raw) {
+                if !values.maybe_zero.has(position) && !is_positive_integer(raw) {
                     values.maybe_zero.add(position);
                 }
                 true
@@ -159,7 +163,7 @@ impl Head {
             let open = parser.next().filter(|token| token.is_symbol(b'('))?;
             for position in 0.. {
                 let (count, first) = pure_expression(&mut parser, &[])?;
-                if count != 1 || !first.is_some_and(|token| is_nonzero_integer(token.raw)) {
+                if count != 1 || !first.is_some_and(|token| is_positive_integer(token.raw)) {
                     values.maybe_zero.add(position);
                     values.maybe_null.add(position);
                 }
@@ -213,12 +217,12 @@ fn pure_expression<'a>(
     Some((count, first))
 }
 
-fn is_nonzero_integer(raw: &[u8]) -> bool {
+fn is_positive_integer(raw: &[u8]) -> bool {
     let digits = match raw {
         [b'\'' | b'"', inner @ .., _] => inner,
         _ => raw,
     };
-    matches!(digits.strip_prefix(b"-").unwrap_or(digits), [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
+    matches!(digits, [b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -75,6 +75,9 @@ pub enum Expr {
         raw: Vec<u8>,
         text: String,
         quoted: bool,
+        /// It is a string, a number, `NULL`, `TRUE` or `FALSE`. Any other word is a value only to some
+        /// system variables, and an error anywhere else.
+        is_constant: bool,
     },
     Variable(Target),
     Call(Function, Vec<Expr>),
@@ -173,6 +176,9 @@ fn expression(parser: &mut Parser, depth: usize) -> Option<Expr> {
         .filter(|token| !matches!(token.kind, Kind::Symbol(_)))?;
     if token.is("sys") && parser.symbol(b'.') {
         token = parser.next()?;
+        if !parser.sees_symbol(b'(') {
+            return None;
+        }
     }
     if !parser.symbol(b'(') {
         let text = String::from_utf8_lossy(&token.value(parser.lexing())).into_owned();
@@ -180,6 +186,9 @@ fn expression(parser: &mut Parser, depth: usize) -> Option<Expr> {
             raw: token.raw.to_vec(),
             text,
             quoted: token.kind != Kind::Word,
+            is_constant: token.kind == Kind::Text
+                || token.is_number()
+                || token.is_any("NULL TRUE FALSE"),
         });
     }
     let function = match token.folded(parser.lexing()).as_str() {

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::cursor::Parser;
+use super::traits::Traits;
 use crate::sql::dialect::Flavour;
-use crate::sql::lexer::Kind;
+use crate::sql::lexer::{Kind, Token};
 use crate::sql::names::{Name, NameHash};
 
 /// Groups of column types that take the same literals.
@@ -26,7 +27,7 @@ pub struct Column {
     pub nullable: bool,
     pub in_primary_key: bool,
     /// AUTO_INCREMENT or AUTO_RANDOM.
-    pub counts: bool,
+    pub auto_increment: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,6 +65,7 @@ pub struct Table {
     pub parents: Vec<Name>,
     /// Names that must be unique in the whole database.
     pub constraints: Vec<NameHash>,
+    /// The engine that it names, for itself or for its partitions.
     pub engine: Option<String>,
     pub collations: Vec<String>,
     pub auto_random: bool,
@@ -71,7 +73,11 @@ pub struct Table {
     pub uses_sequence: bool,
     pub is_sequence: bool,
     /// It has expressions, periods or other parts that an `ALTER TABLE` may write back differently.
-    pub intricate: bool,
+    pub has_expressions: bool,
+    /// It keeps the history of its rows, so the boundaries of transactions show in it.
+    pub versioned: bool,
+    /// It has a foreign key or a check whose name the server makes up.
+    pub unnamed_constraints: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -155,7 +161,12 @@ pub enum Extent {
 
 /// Reads the clauses of an `ALTER TABLE` that involves no second table but by foreign key.
 pub(super) fn alteration(parser: &mut Parser) -> Option<(Table, Extent)> {
-    let (mut table, mut extent) = (Table::default(), Extent::Keys);
+    let mut table = Table::default();
+    let mut extent = if may_remove_rows(parser.clone()) {
+        Extent::Rows
+    } else {
+        Extent::Keys
+    };
     while parser.peek().is_some() {
         let item = if parser.sees("ADD MODIFY CHANGE DROP ALTER RENAME ORDER") {
             Item::Clause
@@ -185,7 +196,38 @@ pub(super) fn alteration(parser: &mut Parser) -> Option<(Table, Extent)> {
         table.attributes(parser, item)?;
         parser.next();
     }
+    if table.versioned {
+        extent = extent.max(Extent::Columns);
+    }
+    if table
+        .engine
+        .as_deref()
+        .is_some_and(|engine| !ENGINES_THAT_KEEP_ROWS.contains(&engine))
+    {
+        extent = Extent::Rows;
+    }
     Some((table, extent))
+}
+
+/// A table that is moved to another engine, such as BLACKHOLE, may lose its rows.
+const ENGINES_THAT_KEEP_ROWS: [&str; 6] = ["innodb", "myisam", "aria", "memory", "heap", "rocksdb"];
+
+/// Whether any of the clauses of an `ALTER TABLE` works on partitions, tablespaces or history.
+fn may_remove_rows(mut parser: Parser) -> bool {
+    while parser.peek().is_some() {
+        if parser.words("ADD PARTITION") || parser.words("PARTITION BY") {
+            continue;
+        }
+        if parser.sees("PARTITION UNION")
+            || parser.words("DISCARD TABLESPACE")
+            || parser.words("IMPORT TABLESPACE")
+            || parser.words("DROP SYSTEM VERSIONING")
+        {
+            return true;
+        }
+        parser.skip_term();
+    }
+    false
 }
 
 impl Table {
@@ -201,7 +243,7 @@ impl Table {
         }
         let mut ahead = parser.clone();
         if ahead.words("PERIOD FOR") {
-            self.intricate = true;
+            self.has_expressions = true;
             return Some(true);
         }
         let vector = ahead.words("VECTOR") && (ahead.sees("KEY INDEX") || ahead.sees_symbol(b'('));
@@ -209,6 +251,7 @@ impl Table {
             return Some(false);
         }
         let word = parser.next()?;
+        self.unnamed_constraints |= word.is_any("FOREIGN CHECK") && name.is_none();
         // MariaDB keeps the names of checks per table.
         if word.is("FOREIGN")
             || (word.is("CHECK") && parser.lexing().dialect.flavour != Flavour::MariaDb)
@@ -216,7 +259,7 @@ impl Table {
             self.constraints.extend(name.as_deref().map(NameHash::of));
         }
         if word.is("CHECK") {
-            self.intricate = true;
+            self.has_expressions = true;
             return Some(true);
         }
         parser.one_of("KEY INDEX");
@@ -256,7 +299,7 @@ impl Table {
         let (mut columns, mut whole) = (Vec::new(), true);
         loop {
             if parser.sees_symbol(b'(') {
-                (self.intricate, whole) = (true, false);
+                (self.has_expressions, whole) = (true, false);
             } else {
                 let column = NameHash::of(&parser.identifier()?);
                 whole &= !parser.sees_symbol(b'(');
@@ -299,7 +342,7 @@ impl Table {
             invisible: false,
             nullable: true,
             in_primary_key: false,
-            counts: false,
+            auto_increment: false,
         });
         Some(())
     }
@@ -307,8 +350,15 @@ impl Table {
     /// Reads to the end of a list item: a column's attributes, or options of any kind.
     fn attributes(&mut self, parser: &mut Parser, item: Item) -> Option<()> {
         let mut depth = 0usize;
+        let mut traits = Traits::default();
+        let mut last: Option<Token> = None;
+        let mut in_partitions = false;
+        let mut partition_engine = None;
         while depth > 0 || !parser.at_item_end() {
             let token = parser.next()?;
+            let previous = last.replace(token);
+            let follows = |keywords| previous.is_some_and(|before| before.is_any(keywords));
+            traits.note_token(previous, token, parser);
             match token.kind {
                 Kind::Symbol(b'(') => depth += 1,
                 Kind::Symbol(b')') => depth -= 1,
@@ -317,14 +367,31 @@ impl Table {
                 Kind::UserVariable | Kind::SystemVariable => return None,
                 _ => continue,
             }
-            let draws =
-                token.is("NEXTVAL") || (token.is_any("NEXT PREVIOUS") && parser.sees("VALUE"));
+            in_partitions |= depth > 0 && token.is("PARTITION");
+            self.versioned |=
+                (token.is("SYSTEM") && parser.sees("VERSIONING") && !follows("WITHOUT DROP"))
+                    || (token.is("ROW") && parser.sees("START END"));
             self.is_sequence |= depth == 0 && token.is("SEQUENCE") && parser.sees_symbol(b'=');
-            self.uses_sequence |= draws || self.is_sequence;
+            self.uses_sequence |= self.is_sequence;
             self.auto_random |= token.is("AUTO_RANDOM");
-            self.intricate |= token.is_any("AS CHECK VERSIONING PARTITION")
+            self.has_expressions |= token.is_any("AS CHECK VERSIONING PARTITION")
                 || (token.is("DEFAULT") && parser.sees_symbol(b'('));
-            if token.is("REFERENCES") {
+            if token.is("CONSTRAINT")
+                && !follows("DROP ALTER")
+                && !parser.sees("CHECK FOREIGN REFERENCES PRIMARY UNIQUE")
+            {
+                let name = parser.identifier()?;
+                let is_check = parser.words("CHECK");
+                self.has_expressions |= is_check;
+                if !is_check || parser.lexing().dialect.flavour != Flavour::MariaDb {
+                    self.constraints.push(NameHash::of(&name));
+                }
+            } else if token.is("CHECK") {
+                self.unnamed_constraints |= parser.sees_symbol(b'(');
+            } else if token.is("ENGINE") && in_partitions && !follows("PARTITION SUBPARTITION") {
+                partition_engine = parser.clone().option_value().or(partition_engine);
+            } else if token.is("REFERENCES") {
+                self.unnamed_constraints = true;
                 self.references(parser, Box::default())?;
             } else if token.is("COLLATE") {
                 self.collations
@@ -340,7 +407,7 @@ impl Table {
                 .last_mut()
                 .filter(|_| item == Item::Column && depth == 0)
             {
-                column.counts |= token.is_any("AUTO_INCREMENT AUTO_RANDOM SERIAL");
+                column.auto_increment |= token.is_any("AUTO_INCREMENT AUTO_RANDOM SERIAL");
                 column.invisible |= token.is("INVISIBLE");
                 column.nullable &= !(token.is("NOT") && parser.sees("NULL"));
                 let key = |kind, name: Option<&str>| Key {
@@ -356,6 +423,13 @@ impl Table {
                     self.keys.push(key(KeyKind::Primary, Some("PRIMARY")));
                 }
             }
+        }
+        if traits.depends_on_session_history() {
+            return None;
+        }
+        self.uses_sequence |= traits.uses_sequence;
+        if partition_engine.is_some() {
+            self.engine = partition_engine;
         }
         Some(())
     }

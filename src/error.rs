@@ -88,14 +88,17 @@ impl Problem {
         }
     }
 
+    /// A fault of the input, found before anything is written.
     pub(crate) fn refused(message: impl Into<String>) -> Self {
         Problem::new(Exit::Refused, message)
     }
 
+    /// A statement that failed, or something on the target that stands in the way.
     pub(crate) fn failed(message: impl Into<String>) -> Self {
         Problem::new(Exit::Failed, message)
     }
 
+    /// Adds the line of the input that caused it.
     pub(crate) fn at(self, at: Location) -> Self {
         Problem {
             at: Some(at),
@@ -103,6 +106,7 @@ impl Problem {
         }
     }
 
+    /// Adds what the user can do about it.
     pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
         Problem {
             hint: Some(hint.into()),

@@ -13,6 +13,8 @@ pub enum Event {
     Object(ObjectReport),
     /// Part of the script cannot run in parallel. Only from `plan`.
     Serial(SerialReport),
+    /// A task that a restore would run. Only from `plan`, and only with `Options::list_tasks`.
+    Task(TaskReport),
     /// Something failed.
     Problem(Problem),
     /// How far a restore is.
@@ -92,12 +94,21 @@ pub struct ObjectReport {
 pub struct SerialReport {
     /// The line that causes it.
     pub at: Location,
-    /// It runs on one pinned connection. Otherwise it is a barrier: it runs alone, and parallel work goes on after it.
+    /// True for a span, whose statements run in order on one connection. False for a barrier, which
+    /// runs alone and lets parallel work go on after it.
     pub is_span: bool,
-    /// Why.
+    /// Why it cannot run in parallel.
     pub reason: String,
     /// How many statements it covers.
     pub statements: u64,
+}
+
+/// One task of the plan.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TaskReport {
+    /// What the task does, in one or more lines. It is for people, and its wording may change.
+    pub description: String,
 }
 
 /// How far a restore is.
@@ -132,21 +143,22 @@ pub struct Summary {
     pub resumable: bool,
     /// Statements that can run in parallel.
     pub parallel_statements: u64,
-    /// Their size.
+    /// The size of the statements that can run in parallel.
     pub parallel_bytes: u64,
     /// Statements in barriers and serial spans.
     pub serial_statements: u64,
-    /// Their size.
+    /// The size of the statements in barriers and serial spans.
     pub serial_bytes: u64,
 }
 
-/// Passes events on, and keeps the summary.
+/// Passes a command's events to the caller, and collects the summary that the command returns.
 pub struct Reporter<'a> {
     pub emit: &'a mut dyn FnMut(Event),
     pub summary: Summary,
 }
 
 impl Reporter<'_> {
+    /// Reports a problem. The first one decides the exit code.
     pub fn problem(&mut self, problem: Problem) {
         if self.summary.exit == Exit::Done {
             self.summary.exit = problem.exit;

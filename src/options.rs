@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Exit;
 
+const DEFAULT_LOAD_CONCURRENCY: NonZeroUsize = NonZeroUsize::new(4).expect("4 is not zero");
+const DEFAULT_RETRY_FOR: Duration = Duration::from_secs(120);
+
 /// Everything that a restore, plan or verification needs. Start from `Options::default()`.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +36,8 @@ pub struct Options {
     /// For `plan`, which has no server to ask: what `SELECT VERSION()` would say. It decides version
     /// comments; the default is MySQL 8.4.
     pub assumed_version: Option<String>,
+    /// For `plan`: report every task as an `Event::Task`.
+    pub list_tasks: bool,
     /// Ends the run from another thread.
     pub stop: Stop,
 }
@@ -44,11 +49,12 @@ impl Default for Options {
             connection: Connection::default(),
             selection: Selection::default(),
             ddl_concurrency: None,
-            load_concurrency: NonZeroUsize::new(4).unwrap_or(NonZeroUsize::MIN),
+            load_concurrency: DEFAULT_LOAD_CONCURRENCY,
             keep_going: false,
-            retry_for: Duration::from_secs(120),
+            retry_for: DEFAULT_RETRY_FOR,
             journal: JournalMode::default(),
             assumed_version: None,
+            list_tasks: false,
             stop: Stop::default(),
         }
     }
@@ -182,6 +188,7 @@ impl Stop {
         self.0.get_or_init(|| exit);
     }
 
+    /// The exit that was asked for, once a stop has been requested.
     pub(crate) fn requested(&self) -> Option<Exit> {
         self.0.get().copied()
     }

@@ -16,6 +16,11 @@ export RESTOW_ZABBIX ?= $(CACHE)/zabbix-server-mysql/usr/share/zabbix-server-mys
 export RESTOW_DUMPS ?= $(realpath ../shared/dumps)
 RESTOW ?= $(abspath $(TARGET))/release/restow
 
+# Release 0.1.0, whose unfinished restores every later build must be able to resume.
+V1_COMMIT := c8d76c2
+V1_BUILD := $(CACHE)/restow-$(V1_COMMIT)
+RESTOW_V1_BINARY ?= $(V1_BUILD)/restow
+
 SETUP := examples/setup.sh '$(CACHE)'
 
 .PHONY: build demo test soak bench check dist install
@@ -35,9 +40,20 @@ test:
 	cargo test --locked $(ARGS)
 
 # The same tests, with the seeded ones at length: make soak ARGS=seeded_ runs only those.
-soak:
+soak: $(RESTOW_V1_BINARY)
 	@$(SETUP) test
-	RESTOW_SOAK=1 cargo test --locked --release $(ARGS)
+	RESTOW_SOAK=1 RESTOW_V1_BINARY='$(RESTOW_V1_BINARY)' \
+		cargo test --locked --release $(ARGS) $(if $(filter --,$(ARGS)),,--) --include-ignored
+
+# Only the binary is kept. It needs a clone whose history goes back to that commit.
+$(V1_BUILD)/restow:
+	@$(SETUP) build
+	rm -rf '$(V1_BUILD)/source'
+	mkdir -p '$(V1_BUILD)/source'
+	git archive --output '$(V1_BUILD)/source/source.tar' $(V1_COMMIT)
+	cd '$(V1_BUILD)/source' && tar -xf source.tar && cargo build --locked --release --bin restow --target-dir target
+	mv '$(V1_BUILD)/source/target/release/restow' '$@'
+	rm -rf '$(V1_BUILD)/source'
 
 # make bench ARGS=--help lists the sections and options.
 bench:

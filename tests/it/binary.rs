@@ -44,6 +44,11 @@ impl Restow {
         }
     }
 
+    /// The same arguments for another build. Call it before setting the environment or the streams.
+    pub fn program(self, program: &Path) -> Restow {
+        Restow::from_command(Command::new(program)).args(self.command.get_args())
+    }
+
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Restow {
         self.args([arg])
     }

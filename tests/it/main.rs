@@ -11,6 +11,7 @@
 //! | `RESTOW_SEED` | First seed of the random scripts |
 //! | `RESTOW_TEST_URL` | Use this server (`mysql://user:password@host:port`) instead of starting any |
 //! | `RESTOW_BINARY` | Test this build instead of the one Cargo made |
+//! | `RESTOW_V1_BINARY` | A build of release 0.1.0, for the ignored test in `upgrade.rs`; `make soak` makes one |
 
 // Public, because the benchmark uses parts of them that the tests do not.
 #[path = "../../examples/support/proxy/mod.rs"]
@@ -57,3 +58,5 @@ mod proxy_modes;
 mod resume;
 mod stopping;
 mod tidb;
+mod upgrade;
+mod upgrade_scripts;

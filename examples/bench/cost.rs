@@ -10,6 +10,7 @@ use crate::lab::{Lab, Tool};
 use crate::measure::{Input, Sample, measure, median};
 use crate::report::{Limit, Table, figure, ratio};
 use crate::server::Flavor;
+use crate::shapes::{SHAPES, Shape};
 
 const RESTOW: Tool = Tool::Restow(None);
 
@@ -58,6 +59,11 @@ pub fn scan(lab: &mut Lab) {
 }
 
 pub fn plan(lab: &mut Lab) {
+    plan_many_tables(lab);
+    plan_repeated_shapes(lab);
+}
+
+fn plan_many_tables(lab: &mut Lab) {
     let mut table = Table::new(
         "Planning many tables",
         &["Tables", "Seconds", "× 10,000", "Peak MiB"],
@@ -82,6 +88,36 @@ pub fn plan(lab: &mut Lab) {
     ]);
     table.note("The scripts are **many** at these sizes, generated in mysqldump's layout.".into());
     table.print();
+}
+
+fn plan_repeated_shapes(lab: &mut Lab) {
+    let mut table = Table::new(
+        "Planning scripts that repeat one pattern",
+        &[
+            "Pattern",
+            "Seconds, 6,000 times",
+            "Seconds, 60,000 times",
+            "Ratio",
+        ],
+    );
+    for shape in &SHAPES {
+        let few = seconds_to_plan(lab, shape, 6_000);
+        let many = seconds_to_plan(lab, shape, 60_000);
+        table.row([
+            shape.title.into(),
+            figure(few),
+            figure(many),
+            Limit::AtMost(15.0).judge(ratio(many, few)),
+        ]);
+    }
+    table.note("Time in proportion to the script gives a ratio of 10, and its square 100.".into());
+    table.print();
+}
+
+fn seconds_to_plan(lab: &mut Lab, shape: &Shape, repeats: usize) -> Option<f64> {
+    let name = format!("{}-{repeats}", shape.name);
+    let script = generated(&format!("{name}.sql"), |out| (shape.write)(out, repeats));
+    Some(planned(lab, &name, &script)?.seconds)
 }
 
 pub fn tables(lab: &mut Lab) {

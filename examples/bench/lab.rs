@@ -20,6 +20,8 @@ pub enum Tool {
     Myloader(Option<usize>),
     /// At this width, or at its default.
     Restow(Option<usize>),
+    /// Another build of restow, at its default width.
+    Baseline,
 }
 
 impl fmt::Display for Tool {
@@ -30,6 +32,7 @@ impl fmt::Display for Tool {
             Tool::Myloader(Some(threads)) => write!(f, "myloader -t {threads}"),
             Tool::Restow(None) => write!(f, "restow"),
             Tool::Restow(Some(width)) => write!(f, "restow -j {width}"),
+            Tool::Baseline => write!(f, "baseline"),
         }
     }
 }
@@ -37,6 +40,7 @@ impl fmt::Display for Tool {
 pub struct Lab {
     pub options: Options,
     pub myloader: Option<Myloader>,
+    pub baseline: Option<PathBuf>,
     /// Failures and wrong end states, for the report.
     pub problems: Vec<String>,
     restow: PathBuf,
@@ -55,6 +59,9 @@ impl Lab {
                 .then(Myloader::find)
                 .flatten(),
             options,
+            baseline: env::var_os("RESTOW_BASELINE")
+                .filter(|path| !path.is_empty())
+                .map(PathBuf::from),
             problems: Vec::new(),
             restow: env::var_os("RESTOW").map_or("target/release/restow".into(), PathBuf::from),
             restow_failed: false,
@@ -96,8 +103,13 @@ impl Lab {
     }
 
     pub fn restore(&self, target: &Endpoint, input: &Path) -> Command {
-        let mut command = self.restow("restore");
+        self.restore_with(&self.restow, target, input)
+    }
+
+    fn restore_with(&self, program: &Path, target: &Endpoint, input: &Path) -> Command {
+        let mut command = Command::new(program);
         command
+            .arg("restore")
             .arg("--no-defaults")
             .args(target.flags())
             .args(["-D", DATABASE, "--json"]);
@@ -145,15 +157,27 @@ impl Lab {
             .remove(&(case.name, tool))
             .unwrap_or(Some(Vec::new()));
         while let Some(so_far) = samples.as_mut().filter(|so_far| so_far.len() < runs) {
-            let outcome = self.trial(case, tool, so_far.is_empty());
-            match self.note(case.name, tool, outcome) {
-                Some(sample) => so_far.push(sample),
-                None => samples = None,
+            if self.add_run(case, tool, so_far).is_none() {
+                samples = None;
             }
         }
         let median = samples.as_deref().map(median);
         self.samples.insert((case.name, tool), samples);
         median
+    }
+
+    /// Runs once more and adds the run to `samples`, or gives `None` if it failed. The end state of the
+    /// first run is checked.
+    pub fn add_run(
+        &mut self,
+        case: &Case,
+        tool: Tool,
+        samples: &mut Vec<Sample>,
+    ) -> Option<Sample> {
+        let outcome = self.trial(case, tool, samples.is_empty());
+        let sample = self.note(case.name, tool, outcome)?;
+        samples.push(sample);
+        Some(sample)
     }
 
     fn trial(&mut self, case: &Case, tool: Tool, check: bool) -> Result<Sample, String> {
@@ -177,6 +201,10 @@ impl Lab {
             Tool::Restow(width) => {
                 command = self.restore(&target, &dump.script);
                 command.args(width.map(|width| format!("--ddl-concurrency={width}")));
+            }
+            Tool::Baseline => {
+                let program = self.baseline.as_ref().expect("a baseline was named");
+                command = self.restore_with(program, &target, &dump.script);
             }
         }
         wipe(&server, case.workload);

@@ -11,6 +11,7 @@ pub mod server;
 #[path = "../support/state.rs"]
 pub mod state;
 
+mod baseline;
 mod cases;
 mod chart;
 mod cost;
@@ -21,6 +22,7 @@ mod measure;
 mod myloader;
 mod options;
 mod report;
+mod shapes;
 mod speed;
 mod zabbix;
 
@@ -30,8 +32,9 @@ use lab::Lab;
 
 type Section = fn(&mut Lab);
 
-const SECTIONS: [(&str, Section); 9] = [
+const SECTIONS: [(&str, Section); 10] = [
     ("compare", speed::compare),
+    ("baseline", baseline::baseline),
     ("widths", speed::widths),
     ("auto", speed::auto),
     ("one-row", speed::one_row),

@@ -2,24 +2,26 @@
 
 use argh::FromArgs;
 
-use crate::cases::{CASES, Case};
+use crate::cases::{CASES, Case, MEDIUM};
 
 const TOOLS: [&str; 3] = ["client", "myloader", "restow"];
 
 /// Times restow against the mysql client and myloader. RESTOW and MYLOADER name the programs to time.
+/// RESTOW_BASELINE names another build of restow, for the section baseline.
 #[derive(FromArgs)]
 pub struct Options {
-    /// any of compare, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
+    /// any of compare, baseline, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
     #[argh(positional)]
     sections: Vec<String>,
-    /// for compare, auto and cpu, a comma-separated list of small-slow, small-fast, small-link, many-mariadb,
-    /// many-mysql, big-mariadb, big-mysql, zabbix, or of their beginnings, such as small (default: all)
+    /// for compare, baseline, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
+    /// many-mariadb, many-mysql, big-mariadb, big-mysql, zabbix, for baseline also extended, one-row, or of
+    /// their beginnings, such as small (default: all)
     #[argh(option, short = 'w')]
     workloads: Option<String>,
     /// for compare, a comma-separated list of client, myloader, restow (default: all)
     #[argh(option, short = 't')]
     tools: Option<String>,
-    /// runs of restow, and of the best myloader where it comes close (default: 3)
+    /// runs of restow, of the baseline, and of the best myloader where it comes close (default: 3)
     #[argh(option, short = 'n', default = "3")]
     pub runs: usize,
     /// runs of what is slow or numerous: the client, the other myloaders, fixed widths (default: 1)
@@ -35,7 +37,12 @@ pub struct Options {
 
 impl Options {
     pub fn validate(&self, sections: &[&str]) -> Result<(), String> {
-        let is_workload = |name: &&str| CASES.iter().any(|case| case.name.starts_with(name));
+        let is_workload = |name: &&str| {
+            CASES
+                .iter()
+                .chain(&MEDIUM)
+                .any(|case| case.name.starts_with(name))
+        };
         let unknown = (self
             .sections
             .iter()
@@ -60,11 +67,20 @@ impl Options {
 
     /// The chosen cases that this machine can run.
     pub fn cases(&self) -> Vec<&'static Case> {
+        self.chosen_among(&CASES)
+    }
+
+    /// As `cases`, with the two dumps of the section one-row.
+    pub fn baseline_cases(&self) -> Vec<&'static Case> {
+        [self.cases(), self.chosen_among(&MEDIUM)].concat()
+    }
+
+    fn chosen_among(&self, cases: &'static [Case]) -> Vec<&'static Case> {
         let chosen = |case: &&Case| {
             self.workloads.is_none()
                 || items(&self.workloads).any(|name| case.name.starts_with(name))
         };
-        CASES
+        cases
             .iter()
             .filter(chosen)
             .filter(|case| case.can_run())

@@ -5,12 +5,12 @@
 
 use std::collections::HashSet;
 
-use crate::db::connection::{Link, Reply};
+use crate::db::connection::{Connection, Reply};
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::inspect;
 use crate::error::{Exit, Problem, Result};
 use crate::execute::context::Input;
-use crate::execute::control::{Control, Pace};
+use crate::execute::control::{Control, Timeout};
 use crate::execute::hints;
 use crate::options::Options;
 use crate::plan::session::Setting;
@@ -69,7 +69,7 @@ pub fn check(
         .chain(own)
         .filter_map(|(step, need)| Some((step, need, probe(need)?)))
         .collect();
-    let errors = control.patiently("check the target", Pace::Quick, |link| {
+    let errors = control.with_retries("check the target", Timeout::Short, |link| {
         try_each(link, probed.iter().map(|(.., sql)| sql.as_str()).collect())
     })?;
     for ((step, need, _), error) in probed.iter().zip(errors) {
@@ -118,7 +118,7 @@ pub fn check(
             .iter()
             .any(|(_, need)| matches!(need, Need::Engine(name) if name != "innodb"));
     let engines = wants_engines
-        .then(|| control.patiently("check the target", Pace::Quick, inspect::engines))
+        .then(|| control.with_retries("check the target", Timeout::Short, inspect::engines))
         .transpose()?;
     let (mut unsupported, mut oversized) = (Vec::new(), Vec::new());
     for &(step, need) in &needs {
@@ -166,7 +166,7 @@ pub fn check(
                 )
             }
             Need::Definer(user, host) => {
-                if control.patiently("check the target", Pace::Quick, |link| {
+                if control.with_retries("check the target", Timeout::Short, |link| {
                     inspect::account_exists(link, user, host)
                 })? == Some(false)
                 {
@@ -284,7 +284,7 @@ fn probe(need: &Need) -> Option<String> {
 }
 
 /// Gives each statement's error, in one round trip if none has any.
-fn try_each(link: &mut Link, statements: Vec<&str>) -> Result<Vec<Option<DbError>>, DbError> {
+fn try_each(link: &mut Connection, statements: Vec<&str>) -> Result<Vec<Option<DbError>>, DbError> {
     let mut errors = Vec::new();
     while errors.len() < statements.len() {
         let sql = statements[errors.len()..statements.len().min(errors.len() + 500)].join(";");

@@ -1,21 +1,23 @@
 //! `restore`, phase by phase: read and plan, lock, look at the target, check, run, clean up.
 //! Nothing is written before the checks have passed.
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
 use super::preflight;
 use super::resume::{self, Start};
+use crate::db::cancel::CancelReason;
 use crate::db::inspect;
-use crate::db::pool::{Pool, Seats, WIDEST};
-use crate::db::watch::lock;
+use crate::db::kill;
+use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
+use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
 use crate::event::Reporter;
 use crate::execute::concurrency::Width;
 use crate::execute::context::{Context, Input, Opened};
-use crate::execute::control::{Control, Pace};
+use crate::execute::control::{Control, Timeout};
 use crate::execute::coordinator;
 use crate::execute::journal::Journal;
 use crate::execute::monitor::{self, LongWait};
@@ -32,23 +34,17 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let control = Control::connect(options)?;
     let mut input = opened.read(&control.profile, options)?;
     reporter.summary.planning = started.elapsed();
-    let seats = control.claim(&input.scan.written_databases())?;
+    let seats = control.lock_target(&input.scan.written_databases())?;
     let ((alive, done), (noticed, waits)) = (
         crossbeam_channel::bounded(0),
-        crossbeam_channel::bounded(WIDEST),
+        crossbeam_channel::bounded(MAX_CONNECTIONS),
     );
     std::thread::scope(|scope| {
         let _alive = alive;
         scope.spawn(|| monitor::watch(&control, &done, |wait| drop(noticed.try_send(wait))));
         let result = restore_claimed(&mut input, &control, seats, &waits, options, reporter);
-        // The sentinel may be waiting for a server that has gone silent.
-        control
-            .connector
-            .lines
-            .open()
-            .iter()
-            .filter(|line| line.state().wait.is_some())
-            .for_each(|line| line.cut("stopped"));
+        // The monitor may be waiting for a server that has gone silent.
+        control.watchdog().cancel_waiting(CancelReason::Stopped);
         result
     })
 }
@@ -56,13 +52,13 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
 fn restore_claimed(
     input: &mut Input,
     control: &Control,
-    seats: Seats,
+    seats: SessionLocks,
     waits: &Receiver<LongWait>,
     options: &Options,
     reporter: &mut Reporter,
 ) -> Result<()> {
     let profile = &control.profile;
-    let (width, size) = width(options, control.room);
+    let (width, size) = width(options, control.spare_connections);
     let new_pool = |auto_random| {
         Pool::new(
             control.connector.clone(),
@@ -109,7 +105,7 @@ fn restore_claimed(
 
     let unlogged = is_unlogged(input, &plan, profile, options);
     for old in stale {
-        control.patiently("remove the old journal", Pace::Slow, |link| {
+        control.with_retries("remove the old journal", Timeout::Long, |link| {
             Journal {
                 unlogged,
                 ..old.clone()
@@ -122,10 +118,10 @@ fn restore_claimed(
         unlogged,
         ..journal
     }) {
-        control.patiently("write to the journal", Pace::Quick, |link| {
-            journal.adopt(link, control.run)
+        control.with_retries("write to the journal", Timeout::Short, |link| {
+            journal.adopt(link, control.run_id)
         })?;
-        *lock(&control.journal) = Some(journal);
+        control.set_journal(journal);
     } else if let Some((_, home)) = plan.journal {
         let journal = Journal {
             database: input.scan.objects[home].name.to_string(),
@@ -136,7 +132,7 @@ fn restore_claimed(
     }
 
     let pool = new_pool(plan.findings.auto_random);
-    control.reconnected.store(false, Ordering::Relaxed);
+    control.forget_reconnections();
     let context = Context {
         options,
         input,
@@ -149,7 +145,7 @@ fn restore_claimed(
     };
     let threads = size.min(plan.tasks.len().max(2));
     let ran = coordinator::run(&context, (width, threads), marks.as_ref(), waits, reporter);
-    reporter.summary.resumable = lock(&control.journal).is_some() && control.ousted.get().is_none();
+    reporter.summary.resumable = control.journal().is_some() && control.taken_over().is_none();
     ran?;
     finish(&context, reporter)
 }
@@ -173,7 +169,7 @@ fn is_unlogged(input: &Input, plan: &Plan, profile: &Profile, options: &Options)
 }
 
 fn survey(input: &Input, control: &Control) -> Result<Survey> {
-    control.patiently("look at the target", Pace::Slow, |link| {
+    control.with_retries("look at the target", Timeout::Long, |link| {
         inspect::survey(link, &input.scan.databases(), &control.profile)
     })
 }
@@ -187,10 +183,13 @@ fn width(options: &Options, room: Option<usize>) -> (Width, usize) {
             .clamp(1, AUTO_LIMIT);
         return (Width::auto(limit), limit);
     };
-    if asked > WIDEST {
-        log::warn!("going on with {WIDEST} connections, the most that restow uses");
+    if asked > MAX_CONNECTIONS {
+        log::warn!("going on with {MAX_CONNECTIONS} connections, the most that restow uses");
     }
-    (Width::fixed(asked.min(WIDEST)), asked.min(WIDEST))
+    (
+        Width::fixed(asked.min(MAX_CONNECTIONS)),
+        asked.min(MAX_CONNECTIONS),
+    )
 }
 
 fn session_settings(options: &Options, profile: &Profile, auto_random: bool) -> String {
@@ -253,17 +252,22 @@ fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
     } = *context;
     pool.close_idle();
     if reporter.summary.exit != Exit::Done {
-        if control.connector.lines.closed.load(Ordering::SeqCst) && control.ousted.get().is_none() {
+        if control.watchdog().has_stopped_pooled() && control.taken_over().is_none() {
             // The server would otherwise go on with an index build that nobody waits for.
-            let _ = control.with(Pace::Quick, |link| pool.seats.evict_all(link));
+            let _ = control.try_once(Timeout::Short, |link| {
+                kill::end_all_sessions(link, pool.session_locks())
+            });
         }
         return Ok(());
     }
-    let solo = control.solo.swap(false, Ordering::Relaxed);
-    control.patiently("lock the target", Pace::Quick, |link| control.hold(link))?;
-    let journal = lock(&control.journal).clone();
+    let solo = control.is_solo();
+    control.leave_solo();
+    control.with_retries("lock the target", Timeout::Short, |link| {
+        control.take_locks(link)
+    })?;
+
     // A crash can take back what the server had acknowledged: MEMORY tables, or commits that it did not flush.
-    if control.reconnected.load(Ordering::Relaxed) && (!solo || reporter.summary.retries > 0) {
+    if control.has_reconnected() && (!solo || reporter.summary.retries > 0) {
         let lost = resume::audit(
             input,
             plan,
@@ -280,9 +284,8 @@ fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
             return Err(Problem::new(Exit::Differs, message).hint("run the restore again"));
         }
     }
-    if let Some(journal) = journal {
-        *lock(&control.journal) = None;
-        control.patiently("remove the journal", Pace::Quick, |link| {
+    if let Some(journal) = control.take_journal() {
+        control.with_retries("remove the journal", Timeout::Short, |link| {
             journal.remove(link)
         })?;
     }

@@ -5,7 +5,7 @@ use super::verify::{self, Wanted};
 use crate::db::pool::Pool;
 use crate::error::{Problem, Result};
 use crate::execute::context::Input;
-use crate::execute::control::{Control, Pace};
+use crate::execute::control::{Control, Timeout};
 use crate::execute::journal::{Contents, Header, Journal, Marks, VERSION};
 use crate::execute::recover::{CANNOT_REPLAY, START_OVER};
 use crate::options::{JournalMode, Options, Selection};
@@ -56,38 +56,39 @@ pub fn start(
     let mut distrust = None;
     for index in (0..stale.len()).filter(|_| options.journal == JournalMode::Resume) {
         let journal = &stale[index];
-        let reason =
-            match control.patiently("read the journal", Pace::Slow, |link| journal.read(link))? {
-                Contents::Blank => continue,
-                Contents::Unreadable => "it cannot be read".into(),
-                Contents::Newer(version) => format!("a newer restow wrote it, in format {version}"),
-                Contents::Run {
-                    header: earlier,
-                    survey: before,
-                    mut marks,
-                } => {
-                    input.scan.register(&before);
-                    let plan = Plan::new(&input.scan, Some(&before), &control.profile, options);
-                    marks
-                        .done
-                        .extend(plan.journal.iter().flat_map(|&(last, _)| 0..=last));
-                    let reason = match difference(&earlier, &header(input, &plan, options)) {
-                        None => objection(input, &plan, &marks, &survey, control, &new_pool())?,
-                        reason => reason,
-                    };
-                    let Some(reason) = reason else {
-                        log::info!("resuming from {}", journal.shown());
-                        return Ok(Start {
-                            plan,
-                            survey: before,
-                            marks: Some(marks),
-                            journal: Some(stale.remove(index)),
-                            stale: Vec::new(),
-                        });
-                    };
-                    reason
-                }
-            };
+        let reason = match control
+            .with_retries("read the journal", Timeout::Long, |link| journal.read(link))?
+        {
+            Contents::Blank => continue,
+            Contents::Unreadable => "it cannot be read".into(),
+            Contents::Newer(version) => format!("a newer restow wrote it, in format {version}"),
+            Contents::Run {
+                header: earlier,
+                survey: before,
+                mut marks,
+            } => {
+                input.scan.register(&before);
+                let plan = Plan::new(&input.scan, Some(&before), &control.profile, options);
+                marks
+                    .done
+                    .extend(plan.journal.iter().flat_map(|&(last, _)| 0..=last));
+                let reason = match difference(&earlier, &header(input, &plan, options)) {
+                    None => objection(input, &plan, &marks, &survey, control, &new_pool())?,
+                    reason => reason,
+                };
+                let Some(reason) = reason else {
+                    log::info!("resuming from {}", journal.shown());
+                    return Ok(Start {
+                        plan,
+                        survey: before,
+                        marks: Some(marks),
+                        journal: Some(stale.remove(index)),
+                        stale: Vec::new(),
+                    });
+                };
+                reason
+            }
+        };
         distrust = Some(format!("cannot resume from {}: {reason}", journal.shown()));
     }
     let mut plan = Plan::new(&input.scan, Some(&survey), &control.profile, options);

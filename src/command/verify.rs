@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::time::Instant;
 
-use rayon::prelude::*;
-
-use crate::db::connection::Link;
+use crate::db::connection::Connection;
 use crate::db::inspect::{self, Index};
-use crate::db::pool::{Pool, Seats, WIDEST};
+use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
+use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Reporter, Status};
 use crate::execute::context::{Input, Opened};
-use crate::execute::control::{Control, Pace};
+use crate::execute::control::{Control, Timeout};
 use crate::execute::journal::Journal;
+use crate::execute::threads::map_in_parallel;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::expect::{Count, Expectation, Indexes};
@@ -51,21 +51,21 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
             ..problem
         });
     }
-    let mut survey = control.patiently("look at the target", Pace::Slow, |link| {
+    let mut survey = control.with_retries("look at the target", Timeout::Long, |link| {
         inspect::survey(link, &input.scan.databases(), &control.profile)
     })?;
     let journals = Journal::take_from(&mut survey, &Journal::name_for(&input.scan.objects));
     input.scan.register(&survey);
     let width = options
         .ddl_concurrency
-        .map_or(16, |width| width.get().min(WIDEST));
+        .map_or(16, |width| width.get().min(MAX_CONNECTIONS));
     reporter.summary.width = width;
     let pool = Pool::new(
         control.connector.clone(),
         width,
         "autocommit=1".into(),
-        Seats {
-            prefix: format!("restow:{}", control.run),
+        SessionLocks {
+            prefix: format!("restow:{}", control.run_id),
             can_kill: false,
         },
     );
@@ -128,7 +128,7 @@ pub fn compare(
     });
     let held: HashMap<ObjectId, ObjectKind> = databases.chain(members).collect();
     let names: Vec<&str> = survey.databases.iter().map(String::as_str).collect();
-    let indexes = control.patiently("list the indexes", Pace::Slow, |link| {
+    let indexes = control.with_retries("list the indexes", Timeout::Long, |link| {
         inspect::indexes(link, &names)
     })?;
     let indexes: HashMap<_, _> = indexes
@@ -193,30 +193,25 @@ pub fn compare(
         }
         Ok(verdict)
     };
-    let threads = rayon::ThreadPoolBuilder::new()
-        .num_threads(pool.size().min(16))
-        .build();
-    let threads =
-        threads.map_err(|error| Problem::failed(format!("cannot start threads: {error}")))?;
-    threads.install(|| wanted.par_iter().with_max_len(1).map(judge).collect())
+    map_in_parallel(pool.size().min(16), wanted, judge)
 }
 
 /// Counts on a pooled connection, or on the control connection, with its retries, if that fails.
 fn count(table: &str, control: &Control, pool: &Pool) -> Result<u64> {
     control.check_stop()?;
     let sql = format!("SELECT COUNT(*) FROM {table}");
-    let ask = |link: &mut Link| link.query_row(&sql).map(|row| row.number(0).unwrap_or(0));
+    let ask = |link: &mut Connection| link.query_row(&sql).map(|row| row.number(0).unwrap_or(0));
     let pooled = pool.with(|seated| {
         seated
-            .link
+            .connection
             .session
             .prepare_for(&sql)
-            .map_or(Ok(()), |charset| seated.link.run(&charset))?;
-        ask(&mut seated.link)
+            .map_or(Ok(()), |charset| seated.connection.run(&charset))?;
+        ask(&mut seated.connection)
     });
-    pooled
-        .and_then(|count| count)
-        .or_else(|_| control.patiently(&format!("count the rows of {table}"), Pace::Slow, ask))
+    pooled.and_then(|count| count).or_else(|_| {
+        control.with_retries(&format!("count the rows of {table}"), Timeout::Long, ask)
+    })
 }
 
 fn index_differences(wanted: &Indexes, found: &[Index]) -> Vec<String> {

@@ -1,143 +1,167 @@
-//! Opens connections: addresses, TLS and deadlines.
+//! Opens connections: the choice of host and address, TLS, and the timeout on logging in.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use mysql::{ClientIdentity, Conn, OptsBuilder, SslOpts};
+use crossbeam_channel::RecvTimeoutError;
+use mysql::{ClientIdentity, DriverError, OptsBuilder, SslOpts};
 use r2d2::ManageConnection;
 use r2d2_mysql::MySqlConnectionManager;
 
-use super::connection::Link;
+use super::connection::Connection;
 use super::error::DbError;
-use super::watch::{Lines, lock};
-use crate::options::{Connection, SslMode, Stop};
+use super::mutex::lock;
+use super::watchdog::Watchdog;
+use crate::options::{Connection as ConnectionOptions, SslMode, Stop};
 
 /// For one address, the login included. The driver's own timeout ends when TCP has connected.
-const DEADLINE: Duration = Duration::from_secs(10);
-/// How long a host that failed is tried last.
-const SHUNNED: Duration = Duration::from_secs(30);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// After a signal, a login is given up once it has taken this long. Cleaning up may need a quick one.
+const CONNECT_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(1);
+const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// For this long after a host has failed, the others are tried before it.
+const FAILED_HOST_PENALTY: Duration = Duration::from_secs(30);
+const TCP_KEEPALIVE_MILLISECONDS: u32 = 30_000;
+/// The highest `max_allowed_packet` that a server can have.
+const LARGEST_PACKET: usize = 1 << 30;
 
 pub struct Connector {
-    options: Connection,
+    options: ConnectionOptions,
     stop: Stop,
-    pub lines: Arc<Lines>,
+    watchdog: Arc<Watchdog>,
     next_host: AtomicUsize,
+    /// For each host, when connecting to it last failed.
     failed_at: Mutex<Vec<Option<Instant>>>,
-    /// With `preferred`, the server has been found to lack TLS.
-    plain: AtomicBool,
+    /// With `--ssl-mode preferred`, the only host has been found to lack TLS, so it is not asked again.
+    server_lacks_tls: AtomicBool,
 }
 
 impl Connector {
-    pub fn new(options: &Connection, stop: &Stop) -> Connector {
+    pub fn new(options: &ConnectionOptions, stop: &Stop) -> Connector {
         Connector {
             options: options.clone(),
             stop: stop.clone(),
-            lines: Lines::watched(),
+            watchdog: Watchdog::start(),
             next_host: AtomicUsize::new(0),
             failed_at: Mutex::new(vec![None; options.hosts.len()]),
-            plain: AtomicBool::new(false),
+            server_lacks_tls: AtomicBool::new(false),
         }
+    }
+
+    /// The watchdog of every connection that this connector opens.
+    pub fn watchdog(&self) -> &Watchdog {
+        &self.watchdog
     }
 
     /// Where it connects to, for messages.
     pub fn target(&self) -> String {
-        let shown = |(host, port): &(String, u16)| {
-            if host.contains(':') {
-                format!("[{host}]:{port}")
-            } else {
-                format!("{host}:{port}")
-            }
-        };
-        match &self.options.socket {
-            Some(socket) if self.options.hosts.is_empty() => socket.display().to_string(),
-            _ => self
-                .options
-                .hosts
-                .iter()
-                .map(shown)
-                .collect::<Vec<_>>()
-                .join(", "),
+        if self.hosts().is_empty()
+            && let Some(socket) = &self.options.socket
+        {
+            return socket.display().to_string();
         }
-    }
-
-    pub fn hosts(&self) -> usize {
-        self.options.hosts.len()
-    }
-
-    /// Connects to the next host in turn that answers.
-    pub fn open(&self) -> Result<Link, DbError> {
-        if self.hosts() == 0 {
-            let socket = self
-                .options
-                .socket
-                .as_ref()
-                .ok_or(DbError::Setup("no host or socket is given".into()))?;
-            return self
-                .attempt(self.common().socket(Some(socket.to_string_lossy())))
-                .map_err(Failure::into_error);
-        }
-        let first = self.next_host.fetch_add(1, Ordering::Relaxed);
-        let mut order: Vec<usize> = (0..self.hosts())
-            .map(|i| (first + i) % self.hosts())
+        let hosts: Vec<String> = self
+            .hosts()
+            .iter()
+            .map(|(host, port)| format!("{}:{port}", bracket_ipv6(host)))
             .collect();
-        order.sort_by_key(|&host| {
-            lock(&self.failed_at)[host].is_some_and(|at| at.elapsed() < SHUNNED)
-        });
-        first_reachable(order, |host| {
-            self.open_host(host)
-                .inspect_err(|_| lock(&self.failed_at)[host] = Some(Instant::now()))
+        hosts.join(", ")
+    }
+
+    /// The names and ports of the hosts. There are none if it connects through a Unix socket.
+    pub fn hosts(&self) -> &[(String, u16)] {
+        &self.options.hosts
+    }
+
+    /// Connects to the next host in turn that answers, or to the socket if no host is given.
+    pub fn open(&self) -> Result<Connection, DbError> {
+        if self.hosts().is_empty() {
+            return self.open_socket();
+        }
+        first_reachable(self.hosts_in_turn(), |index| {
+            let result = self.open_host(index);
+            if result.is_err() {
+                lock(&self.failed_at)[index] = Some(Instant::now());
+            }
+            result
         })
     }
 
-    /// The driver tries only a name's first address, so they are tried here.
-    pub fn open_host(&self, index: usize) -> Result<Link, DbError> {
-        let (host, port) = &self.options.hosts[index];
-        let addresses: Vec<SocketAddr> = (host.as_str(), *port)
+    /// Connects to the host at `index` in [`Connector::hosts`].
+    pub fn open_host(&self, index: usize) -> Result<Connection, DbError> {
+        let (host, port) = &self.hosts()[index];
+        first_reachable(self.routes_to(host, *port)?, |route| self.open_tcp(route))
+    }
+
+    fn open_socket(&self) -> Result<Connection, DbError> {
+        let Some(socket) = &self.options.socket else {
+            return Err(DbError::Setup("no host or socket is given".into()));
+        };
+        let route = self.driver_options().socket(Some(socket.to_string_lossy()));
+        self.log_in(route).map_err(LoginFailure::into_error)
+    }
+
+    fn open_tcp(&self, route: OptsBuilder) -> Result<Connection, DbError> {
+        let result = match self.log_in(route.clone().ssl_opts(self.tls_options())) {
+            Err(LoginFailure::NoTls) if self.options.ssl_mode == SslMode::Preferred => {
+                self.server_lacks_tls
+                    .store(self.hosts().len() == 1, Ordering::Relaxed);
+                self.log_in(route)
+            }
+            result => result,
+        };
+        result.map_err(LoginFailure::into_error)
+    }
+
+    /// The indexes of the hosts in round-robin order, with those that failed recently at the end.
+    fn hosts_in_turn(&self) -> Vec<usize> {
+        let count = self.hosts().len();
+        let first = self.next_host.fetch_add(1, Ordering::Relaxed);
+        let mut order: Vec<usize> = (0..count).map(|offset| (first + offset) % count).collect();
+        let failed_at = lock(&self.failed_at);
+        order.sort_by_cached_key(|&index| {
+            failed_at[index].is_some_and(|at| at.elapsed() < FAILED_HOST_PENALTY)
+        });
+        order
+    }
+
+    /// The ways to reach one host, in the order to try them. Left to itself, the driver would try only the
+    /// first address of a name.
+    fn routes_to(&self, host: &str, port: u16) -> Result<Vec<OptsBuilder>, DbError> {
+        let addresses: Vec<SocketAddr> = (host, port)
             .to_socket_addrs()
             .map_err(|error| DbError::Network(error.to_string()))?
             .collect();
-        let named = |name: String| {
-            let name = if name.contains(':') {
-                format!("[{name}]")
-            } else {
-                name
-            };
-            self.common().ip_or_hostname(Some(name)).tcp_port(*port)
+        let route_to = |name: &str| {
+            self.driver_options()
+                .ip_or_hostname(Some(bracket_ipv6(name)))
+                .tcp_port(port)
         };
-        let mut routes: Vec<OptsBuilder> = addresses
-            .iter()
-            .map(|address| named(address.ip().to_string()))
-            .collect();
-        if self.options.ssl_mode >= SslMode::VerifyCa {
-            // The certificate is checked against the name. Given a local address, the driver tries them all.
-            let families = [
-                IpAddr::from(Ipv4Addr::UNSPECIFIED),
-                Ipv6Addr::UNSPECIFIED.into(),
-            ];
-            routes = vec![named(host.clone())];
-            routes.extend(
-                families
-                    .into_iter()
-                    .filter(|_| addresses.len() > 1)
-                    .map(|ip| named(host.clone()).bind_address(Some((ip, 0)))),
-            );
+        if !self.verifies_certificate() {
+            return Ok(addresses
+                .iter()
+                .map(|address| route_to(&address.ip().to_string()))
+                .collect());
         }
-        first_reachable(routes, |route| {
-            let plain = self.plain.load(Ordering::Relaxed);
-            match self.attempt(route.clone().ssl_opts(self.tls().filter(|_| !plain))) {
-                Err(Failure::NoTls) if self.options.ssl_mode == SslMode::Preferred => {
-                    self.plain.store(self.hosts() == 1, Ordering::Relaxed);
-                    self.attempt(route)
-                }
-                result => result,
+
+        // The certificate is checked against the name, so the driver must be given the name. It does try
+        // every address if it also has a local address to bind to.
+        let mut routes = vec![route_to(host)];
+        if addresses.len() > 1 {
+            for local in [
+                IpAddr::V4(Ipv4Addr::UNSPECIFIED),
+                IpAddr::V6(Ipv6Addr::UNSPECIFIED),
+            ] {
+                routes.push(route_to(host).bind_address(Some((local, 0))));
             }
-            .map_err(Failure::into_error)
-        })
+        }
+        Ok(routes)
     }
 
-    fn common(&self) -> OptsBuilder {
+    /// The options that do not depend on the address.
+    fn driver_options(&self) -> OptsBuilder {
         let options = &self.options;
         OptsBuilder::new()
             .user(Some(&options.user))
@@ -146,84 +170,119 @@ impl Connector {
             .server_key_path(options.server_public_key.clone())
             // Behind a tunnel, the socket that the server names may be another server's.
             .prefer_socket(false)
-            // Saves a query. The planner checks sizes against the server's own limit.
-            .max_allowed_packet(Some(1 << 30))
-            .tcp_connect_timeout(Some(DEADLINE))
-            .tcp_keepalive_time_ms(Some(30_000))
+            // This saves the driver a query. The planner checks sizes against the server's own limit.
+            .max_allowed_packet(Some(LARGEST_PACKET))
+            .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
+            .tcp_keepalive_time_ms(Some(TCP_KEEPALIVE_MILLISECONDS))
     }
 
-    fn tls(&self) -> Option<SslOpts> {
-        let verifies = self.options.ssl_mode >= SslMode::VerifyCa;
+    fn verifies_certificate(&self) -> bool {
+        self.options.ssl_mode >= SslMode::VerifyCa
+    }
+
+    fn tls_options(&self) -> Option<SslOpts> {
+        if self.options.ssl_mode == SslMode::Disabled
+            || self.server_lacks_tls.load(Ordering::Relaxed)
+        {
+            return None;
+        }
         let identity = self
             .options
             .ssl_identity
             .clone()
             .map(|(certificate, key)| ClientIdentity::new(certificate, key));
-        let tls = SslOpts::default()
-            .with_root_cert_path(self.options.ssl_ca.clone().filter(|_| verifies))
-            .with_client_identity(identity)
-            .with_danger_accept_invalid_certs(!verifies);
-        (self.options.ssl_mode != SslMode::Disabled).then_some(tls)
+        let tls = SslOpts::default().with_client_identity(identity);
+        if self.verifies_certificate() {
+            Some(tls.with_root_cert_path(self.options.ssl_ca.clone()))
+        } else {
+            Some(tls.with_danger_accept_invalid_certs(true))
+        }
     }
 
     /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
-    fn attempt(&self, route: OptsBuilder) -> Result<Link, Failure> {
-        let (sender, receiver) = crossbeam_channel::bounded::<mysql::Result<Conn>>(1);
-        let thread = std::thread::Builder::new()
-            .spawn(move || drop(sender.send(MySqlConnectionManager::new(route).connect())));
-        thread.map_err(|error| Failure::Other(DbError::Network(error.to_string())))?;
+    fn log_in(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
+        let (sender, receiver) = crossbeam_channel::bounded(1);
+        let spawned = std::thread::Builder::new().spawn(move || {
+            // If the caller has given up, the connection is dropped here.
+            let _ = sender.send(MySqlConnectionManager::new(route).connect());
+        });
+        if let Err(error) = spawned {
+            return Err(LoginFailure::network(error.to_string()));
+        }
+
         let started = Instant::now();
-        let cause = loop {
-            match receiver.recv_timeout(Duration::from_millis(100)) {
-                Ok(Ok(conn)) => return Ok(Link::new(conn, &self.lines)),
-                Ok(Err(mysql::Error::DriverError(mysql::DriverError::TlsNotSupported))) => {
-                    return Err(Failure::NoTls);
+        loop {
+            match receiver.recv_timeout(STOP_CHECK_INTERVAL) {
+                Ok(Ok(driver)) => return Ok(Connection::new(driver, &self.watchdog)),
+                Ok(Err(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
+                    return Err(LoginFailure::NoTls);
                 }
-                Ok(Err(error)) => return Err(Failure::Other(error.into())),
-                Err(error) if error.is_disconnected() => {
-                    break "what answered does not speak the MySQL protocol";
+                Ok(Err(error)) => return Err(LoginFailure::Other(error.into())),
+                // The thread ends without a result if the driver panics on the greeting.
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Err(LoginFailure::network(
+                        "what answered does not speak the MySQL protocol",
+                    ));
                 }
-                Err(_)
-                    if self.stop.requested().is_some()
-                        && started.elapsed() > Duration::from_secs(1) =>
-                {
-                    break "stopped";
-                }
-                Err(_) if started.elapsed() > DEADLINE => break "no answer within 10 seconds",
-                Err(_) => {}
+                Err(RecvTimeoutError::Timeout) => {}
             }
-        };
-        Err(Failure::Other(DbError::Network(cause.into())))
-    }
-}
-
-enum Failure {
-    NoTls,
-    Other(DbError),
-}
-
-impl Failure {
-    fn into_error(self) -> DbError {
-        match self {
-            Failure::NoTls => {
-                DbError::Setup("the server does not offer TLS, and --ssl-mode demands it".into())
+            if self.stop.requested().is_some() && started.elapsed() > CONNECT_TIMEOUT_WHEN_STOPPING
+            {
+                return Err(LoginFailure::network("stopped"));
             }
-            Failure::Other(error) => error,
+            if started.elapsed() > CONNECT_TIMEOUT {
+                let seconds = CONNECT_TIMEOUT.as_secs();
+                return Err(LoginFailure::network(format!(
+                    "no answer within {seconds} seconds"
+                )));
+            }
         }
     }
 }
 
-/// Goes on to the next place only while the network is at fault.
-fn first_reachable<T>(
-    places: Vec<T>,
-    mut open: impl FnMut(T) -> Result<Link, DbError>,
-) -> Result<Link, DbError> {
-    let mut first_error = None;
-    for place in places {
-        match open(place) {
-            Err(error @ DbError::Network(_)) => first_error.get_or_insert(error),
-            result => return result,
-        };
+enum LoginFailure {
+    /// TLS was asked for, and the server does not offer it.
+    NoTls,
+    Other(DbError),
+}
+
+impl LoginFailure {
+    fn network(cause: impl Into<String>) -> LoginFailure {
+        LoginFailure::Other(DbError::Network(cause.into()))
     }
-    Err(first_error.unwrap_or(DbError::Network("the name has no address".into())))
+
+    fn into_error(self) -> DbError {
+        match self {
+            LoginFailure::NoTls => {
+                DbError::Setup("the server does not offer TLS, and --ssl-mode demands it".into())
+            }
+            LoginFailure::Other(error) => error,
+        }
+    }
+}
+
+fn bracket_ipv6(host: &str) -> String {
+    if host.contains(':') {
+        format!("[{host}]")
+    } else {
+        host.to_owned()
+    }
+}
+
+/// Tries each candidate in order, but only while the network is at fault: a refused login would be refused
+/// everywhere. If none can be reached, it gives the first one's error.
+fn first_reachable<T>(
+    candidates: Vec<T>,
+    mut open: impl FnMut(T) -> Result<Connection, DbError>,
+) -> Result<Connection, DbError> {
+    let mut first_error = None;
+    for candidate in candidates {
+        match open(candidate) {
+            Err(error @ DbError::Network(_)) => {
+                first_error.get_or_insert(error);
+            }
+            result => return result,
+        }
+    }
+    Err(first_error.unwrap_or_else(|| DbError::Network("the name has no address".into())))
 }

@@ -2,97 +2,110 @@
 
 use std::io::{self, Write};
 use std::os::fd::AsRawFd;
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use mysql::prelude::Queryable;
 use mysql::{Conn, LocalInfileHandler, Value};
 
+use super::cancel::{CancelHandle, CancelReason};
 use super::error::{DbError, ErrorClass};
-use super::watch::{Line, Lines, Wait, lock};
+use super::mutex::lock;
+use super::watchdog::Watchdog;
 use crate::plan::session::Session;
 
 /// Writes the file of a `LOAD DATA LOCAL`.
 pub type Upload = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
+/// One row of a result set. A column that it does not have reads as NULL.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row(Vec<Option<Vec<u8>>>);
 
 impl Row {
+    fn from_driver(row: mysql::Row) -> Row {
+        // This `unwrap` is the driver's name for taking a row's values. In the text protocol each of them is
+        // either bytes or NULL.
+        let values = row.unwrap().into_iter().map(|value| match value {
+            Value::Bytes(bytes) => Some(bytes),
+            _ => None,
+        });
+        Row(values.collect())
+    }
+
+    /// `None` for NULL.
     pub fn bytes(&self, column: usize) -> Option<&[u8]> {
         self.0.get(column)?.as_deref()
     }
 
+    /// Empty for NULL. Bytes that are not UTF-8 are replaced.
     pub fn text(&self, column: usize) -> String {
         String::from_utf8_lossy(self.bytes(column).unwrap_or_default()).into_owned()
     }
 
+    /// `None` for anything but an unsigned integer.
     pub fn number(&self, column: usize) -> Option<u64> {
         self.text(column).parse().ok()
     }
 }
 
+/// One part of the server's answer to a request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reply {
-    Ok {
-        rows: u64,
-        warnings: u64,
-    },
+    /// A statement without a result set has succeeded.
+    Ok { rows: u64, warnings: u64 },
     /// One row of a result set.
     Row(Row),
+    /// A result set has ended. It may have had no rows.
     EndOfRows,
 }
 
-pub struct Link {
-    conn: Conn,
-    line: Arc<Line>,
-    lines: Arc<Lines>,
+pub struct Connection {
+    driver: Conn,
+    handle: Arc<CancelHandle>,
+    watchdog: Arc<Watchdog>,
+    /// The file that the running request may upload, shared with the driver's `LOAD DATA LOCAL` handler.
     upload: Arc<Mutex<Option<Upload>>>,
-    /// What has been set on it.
+    /// The settings that its user has sent. A reset clears them.
     pub session: Session,
 }
 
-impl Link {
-    pub(super) fn new(mut conn: Conn, lines: &Arc<Lines>) -> Link {
-        let (line, upload) = (
-            lines.add(conn.as_raw_fd()),
-            Arc::new(Mutex::new(None::<Upload>)),
-        );
-        let (handler_line, offered) = (line.clone(), upload.clone());
-        // The name that the server asks for is ignored: it gets the statement's own file, once, or nothing.
-        conn.set_local_infile_handler(Some(LocalInfileHandler::new(move |_, output| {
-            let upload = lock(&offered)
-                .take()
-                .ok_or_else(|| io::Error::other("the server asked for a file unbidden"));
-            // Any other way out would let the server take half a file for a whole one.
-            upload
-                .and_then(|upload| upload(output))
-                .inspect_err(|_| handler_line.cut("a file could not be sent"))
-        })));
-        Link {
-            conn,
-            line,
-            lines: lines.clone(),
+impl Connection {
+    pub(super) fn new(mut driver: Conn, watchdog: &Arc<Watchdog>) -> Connection {
+        let handle = watchdog.register(driver.as_raw_fd());
+        let upload = Arc::new(Mutex::new(None));
+        driver.set_local_infile_handler(Some(upload_handler(upload.clone(), handle.clone())));
+        Connection {
+            driver,
+            handle,
+            watchdog: watchdog.clone(),
             upload,
             session: Session::default(),
         }
     }
 
-    pub fn line(&self) -> &Line {
-        &self.line
+    pub(super) fn handle(&self) -> &CancelHandle {
+        &self.handle
     }
 
+    /// Whether it has been lost or cancelled. Every further request then fails at once.
     pub fn is_broken(&self) -> bool {
-        self.line.state().cut.is_some()
+        self.handle.is_cancelled()
     }
 
-    pub fn set_patience(&self, patience: Option<Duration>) {
-        self.line.state().patience = patience;
+    /// Sets how long each request may take before the watchdog cancels the connection.
+    pub fn set_timeout(&self, timeout: Option<Duration>) {
+        self.handle.set_timeout(timeout);
     }
 
+    /// Tags the connection with the task that uses it, for reports of long waits. The number means nothing
+    /// to this module.
+    pub fn set_task(&self, task: u32) {
+        self.handle.set_task(task);
+    }
+
+    /// Whether the session takes a backslash in a string as an escape, according to its last answer.
     pub fn backslash_escapes(&self) -> bool {
-        !self.conn.no_backslash_escape()
+        !self.driver.no_backslash_escape()
     }
 
     /// Sends one or more statements, and passes on every reply in order. The first error ends them.
@@ -100,34 +113,29 @@ impl Link {
         &mut self,
         sql: &[u8],
         upload: Option<Upload>,
-        mut each: impl FnMut(Reply),
+        mut on_reply: impl FnMut(Reply),
     ) -> Result<(), DbError> {
         // SAFETY: the driver wants `&str`, and dumps hold raw bytes. At the pinned version `query_iter`
         // only calls `as_bytes` on it, and nothing else sees this value. A test sends all 256 byte values.
         #[allow(unsafe_code)]
         let text = unsafe { std::str::from_utf8_unchecked(sql) };
         *lock(&self.upload) = upload;
-        let result = self.call(sql.len(), |conn| {
-            let mut results = conn.query_iter(text)?;
-            while let Some(mut set) = results.iter() {
-                let ok = Reply::Ok {
-                    rows: set.affected_rows(),
-                    warnings: set.warnings().into(),
+        let result = self.request(sql.len(), |driver| {
+            // Every result is read to its end, because the driver drops the errors of those that are not.
+            let mut results = driver.query_iter(text)?;
+            while let Some(mut result) = results.iter() {
+                let last_reply = if result.columns().as_ref().is_empty() {
+                    Reply::Ok {
+                        rows: result.affected_rows(),
+                        warnings: result.warnings().into(),
+                    }
+                } else {
+                    Reply::EndOfRows
                 };
-                let has_rows = !set.columns().as_ref().is_empty();
-                for row in set.by_ref() {
-                    let values = row?.unwrap().into_iter();
-                    each(Reply::Row(Row(values
-                        .map(|value| {
-                            if let Value::Bytes(bytes) = value {
-                                Some(bytes)
-                            } else {
-                                None
-                            }
-                        })
-                        .collect())));
+                for row in result.by_ref() {
+                    on_reply(Reply::Row(Row::from_driver(row?)));
                 }
-                each(if has_rows { Reply::EndOfRows } else { ok });
+                on_reply(last_reply);
             }
             Ok(())
         });
@@ -135,68 +143,94 @@ impl Link {
         result
     }
 
+    /// Sends statements whose replies are of no interest.
     pub fn run(&mut self, sql: &str) -> Result<(), DbError> {
         self.execute(sql.as_bytes(), None, drop)
     }
 
-    /// The rows of each statement that gives any kind of result set.
+    /// The rows of each statement that gives a result set.
     pub fn query_all(&mut self, sql: &str) -> Result<Vec<Vec<Row>>, DbError> {
-        let (mut sets, mut rows) = (Vec::new(), Vec::new());
+        let mut result_sets = Vec::new();
+        let mut rows = Vec::new();
         self.execute(sql.as_bytes(), None, |reply| match reply {
             Reply::Row(row) => rows.push(row),
-            Reply::EndOfRows => sets.push(std::mem::take(&mut rows)),
+            Reply::EndOfRows => result_sets.push(std::mem::take(&mut rows)),
             Reply::Ok { .. } => {}
         })?;
-        Ok(sets)
+        Ok(result_sets)
     }
 
+    /// The rows of the last result set.
     pub fn query(&mut self, sql: &str) -> Result<Vec<Row>, DbError> {
         Ok(self.query_all(sql)?.pop().unwrap_or_default())
     }
 
-    /// The first row of the last result, or a row of NULLs.
+    /// The first row of the last result set, or a row of NULLs.
     pub fn query_row(&mut self, sql: &str) -> Result<Row, DbError> {
         Ok(self.query(sql)?.into_iter().next().unwrap_or_default())
     }
 
     /// Makes the session new again: no transaction, lock, variable or temporary table.
-    pub fn reset(&mut self) -> Result<(), DbError> {
+    pub(super) fn reset(&mut self) -> Result<(), DbError> {
         self.session = Session::default();
-        self.call(0, Conn::reset)
+        self.request(0, Conn::reset)
     }
 
-    fn call(
+    /// Makes one call to the driver, which sends `bytes`, where the watchdog and the monitor can see it.
+    fn request(
         &mut self,
         bytes: usize,
         call: impl FnOnce(&mut Conn) -> mysql::Result<()>,
     ) -> Result<(), DbError> {
-        if self.lines.closed.load(Ordering::SeqCst) && self.line.state().seat.is_some() {
-            self.line.cut("stopped");
+        if self.watchdog.has_stopped_pooled() && self.handle.is_pooled() {
+            self.handle.cancel(CancelReason::Stopped);
         }
-        self.line.state().wait = Some(Wait {
-            since: Instant::now(),
-            bytes,
-        });
-        let result = if self.is_broken() {
-            Err(mysql::Error::server_disconnected())
-        } else {
-            call(&mut self.conn)
+        if let Some(reason) = self.handle.cancel_reason() {
+            return Err(DbError::Network(reason.to_string()));
+        }
+
+        self.handle.begin_request(bytes);
+        let result = call(&mut self.driver);
+        self.handle.end_request();
+        let Err(driver_error) = result else {
+            return Ok(());
         };
-        self.line.state().wait = None;
-        result.map_err(|error| {
-            let cut = self.line.state().cut;
-            let error =
-                cut.map_or_else(|| DbError::from(error), |why| DbError::Network(why.into()));
-            if error.code().is_none() || error.class() == ErrorClass::Unknown {
-                self.line.cut("the connection was lost");
-            }
-            error
-        })
+
+        // After a cancellation the driver knows only that its socket has closed.
+        let error = match self.handle.cancel_reason() {
+            Some(reason) => DbError::Network(reason.to_string()),
+            None => DbError::from(driver_error),
+        };
+        // Without a definite answer, nobody knows what state the protocol and the session are in.
+        if error.code().is_none() || error.class() == ErrorClass::Unknown {
+            self.handle.cancel(CancelReason::ConnectionLost);
+        }
+        Err(error)
     }
 }
 
-impl Drop for Link {
+impl Drop for Connection {
     fn drop(&mut self) {
-        self.line.release();
+        self.handle.forget_socket();
     }
+}
+
+/// Answers the server's requests for a local file. The name that the server asks for is ignored: it gets the
+/// statement's own file, once, or nothing.
+fn upload_handler(
+    offered: Arc<Mutex<Option<Upload>>>,
+    handle: Arc<CancelHandle>,
+) -> LocalInfileHandler {
+    LocalInfileHandler::new(move |_name, output| {
+        let upload = lock(&offered).take();
+        let result = match upload {
+            Some(upload) => upload(output),
+            None => Err(io::Error::other("the server asked for a file unbidden")),
+        };
+        if result.is_err() {
+            // Any other way out would let the server take half a file for a whole one.
+            handle.cancel(CancelReason::UploadFailed);
+        }
+        result
+    })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::codes;
 use crate::error::{Exit, Problem, ServerError};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,52 +14,116 @@ pub enum DbError {
     Setup(String),
 }
 
+/// What an error says about the statement that met it, and so about trying it again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorClass {
+    /// Another attempt would fail in the same way.
     Permanent,
     /// Nothing was applied, and it may work next time.
     Conflict,
-    /// It may or may not have been applied, and the session may still be at it.
+    /// It may or may not have been applied, and the session may still be running it.
     Unknown,
     /// The server takes no more connections.
     Full,
 }
 
+/// The server rolled the statement back, or never began it.
+const CONFLICTS: &[u16] = &[
+    codes::LOCK_DEADLOCK,
+    codes::LOCK_WAIT_TIMEOUT,
+    codes::TABLE_DEF_CHANGED,
+    codes::UNKNOWN_COM_ERROR,
+    codes::TRANSACTION_ROLLBACK_DURING_COMMIT_MYSQL,
+    codes::WRITE_CONFLICT_IN_TIDB,
+    codes::WRITE_CONFLICT_TIDB,
+    codes::TXN_RETRYABLE_TIDB,
+    codes::INFO_SCHEMA_EXPIRED_TIDB,
+    codes::INFO_SCHEMA_CHANGED_TIDB,
+    codes::PD_SERVER_TIMEOUT_TIDB,
+    codes::TIKV_SERVER_BUSY_TIDB,
+    codes::RESOLVE_LOCK_TIMEOUT_TIDB,
+];
+
+/// The statement or its session was cut short at a point that the error does not tell.
+const INTERRUPTIONS: &[u16] = &[
+    codes::SERVER_SHUTDOWN,
+    codes::NET_READ_ERROR,
+    codes::NET_READ_INTERRUPTED,
+    codes::NET_ERROR_ON_WRITE,
+    codes::NET_WRITE_INTERRUPTED,
+    codes::NEW_ABORTING_CONNECTION,
+    codes::QUERY_INTERRUPTED,
+    codes::CONNECTION_KILLED_MARIADB,
+    codes::SESSION_WAS_KILLED_MYSQL,
+    codes::CLIENT_INTERACTION_TIMEOUT_MYSQL,
+    codes::TIKV_SERVER_TIMEOUT_TIDB,
+    codes::REGION_UNAVAILABLE_TIDB,
+];
+
+const TOO_MANY_CONNECTIONS: &[u16] = &[
+    codes::CON_COUNT_ERROR,
+    codes::CANT_CREATE_THREAD,
+    codes::TOO_MANY_USER_CONNECTIONS,
+];
+
+const DENIED_LOGINS: &[u16] = &[
+    codes::DBACCESS_DENIED_ERROR,
+    codes::ACCESS_DENIED_ERROR,
+    codes::HOST_NOT_PRIVILEGED,
+    codes::ACCESS_DENIED_NO_PASSWORD_ERROR,
+];
+
 impl DbError {
+    /// The error's number, if it came from the server.
     pub fn code(&self) -> Option<u16> {
         match self {
             DbError::Server(error) => Some(error.code),
-            _ => None,
+            DbError::Network(_) | DbError::Setup(_) => None,
         }
     }
 
-    pub fn class(&self) -> ErrorClass {
-        let DbError::Server(ServerError { code, message }) = self else {
-            return if matches!(self, DbError::Network(_)) {
-                ErrorClass::Unknown
-            } else {
-                ErrorClass::Permanent
-            };
-        };
-        match code {
-            // Deadlock, lock timeout, a changed definition, Galera not ready; then TiDB's.
-            1213 | 1205 | 1412 | 1047 | 3101 | 8005 | 9007 | 8022 | 8027 | 8028 | 9001 | 9003
-            | 9004 => ErrorClass::Conflict,
-            1105 if message.contains("Information schema is") => ErrorClass::Conflict,
-            // Shutdown, network errors seen by the server, KILL, idle timeout; TiKV timeouts.
-            1053 | 1158..=1161 | 1184 | 1317 | 1927 | 3169 | 4031 | 9002 | 9005 => {
-                ErrorClass::Unknown
-            }
-            1040 | 1135 | 1203 => ErrorClass::Full,
-            1226 if message.contains("max_user_connections") => ErrorClass::Full,
-            _ => ErrorClass::Permanent,
-        }
+    /// Whether the server answered with this one of the [`codes`].
+    pub fn is(&self, code: u16) -> bool {
+        self.code() == Some(code)
+    }
+
+    /// Whether the server answered with any of these [`codes`].
+    pub fn is_any(&self, codes: &[u16]) -> bool {
+        self.code().is_some_and(|code| codes.contains(&code))
+    }
+
+    /// Whether the server answered with a permanent error. The connection is still usable after one.
+    pub fn is_refusal(&self) -> bool {
+        self.code().is_some() && self.class() == ErrorClass::Permanent
     }
 
     pub fn is_denied_login(&self) -> bool {
-        matches!(self.code(), Some(1044 | 1045 | 1130 | 1698))
+        self.is_any(DENIED_LOGINS)
     }
 
+    pub fn class(&self) -> ErrorClass {
+        let message = match self {
+            DbError::Server(error) => &error.message,
+            DbError::Network(_) => return ErrorClass::Unknown,
+            DbError::Setup(_) => return ErrorClass::Permanent,
+        };
+        let is_stale_tidb_schema =
+            self.is(codes::UNKNOWN_ERROR) && message.contains("Information schema is");
+        // The same number also reports the hourly limits, which closing a connection does not lift.
+        let is_account_full =
+            self.is(codes::USER_LIMIT_REACHED) && message.contains("max_user_connections");
+        if self.is_any(CONFLICTS) || is_stale_tidb_schema {
+            ErrorClass::Conflict
+        } else if self.is_any(INTERRUPTIONS) {
+            ErrorClass::Unknown
+        } else if self.is_any(TOO_MANY_CONNECTIONS) || is_account_full {
+            ErrorClass::Full
+        } else {
+            ErrorClass::Permanent
+        }
+    }
+
+    /// The report for the user. `what` says what failed, as in "could not lock the target".
     pub fn into_problem(self, exit: Exit, what: impl fmt::Display) -> Problem {
         match self {
             DbError::Server(error) => Problem {
@@ -69,6 +134,16 @@ impl DbError {
                 Problem::new(exit, format!("{what}: {cause}"))
             }
         }
+    }
+}
+
+/// Turns a refusal into `None`, for a statement that not every server or account can run. Galera and old
+/// TiDB have no named locks, for example.
+pub fn unless_refused<T>(result: Result<T, DbError>) -> Result<Option<T>, DbError> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(error) if error.is_refusal() => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
@@ -88,16 +163,6 @@ impl From<mysql::Error> for DbError {
             UnexpectedPacket,
         };
         use mysql::Error::{CodecError, DriverError, IoError, MySqlError, TlsError};
-        // The driver's own wording wraps each cause in the name of a Rust type.
-        let inner = |error: &dyn fmt::Display| {
-            let text = error.to_string();
-            let text = text
-                .split_once("{ ")
-                .map_or(text.as_str(), |(_, rest)| rest.trim_end_matches(" }"));
-            text.trim_start_matches("IO error: `")
-                .trim_end_matches('\'')
-                .to_owned()
-        };
         match error {
             MySqlError(mysql::MySqlError { code, message, .. }) => {
                 DbError::Server(ServerError { code, message })
@@ -109,19 +174,36 @@ impl From<mysql::Error> for DbError {
                     .into(),
             ),
             DriverError(ConnectTimeout | CouldNotConnect(None) | PacketOutOfSync | UnexpectedPacket) => {
-                DbError::Network(inner(&error))
+                DbError::Network(cause_of(&error))
             }
-            IoError(_) | CodecError(_) => match inner(&error) {
-                cause if cause.contains("certificate") || cause.contains("received fatal alert") => {
-                    DbError::Setup(format!("TLS failed: {cause}"))
-                }
-                cause if cause.contains("too large") => {
-                    DbError::Setup("the statement is larger than max_allowed_packet".into())
-                }
-                cause => DbError::Network(format!("the connection was lost ({cause})")),
-            },
-            other => DbError::Setup(inner(&other)),
+            IoError(_) | CodecError(_) => transport_error(&cause_of(&error)),
+            other => DbError::Setup(cause_of(&other)),
         }
+    }
+}
+
+/// The driver's message without the name of the Rust type that it wraps each cause in.
+fn cause_of(error: &mysql::Error) -> String {
+    let message = error.to_string();
+    let cause = match message.split_once("{ ") {
+        Some((_, inner)) => inner.trim_end_matches(" }"),
+        None => &message,
+    };
+    cause
+        .trim_start_matches("IO error: `")
+        .trim_end_matches('\'')
+        .to_owned()
+}
+
+/// The driver reports a failed TLS handshake and an oversized packet just as it does a lost connection.
+/// Only the last is worth a retry, and only the message tells them apart.
+fn transport_error(cause: &str) -> DbError {
+    if cause.contains("certificate") || cause.contains("received fatal alert") {
+        DbError::Setup(format!("TLS failed: {cause}"))
+    } else if cause.contains("too large") {
+        DbError::Setup("the statement is larger than max_allowed_packet".into())
+    } else {
+        DbError::Network(format!("the connection was lost ({cause})"))
     }
 }
 
@@ -158,5 +240,19 @@ mod tests {
             ErrorClass::Permanent
         );
         assert_eq!(class(1062, ""), ErrorClass::Permanent);
+    }
+
+    #[test]
+    fn only_a_permanent_answer_from_the_server_is_a_refusal() {
+        let answer = |code| {
+            DbError::Server(ServerError {
+                code,
+                message: String::new(),
+            })
+        };
+        assert!(answer(codes::PARSE_ERROR).is_refusal());
+        assert!(!answer(codes::LOCK_DEADLOCK).is_refusal());
+        assert!(!answer(codes::QUERY_INTERRUPTED).is_refusal());
+        assert!(!DbError::Setup("TLS failed".into()).is_refusal());
     }
 }

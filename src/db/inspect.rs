@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::connection::{Link, Row};
-use super::error::DbError;
-use super::pool::supported;
+use super::connection::{Connection, Row};
+use super::error::{DbError, unless_refused};
 use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::names::{NameHash, ObjectKind, quote_text};
 use crate::target::{Constraint, Existing, Profile, SAVED_GLOBALS, Survey};
@@ -15,7 +14,7 @@ const VARIABLES: &str = "sql_mode autocommit foreign_key_checks sql_log_bin defa
     tidb_enable_fast_create_table allow_auto_random_explicit_insert";
 
 /// The server's profile, and how many more connections it has room for.
-pub fn profile(link: &mut Link) -> Result<(Profile, Option<usize>), DbError> {
+pub fn profile(link: &mut Connection) -> Result<(Profile, Option<usize>), DbError> {
     let names: Vec<String> = VARIABLES
         .split(' ')
         .chain(SAVED_GLOBALS)
@@ -46,7 +45,7 @@ pub fn profile(link: &mut Link) -> Result<(Profile, Option<usize>), DbError> {
 
 /// `information_schema` is quick only when asked for one database by name, above all on MariaDB and TiDB.
 fn per_database(
-    link: &mut Link,
+    link: &mut Connection,
     databases: &[&str],
     queries: &[&str],
 ) -> Result<Vec<Vec<Row>>, DbError> {
@@ -66,7 +65,11 @@ fn per_database(
     Ok(all)
 }
 
-pub fn survey(link: &mut Link, databases: &[&str], profile: &Profile) -> Result<Survey, DbError> {
+pub fn survey(
+    link: &mut Connection,
+    databases: &[&str],
+    profile: &Profile,
+) -> Result<Survey, DbError> {
     let mut queries = vec![
         "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME=?",
         "SELECT TABLE_TYPE,TABLE_SCHEMA,TABLE_NAME,ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA=?",
@@ -87,7 +90,7 @@ pub fn survey(link: &mut Link, databases: &[&str], profile: &Profile) -> Result<
     let events = [
         "SELECT 'event',EVENT_SCHEMA,EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA=?",
     ];
-    let events = supported(per_database(
+    let events = unless_refused(per_database(
         link,
         &names.iter().map(String::as_str).collect::<Vec<_>>(),
         &events,
@@ -141,7 +144,7 @@ pub struct Index {
 
 /// The indexes of every table, by database and table.
 pub fn indexes(
-    link: &mut Link,
+    link: &mut Connection,
     databases: &[&str],
 ) -> Result<HashMap<(String, String), Vec<Index>>, DbError> {
     let query = "SELECT TABLE_SCHEMA,TABLE_NAME,INDEX_NAME,NON_UNIQUE,COLUMN_NAME FROM information_schema.STATISTICS \
@@ -166,7 +169,7 @@ pub fn indexes(
 }
 
 /// The names of the engines that the server has, in lower case.
-pub fn engines(link: &mut Link) -> Result<Vec<String>, DbError> {
+pub fn engines(link: &mut Connection) -> Result<Vec<String>, DbError> {
     let rows = link.query(
         "SELECT ENGINE FROM information_schema.ENGINES WHERE SUPPORT IN ('YES','DEFAULT')",
     )?;
@@ -174,20 +177,24 @@ pub fn engines(link: &mut Link) -> Result<Vec<String>, DbError> {
 }
 
 /// `None` if this account may not look.
-pub fn account_exists(link: &mut Link, user: &str, host: &str) -> Result<Option<bool>, DbError> {
+pub fn account_exists(
+    link: &mut Connection,
+    user: &str,
+    host: &str,
+) -> Result<Option<bool>, DbError> {
     let sql = format!(
         "SELECT COUNT(*) FROM mysql.user WHERE User={} AND Host={}",
         quote_text(user),
         quote_text(host)
     );
-    Ok(supported(link.query_row(&sql))?.map(|row| row.number(0) != Some(0)))
+    Ok(unless_refused(link.query_row(&sql))?.map(|row| row.number(0) != Some(0)))
 }
 
 /// Whether TiDB still has DDL queued for a database. A job outlives the session that sent it.
-pub fn has_queued_ddl(link: &mut Link, database: &str) -> Result<bool, DbError> {
+pub fn has_queued_ddl(link: &mut Connection, database: &str) -> Result<bool, DbError> {
     let sql = format!(
         "SELECT COUNT(*) FROM information_schema.DDL_JOBS WHERE DB_NAME={} AND STATE NOT IN ('synced','cancelled','rollback done')",
         quote_text(database)
     );
-    Ok(supported(link.query_row(&sql))?.is_some_and(|row| row.number(0) > Some(0)))
+    Ok(unless_refused(link.query_row(&sql))?.is_some_and(|row| row.number(0) > Some(0)))
 }

@@ -1,8 +1,14 @@
-//! Connect, pool, execute. The only importer of the driver and of r2d2.
+//! Connections to the target: opening, pooling, using and cancelling them. No other module imports the
+//! driver or r2d2.
 
+pub mod cancel;
+pub mod codes;
 pub mod connect;
 pub mod connection;
 pub mod error;
 pub mod inspect;
+pub mod kill;
+pub mod locks;
+pub mod mutex;
 pub mod pool;
-pub mod watch;
+pub mod watchdog;

@@ -1,8 +1,5 @@
-//! The r2d2 pool of working connections. They open on demand and in parallel, and are never pinged.
-//!
-//! Each holds a named lock on the server, its seat. When a connection breaks, its session may live on and
-//! still be working. The seat tells which session that is, and when it has gone; a connection id would not,
-//! since a restarted server hands the same ids out again.
+//! The r2d2 pool of connections that tasks run on. They open on demand and in parallel, and are never
+//! pinged. Each holds a [`SessionLock`].
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -11,253 +8,249 @@ use std::time::Duration;
 
 use scheduled_thread_pool::ScheduledThreadPool;
 
+use super::cancel::CancelReason;
 use super::connect::Connector;
-use super::connection::Link;
-use super::error::{DbError, ErrorClass};
-use super::watch::lock;
+use super::connection::{Connection, Reply};
+use super::error::DbError;
+use super::kill;
+use super::locks::{SessionLock, SessionLocks};
+use super::mutex::lock;
 
-/// The most working connections. There are twice as many seats, for those that have not gone yet.
-pub const WIDEST: usize = 256;
+/// How long a new connection's first statements may take. After them it has no timeout.
+const SET_UP_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long a caller waits for a connection to open or to come free.
+const CHECKOUT_TIMEOUT: Duration = Duration::from_secs(120);
+/// The most connections that log in at the same time.
+const MAX_PARALLEL_LOGINS: usize = 64;
 
-/// The names of the locks that working connections hold.
-#[derive(Clone, Debug)]
-pub struct Seats {
-    pub prefix: String,
-    /// TiDB cannot say which session holds a lock.
-    pub can_kill: bool,
-}
-
-impl Seats {
-    fn names(&self) -> impl Iterator<Item = String> {
-        (0..2 * WIDEST).map(|seat| format!("{}:{seat}", self.prefix))
-    }
-
-    /// Ends the sessions in any of these seats, and waits until they have rolled back.
-    pub fn evict(&self, seats: &[String], link: &mut Link) -> Result<(), DbError> {
-        let asked: Vec<String> = seats
-            .iter()
-            .map(|seat| format!("IS_USED_LOCK('{seat}')"))
-            .collect();
-        let Some(holders) = supported(link.query_row(&format!("SELECT {}", asked.join(","))))?
-        else {
-            return Ok(());
-        };
-        let taken: Vec<_> = (0..)
-            .zip(seats)
-            .filter_map(|(column, seat)| Some((seat, holders.number(column)?)))
-            .collect();
-        for (_, session) in taken.iter().filter(|_| self.can_kill) {
-            supported(link.run(&format!("KILL {session}")))?;
-        }
-        for (seat, _) in taken {
-            if link
-                .query_row(&format!(
-                    "SELECT GET_LOCK('{seat}',2), RELEASE_LOCK('{seat}')"
-                ))?
-                .number(0)
-                != Some(1)
-            {
-                return Err(DbError::Network(
-                    "an earlier session of this restore is still at work on the server".into(),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    pub fn evict_all(&self, link: &mut Link) -> Result<(), DbError> {
-        if self.can_kill {
-            self.evict(&self.names().collect::<Vec<_>>(), link)
-        } else {
-            Ok(())
-        }
-    }
-}
-
-/// `None` if the server refuses the statement for good: Galera and old TiDB have no named locks.
-pub fn supported<T>(result: Result<T, DbError>) -> Result<Option<T>, DbError> {
-    match result {
-        Err(error) if error.code().is_some() && error.class() == ErrorClass::Permanent => Ok(None),
-        other => other.map(Some),
-    }
-}
-
+/// What the pool, its manager and its connections all need.
 struct Shared {
     connector: Arc<Connector>,
     /// The assignments that every session starts with.
     settings: String,
-    free_seats: Mutex<VecDeque<String>>,
+    /// A lock that is handed back goes to the end, which gives its last session time to go.
+    free_locks: Mutex<VecDeque<SessionLock>>,
 }
 
-pub struct Seated {
-    pub link: Link,
-    /// Nothing but the set-up has run on it.
-    pub is_fresh: bool,
+pub struct PooledConnection {
+    pub connection: Connection,
+    is_fresh: bool,
     shared: Arc<Shared>,
 }
 
-impl Seated {
+impl PooledConnection {
+    fn open(shared: &Arc<Shared>) -> Result<PooledConnection, DbError> {
+        let connection = shared.connector.open()?;
+        let session_lock = lock(&shared.free_locks).pop_front();
+        if let Some(session_lock) = session_lock {
+            connection.handle().set_session_lock(session_lock);
+        }
+        let mut pooled = PooledConnection {
+            connection,
+            is_fresh: false,
+            shared: shared.clone(),
+        };
+        pooled.connection.set_timeout(Some(SET_UP_TIMEOUT));
+        pooled.set_up()?;
+        pooled.connection.set_timeout(None);
+        Ok(pooled)
+    }
+
+    /// Sends the pool's settings and takes the session lock, in one round trip.
     fn set_up(&mut self) -> Result<(), DbError> {
-        let Some(seat) = self.link.line().state().seat.clone() else {
+        let Some(session_lock) = self.connection.handle().session_lock() else {
             return Ok(());
         };
         let sql = format!(
-            "SET NAMES utf8mb4,{};SELECT GET_LOCK('{seat}',0)",
+            "SET NAMES utf8mb4,{};SELECT GET_LOCK({session_lock},0)",
             self.shared.settings
         );
-        let mut replies = Vec::new();
-        let result = self
-            .link
-            .execute(sql.as_bytes(), None, |reply| replies.push(reply));
-        if replies.is_empty() || supported(result.clone())?.is_some() {
-            result?;
+        let mut settings_accepted = false;
+        let mut lock_is_taken = false;
+        let result = self.connection.execute(sql.as_bytes(), None, |reply| {
+            settings_accepted = true;
+            if let Reply::Row(row) = reply {
+                lock_is_taken |= row.number(0) == Some(0);
+            }
+        });
+        if let Err(error) = result {
+            let lacks_named_locks = settings_accepted && error.is_refusal();
+            if !lacks_named_locks {
+                return Err(error);
+            }
         }
-        if replies.iter().any(
-            |reply| matches!(reply, super::connection::Reply::Row(row) if row.number(0) == Some(0)),
-        ) {
-            return Err(DbError::Network(
-                "an earlier session of this restore is still at work on the server".into(),
-            ));
+        if lock_is_taken {
+            return Err(kill::earlier_session_still_running());
         }
         self.is_fresh = true;
         Ok(())
     }
 
-    pub fn renew(&mut self) -> Result<(), DbError> {
-        self.link
-            .reset()
-            .and_then(|()| self.set_up())
-            .inspect_err(|_| self.link.line().cut("the connection was lost"))
+    /// Whether the session is as it was set up: [`PooledConnection::mark_used`] has not been called since it
+    /// was opened or reset.
+    pub fn is_fresh(&self) -> bool {
+        self.is_fresh
     }
 
-    /// Gives up a broken connection. Its seat stays taken until `Pool::free` says that its session has gone.
-    pub fn abandon(&mut self) -> Option<String> {
-        self.link.line().cut("the connection was lost");
-        self.link.line().state().seat.take()
+    pub fn mark_used(&mut self) {
+        self.is_fresh = false;
+    }
+
+    /// Rolls back, and makes the session as it was when it opened. If that fails, the connection is broken.
+    pub fn reset(&mut self) -> Result<(), DbError> {
+        let result = self.connection.reset().and_then(|()| self.set_up());
+        if result.is_err() {
+            self.connection
+                .handle()
+                .cancel(CancelReason::ConnectionLost);
+        }
+        result
+    }
+
+    /// Gives up a connection whose session may still be working. Its lock is not used again until the caller
+    /// has passed it to [`Pool::end_abandoned_sessions`].
+    pub fn abandon(&mut self) -> Option<SessionLock> {
+        let handle = self.connection.handle();
+        handle.cancel(CancelReason::ConnectionLost);
+        handle.take_session_lock()
     }
 }
 
-impl Drop for Seated {
+impl Drop for PooledConnection {
     fn drop(&mut self) {
-        let seat = self.link.line().state().seat.take();
-        lock(&self.shared.free_seats).extend(seat);
+        if let Some(session_lock) = self.connection.handle().take_session_lock() {
+            lock(&self.shared.free_locks).push_back(session_lock);
+        }
     }
 }
 
 struct Manager(Arc<Shared>);
 
-/// r2d2 would retry a failed login for half a minute and then give a string. So a failure is pooled like
+/// r2d2 would retry a failed login until its timeout and then give a string. So a failure is pooled like
 /// a connection: the worker that takes it gets the error at once, with its type.
 impl r2d2::ManageConnection for Manager {
-    type Connection = Result<Seated, DbError>;
+    type Connection = Result<PooledConnection, DbError>;
     type Error = Infallible;
 
     fn connect(&self) -> Result<Self::Connection, Infallible> {
-        Ok(self.0.connector.open().and_then(|link| {
-            link.line().state().seat = lock(&self.0.free_seats).pop_front();
-            link.set_patience(Some(Duration::from_secs(30)));
-            let mut seated = Seated {
-                link,
-                is_fresh: false,
-                shared: self.0.clone(),
-            };
-            seated.set_up()?;
-            seated.link.set_patience(None);
-            Ok(seated)
-        }))
+        Ok(PooledConnection::open(&self.0))
     }
 
     fn is_valid(&self, _: &mut Self::Connection) -> Result<(), Infallible> {
         Ok(())
     }
 
-    fn has_broken(&self, pooled: &mut Self::Connection) -> bool {
-        pooled
-            .as_ref()
-            .map_or(true, |seated| seated.link.is_broken())
+    fn has_broken(&self, entry: &mut Self::Connection) -> bool {
+        match entry {
+            Ok(pooled) => pooled.connection.is_broken(),
+            Err(_) => true,
+        }
     }
 }
 
 pub struct Pool {
     pool: r2d2::Pool<Manager>,
     shared: Arc<Shared>,
-    pub seats: Seats,
+    session_locks: SessionLocks,
 }
 
 impl Pool {
-    pub fn new(connector: Arc<Connector>, size: usize, settings: String, seats: Seats) -> Pool {
+    /// Opens no connection yet. `settings` is a list of assignments for `SET`, and must not be empty.
+    pub fn new(
+        connector: Arc<Connector>,
+        size: usize,
+        settings: String,
+        session_locks: SessionLocks,
+    ) -> Pool {
         let shared = Arc::new(Shared {
             connector,
             settings,
-            free_seats: Mutex::new(seats.names().collect()),
+            free_locks: Mutex::new(session_locks.all().into()),
         });
+        let login_threads = ScheduledThreadPool::new(size.min(MAX_PARALLEL_LOGINS));
         let pool = r2d2::Pool::builder()
             .max_size(size as u32)
             .min_idle(Some(0))
             .test_on_check_out(false)
             .idle_timeout(None)
             .max_lifetime(None)
-            .connection_timeout(Duration::from_secs(120))
-            .thread_pool(Arc::new(ScheduledThreadPool::new(size.min(64))))
+            .connection_timeout(CHECKOUT_TIMEOUT)
+            .thread_pool(Arc::new(login_threads))
             .build_unchecked(Manager(shared.clone()));
         Pool {
             pool,
             shared,
-            seats,
+            session_locks,
         }
     }
 
+    /// The most connections that it opens.
     pub fn size(&self) -> usize {
         self.pool.max_size() as usize
     }
 
-    /// Lends a connection to `work`.
-    pub fn with<T>(&self, work: impl FnOnce(&mut Seated) -> T) -> Result<T, DbError> {
-        let mut pooled = self
+    pub fn session_locks(&self) -> &SessionLocks {
+        &self.session_locks
+    }
+
+    /// Lends a connection to `work`. An error means that none could be had, and that `work` has not run.
+    pub fn with<T>(&self, work: impl FnOnce(&mut PooledConnection) -> T) -> Result<T, DbError> {
+        let mut entry = self
             .pool
             .get()
             .map_err(|error| DbError::Network(error.to_string()))?;
-        pooled.as_mut().map(work).map_err(|error| error.clone())
+        match &mut *entry {
+            Ok(pooled) => Ok(work(pooled)),
+            Err(error) => Err(error.clone()),
+        }
     }
 
     /// Sees that `count` connections beside the caller's are open, as far as the server has room.
     pub fn fill(&self, count: usize) {
         std::thread::scope(|scope| {
-            let open = |_| {
-                std::thread::Builder::new()
-                    .spawn_scoped(scope, || self.pool.get())
-                    .ok()
-            };
-            let opening: Vec<_> = (0..count.min(self.size() - 1)).filter_map(open).collect();
+            let mut threads = Vec::new();
+            for _ in 0..count.min(self.size() - 1) {
+                if let Ok(thread) =
+                    std::thread::Builder::new().spawn_scoped(scope, || self.pool.get())
+                {
+                    threads.push(thread);
+                }
+            }
             // All are held until the last is there, or one would be counted twice.
-            drop(
-                opening
-                    .into_iter()
-                    .map(|thread| thread.join())
-                    .collect::<Vec<_>>(),
-            );
+            let checked_out: Vec<_> = threads.into_iter().map(|thread| thread.join()).collect();
+            drop(checked_out);
         });
     }
 
     /// Closes the connections that nobody is using.
     pub fn close_idle(&self) {
-        while let Some(mut pooled) = self.pool.try_get() {
-            *pooled = Err(DbError::Network("closed".into()));
+        while let Some(mut entry) = self.pool.try_get() {
+            // r2d2 discards an entry that comes back broken.
+            *entry = Err(DbError::Network("closed".into()));
         }
     }
 
-    /// How many connections are open and sound.
-    pub fn live(&self) -> usize {
-        self.shared
-            .connector
-            .lines
-            .working()
+    /// How many pooled connections are open and not broken.
+    pub fn live_connections(&self) -> usize {
+        let handles = self.shared.connector.watchdog().pooled_handles();
+        handles
             .iter()
-            .filter(|line| line.state().cut.is_none())
+            .filter(|handle| !handle.is_cancelled())
             .count()
     }
 
-    pub fn free(&self, seat: String) {
-        lock(&self.shared.free_seats).push_back(seat);
+    /// Ends the sessions of abandoned connections, and moves their locks from `abandoned` back to the pool.
+    /// After an error `abandoned` is unchanged, and the sessions may still be working.
+    pub fn end_abandoned_sessions(
+        &self,
+        connection: &mut Connection,
+        abandoned: &mut Vec<SessionLock>,
+    ) -> Result<(), DbError> {
+        if abandoned.is_empty() {
+            return Ok(());
+        }
+        kill::end_sessions(connection, &self.session_locks, abandoned)?;
+        lock(&self.shared.free_locks).extend(abandoned.drain(..));
+        Ok(())
     }
 }

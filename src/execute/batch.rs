@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::context::Context;
-use crate::db::connection::{Link, Reply, Row, Upload};
+use crate::db::connection::{Connection, Reply, Row, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
 use crate::input::store::Position;
@@ -59,7 +59,7 @@ pub struct Tally {
 
 pub struct Batch<'a> {
     context: &'a Context<'a>,
-    pub link: &'a mut Link,
+    pub link: &'a mut Connection,
     sql: Vec<u8>,
     parts: Vec<(Origin, Results)>,
     limit: usize,
@@ -70,7 +70,7 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(context: &'a Context<'a>, link: &'a mut Link, ops: usize) -> Self {
+    pub fn new(context: &'a Context<'a>, link: &'a mut Connection, ops: usize) -> Self {
         let limit = LARGEST.min(context.control.profile.max_packet().saturating_sub(64));
         let tallies = vec![Tally::default(); ops];
         Batch {

@@ -1,45 +1,102 @@
-//! `--ddl-concurrency auto`: finds the width by trying others. Pure: time comes in as numbers.
-//!
-//! With every connection busy, throughput is width over latency. At first the width doubles for as long as
-//! that grows, judged on a few tasks, because a restore of 300 tables is over in a few rounds. After that it
-//! tries half and double now and then, on longer windows and ever more rarely.
+//! `--ddl-concurrency auto`: finds the width, the number of tasks in flight, by trying others.
+//! It is pure: times come in as durations since the start of the run.
 
 use std::time::Duration;
 
-const START: usize = 16;
-/// Probing does not go below this; conflicts can.
-const NARROWEST: usize = 4;
-/// Until new connections are open, the others have the server to themselves and seem quick.
+const INITIAL_WIDTH: usize = 16;
+/// Probing does not go below this width. Conflicts can.
+const NARROWEST_PROBE: usize = 4;
+
+/// Tasks that end this early in a window are not counted. Until new connections are open, the others have
+/// the server to themselves and seem quick.
 const WARM_UP: Duration = Duration::from_millis(50);
+/// While ramping up, a window lasts at least this long, and has a sample for every few connections.
 const RAMP_WINDOW: Duration = Duration::from_millis(100);
+const RAMP_CONNECTIONS_PER_SAMPLE: usize = 4;
+const RAMP_MIN_SAMPLES: usize = 8;
+/// After that, a window lasts at least this long, and has several samples for each connection.
 const STEADY_WINDOW: Duration = Duration::from_millis(400);
+const STEADY_SAMPLES_PER_CONNECTION: usize = 3;
+/// The most windows between two probes.
+const LONGEST_HOLD: u32 = 32;
+
+/// A step of the ramp must multiply throughput by this. Its short windows are too noisy to trust less.
+const RAMP_MIN_GAIN: f64 = 1.35;
+/// If each connection keeps this share of its throughput, latency has hardly grown and the server is far
+/// from busy. The ramp then takes two steps at once.
+const UNSATURATED_SHARE: f64 = 0.8;
+/// A wider probe is kept if it multiplies throughput by this, since more connections have to earn their cost.
+const WIDER_MIN_GAIN: f64 = 1.1;
+/// A narrower probe is kept if it retains this share of the throughput.
+const NARROWER_MIN_SHARE: f64 = 0.98;
+
+/// The width halves when a window has this many conflicts, and also one for every so many samples.
+const MIN_CONFLICTS: usize = 3;
+const SAMPLES_PER_CONFLICT: usize = 8;
+
+/// Keeps a division by a measured time finite.
+const SHORTEST_SECONDS: f64 = 1e-9;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Measurement {
+    width: usize,
+    /// Tasks per second.
+    throughput: f64,
+}
+
+impl Measurement {
+    /// From `samples` tasks that took `busy` in all, with `width` in flight.
+    fn new(width: usize, samples: usize, busy: Duration) -> Measurement {
+        let throughput = (width * samples) as f64 / busy.as_secs_f64().max(SHORTEST_SECONDS);
+        Measurement { width, throughput }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Phase {
-    /// Doubling; with the last width and its throughput.
-    Ramp(Option<(usize, f64)>),
-    /// Staying for this many more windows.
-    Hold(u32),
-    /// Trying another width against this one and its throughput.
-    Probe(usize, f64),
+    /// Doubling for as long as it pays.
+    Ramp { previous: Option<Measurement> },
+    /// Staying at one width.
+    Hold { windows_left: u32 },
+    /// Trying another width for one window.
+    Probe { baseline: Measurement },
 }
 
+/// What has been seen since the width or the phase last changed.
+#[derive(Debug, Default)]
+struct Window {
+    opened: Duration,
+    samples: usize,
+    /// The sum of the samples' latencies.
+    busy: Duration,
+    conflicts: usize,
+}
+
+/// The controller. It climbs towards the width with the highest throughput, one window of samples at a time.
+///
+/// With every connection busy, throughput is the width divided by the mean latency, so a few finished tasks
+/// are enough to estimate it. That matters, because a restore of 300 tables is over in a few rounds.
+///
+/// 1. Ramp: the width doubles after each short window, until a step gains too little and is taken back.
+/// 2. Hold: the width stays for some longer windows.
+/// 3. Probe: one window runs at half or double the width. If that does better it is kept, and the next probe
+///    soon goes further the same way. If not, the next goes the other way, after a hold twice as long.
+///
+/// In any phase, frequent conflicts halve the width at once.
 #[derive(Debug)]
 pub struct Width {
     current: usize,
     limit: usize,
     adapts: bool,
     phase: Phase,
-    /// How many windows the next hold lasts, and which way the next probe goes.
-    patience: u32,
+    window: Window,
+    /// How many windows the last hold after a setback lasted.
+    hold_windows: u32,
     probe_wider: bool,
-    opened: Duration,
-    samples: usize,
-    busy: Duration,
-    conflicts: usize,
 }
 
 impl Width {
+    /// A width that only [`Width::cap`] changes.
     pub fn fixed(width: usize) -> Width {
         Width {
             current: width,
@@ -48,122 +105,168 @@ impl Width {
         }
     }
 
+    /// A width that adapts, and never passes `limit`.
     pub fn auto(limit: usize) -> Width {
-        let (opened, busy) = Default::default();
-        let phase = Phase::Ramp(None);
         Width {
-            current: START.min(limit),
+            current: INITIAL_WIDTH.min(limit),
             limit,
             adapts: true,
-            phase,
-            patience: 1,
+            phase: Phase::Ramp { previous: None },
+            window: Window::default(),
+            hold_windows: 1,
             probe_wider: false,
-            opened,
-            samples: 0,
-            busy,
-            conflicts: 0,
         }
     }
 
+    /// How many tasks may be in flight now.
     pub fn current(&self) -> usize {
         self.current
     }
 
-    /// The width that has proved itself, leaving aside one that is only being tried.
+    /// The width that has proved itself, leaving aside one that is only being probed.
     pub fn chosen(&self) -> usize {
-        if let Phase::Probe(width, _) = self.phase {
-            width
-        } else {
-            self.current
+        match self.phase {
+            Phase::Probe { baseline } => baseline.width,
+            Phase::Ramp { .. } | Phase::Hold { .. } => self.current,
         }
     }
 
-    /// The server has room for no more than this.
+    /// Lowers the limit, because the server has room for no more connections than this.
     pub fn cap(&mut self, limit: usize) {
         self.limit = self.limit.min(limit.max(1));
         self.current = self.current.min(self.limit);
     }
 
-    /// A light task that started at `started` took `busy`, while others were waiting for room.
+    /// Records a light task that started at `started` and took `busy`. Call it only while other tasks are
+    /// waiting for room, since the estimate assumes that every connection is in use.
     pub fn finished(&mut self, started: Duration, busy: Duration, now: Duration) {
-        if !self.adapts || started < self.opened || now < self.opened + WARM_UP {
+        if !self.adapts || started < self.window.opened || now < self.window.opened + WARM_UP {
             return;
         }
-        self.samples += 1;
-        self.busy += busy;
-        let enough = match self.phase {
-            Phase::Ramp(_) => {
-                self.samples >= (self.current / 4).max(8) && now - self.opened >= RAMP_WINDOW
+        self.window.samples += 1;
+        self.window.busy += busy;
+        if !self.window_is_complete(now) {
+            return;
+        }
+
+        let measured = Measurement::new(self.current, self.window.samples, self.window.busy);
+        match self.phase {
+            Phase::Ramp { previous } => self.end_ramp_window(previous, measured, now),
+            Phase::Hold { windows_left } if windows_left > 1 => {
+                let windows_left = windows_left - 1;
+                self.open_window(self.current, Phase::Hold { windows_left }, now);
             }
-            _ => self.samples >= 3 * self.current && now - self.opened >= STEADY_WINDOW,
-        };
-        if enough {
-            let rate = (self.current * self.samples) as f64 / self.busy.as_secs_f64().max(1e-9);
-            self.judge(rate, now);
+            Phase::Hold { .. } => self.start_probe(measured, now),
+            Phase::Probe { baseline } => self.end_probe(baseline, measured, now),
         }
     }
 
-    /// One DDL statement took this long with nothing beside it.
+    /// Records that one DDL statement took `busy` with nothing beside it. That gives the first window of the
+    /// ramp something to be compared with.
     pub fn finished_alone(&mut self, busy: Duration, now: Duration) {
-        if self.adapts && self.phase == Phase::Ramp(None) {
-            self.change(
-                self.current,
-                Phase::Ramp(Some((1, 1.0 / busy.as_secs_f64().max(1e-9)))),
-                now,
-            );
+        if self.adapts && self.phase == (Phase::Ramp { previous: None }) {
+            let previous = Some(Measurement::new(1, 1, busy));
+            self.open_window(self.current, Phase::Ramp { previous }, now);
         }
     }
 
+    /// Records that a task that started at `started` met a deadlock or another conflict.
     pub fn conflicted(&mut self, started: Duration, now: Duration) {
-        self.conflicts += usize::from(started >= self.opened);
-        if self.adapts && self.conflicts >= 3.max(self.samples / 8) {
+        if started >= self.window.opened {
+            self.window.conflicts += 1;
+        }
+        let too_many = MIN_CONFLICTS.max(self.window.samples / SAMPLES_PER_CONFLICT);
+        if self.adapts && self.window.conflicts >= too_many {
             self.probe_wider = true;
             self.hold((self.current / 2).max(1), now);
         }
     }
 
-    fn judge(&mut self, rate: f64, now: Duration) {
-        let (current, wider) = (self.current, (self.current * 2).min(self.limit));
-        match self.phase {
-            Phase::Ramp(Some((before @ 2.., was))) if rate < was * 1.35 => self.hold(before, now),
-            Phase::Ramp(_) if wider == current => self.hold(current, now),
-            // Latency has hardly grown, so the server is far from busy.
-            Phase::Ramp(Some((before, was)))
-                if rate / current as f64 >= 0.8 * was / before as f64 =>
-            {
-                self.change(wider * 2, Phase::Ramp(Some((current, rate))), now);
-            }
-            Phase::Ramp(_) => self.change(wider, Phase::Ramp(Some((current, rate))), now),
-            Phase::Hold(left @ 2..) => self.change(current, Phase::Hold(left - 1), now),
-            Phase::Hold(_) => {
-                let narrower = (current / 2).max(NARROWEST.min(current));
-                self.probe_wider = (self.probe_wider || narrower == current) && wider != current;
-                self.change(
-                    if self.probe_wider { wider } else { narrower },
-                    Phase::Probe(current, rate),
-                    now,
-                );
-            }
-            Phase::Probe(before, was)
-                if before != current && rate >= was * if current > before { 1.1 } else { 0.98 } =>
-            {
-                self.change(current, Phase::Hold(1), now);
-            }
-            Phase::Probe(before, _) => {
-                self.probe_wider = !self.probe_wider;
-                self.hold(before, now);
-            }
+    fn window_is_complete(&self, now: Duration) -> bool {
+        let length = now - self.window.opened;
+        let samples = self.window.samples;
+        if let Phase::Ramp { .. } = self.phase {
+            let wanted = (self.current / RAMP_CONNECTIONS_PER_SAMPLE).max(RAMP_MIN_SAMPLES);
+            samples >= wanted && length >= RAMP_WINDOW
+        } else {
+            samples >= STEADY_SAMPLES_PER_CONNECTION * self.current && length >= STEADY_WINDOW
         }
     }
 
-    fn hold(&mut self, width: usize, now: Duration) {
-        self.patience = (self.patience * 2).min(32);
-        self.change(width, Phase::Hold(self.patience), now);
+    fn doubled(&self) -> usize {
+        (self.current * 2).min(self.limit)
     }
 
-    fn change(&mut self, width: usize, phase: Phase, now: Duration) {
-        (self.current, self.phase, self.opened) = (width.min(self.limit), phase, now);
-        (self.samples, self.busy, self.conflicts) = (0, Duration::ZERO, 0);
+    fn end_ramp_window(
+        &mut self,
+        previous: Option<Measurement>,
+        measured: Measurement,
+        now: Duration,
+    ) {
+        // One statement that ran alone is too little evidence to go back to a width of 1.
+        if let Some(previous) = previous
+            && previous.width > 1
+            && measured.throughput < previous.throughput * RAMP_MIN_GAIN
+        {
+            self.hold(previous.width, now);
+            return;
+        }
+        let mut next = self.doubled();
+        if next == self.current {
+            self.hold(self.current, now);
+            return;
+        }
+        if let Some(previous) = previous
+            && measured.throughput / measured.width as f64
+                >= UNSATURATED_SHARE * previous.throughput / previous.width as f64
+        {
+            next *= 2;
+        }
+        let previous = Some(measured);
+        self.open_window(next, Phase::Ramp { previous }, now);
+    }
+
+    fn start_probe(&mut self, baseline: Measurement, now: Duration) {
+        let wider = self.doubled();
+        let narrower = (self.current / 2).max(NARROWEST_PROBE.min(self.current));
+        if wider == self.current {
+            self.probe_wider = false;
+        } else if narrower == self.current {
+            self.probe_wider = true;
+        }
+        let width = if self.probe_wider { wider } else { narrower };
+        self.open_window(width, Phase::Probe { baseline }, now);
+    }
+
+    fn end_probe(&mut self, baseline: Measurement, measured: Measurement, now: Duration) {
+        let required = if measured.width > baseline.width {
+            WIDER_MIN_GAIN
+        } else {
+            NARROWER_MIN_SHARE
+        };
+        if measured.width != baseline.width && measured.throughput >= baseline.throughput * required
+        {
+            self.open_window(measured.width, Phase::Hold { windows_left: 1 }, now);
+        } else {
+            self.probe_wider = !self.probe_wider;
+            self.hold(baseline.width, now);
+        }
+    }
+
+    /// Settles on `width` for twice as long as the last time.
+    fn hold(&mut self, width: usize, now: Duration) {
+        self.hold_windows = (self.hold_windows * 2).min(LONGEST_HOLD);
+        let windows_left = self.hold_windows;
+        self.open_window(width, Phase::Hold { windows_left }, now);
+    }
+
+    fn open_window(&mut self, width: usize, phase: Phase, now: Duration) {
+        self.current = width.min(self.limit);
+        self.phase = phase;
+        self.window = Window {
+            opened: now,
+            ..Window::default()
+        };
     }
 }
 
@@ -186,8 +289,11 @@ mod tests {
     }
 
     fn simulate(server: Server, tasks: usize, mut width: Width) -> (u64, Width) {
-        let (mut now, mut owner_free, mut left) = (0, 0u64, tasks);
-        let (mut flying, mut rng) = (BinaryHeap::new(), fastrand::Rng::with_seed(7));
+        let mut now = 0;
+        let mut owner_free = 0u64;
+        let mut left = tasks;
+        let mut flying = BinaryHeap::new();
+        let mut rng = fastrand::Rng::with_seed(7);
         loop {
             while left > 0 && flying.len() < width.current() {
                 let hold = server.hold + server.thrash * flying.len() as u64;
@@ -255,10 +361,8 @@ mod tests {
         ] {
             let fixed = [1, 2, 4, 8, 16, 32, 64, 128]
                 .map(|width| simulate(server, 5000, Width::fixed(width)).0);
-            let (best, (auto, _)) = (
-                *fixed.iter().min().unwrap(),
-                simulate(server, 5000, Width::auto(128)),
-            );
+            let best = *fixed.iter().min().unwrap();
+            let (auto, _) = simulate(server, 5000, Width::auto(128));
             assert!(
                 auto as f64 <= best as f64 * 1.15,
                 "{server:?}: {auto} against {fixed:?}"

@@ -1,150 +1,175 @@
-//! The one connection beside the pool. It asks about the target, and holds the locks that keep a second
-//! restore out. Named locks end with their session, so a dead run leaves none behind.
+//! The control connection: the one connection beside the pool. It asks about the target, and holds the
+//! locks that keep a second restore out.
+//!
+//! If it breaks, the locks go with it. So whenever it connects again, it takes them again, and checks in the
+//! journal that no other restore has used the target in between.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use xxhash_rust::xxh3::xxh3_64;
-
 use super::journal::Journal;
-use super::retry::{Patience, backoff};
+use super::login::login_problem;
+use super::retry::{RetryBudget, backoff};
+use super::target_locks::{LockHolder, LockOutcome, TargetLocks, not_one_cluster};
 use crate::db::connect::Connector;
-use crate::db::connection::Link;
+use crate::db::connection::Connection;
 use crate::db::error::{DbError, ErrorClass};
-use crate::db::inspect;
-use crate::db::pool::{Seats, supported};
-use crate::db::watch::lock;
+use crate::db::locks::SessionLocks;
+use crate::db::mutex::lock;
+use crate::db::watchdog::Watchdog;
+use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
-use crate::options::{Options, SslMode};
+use crate::options::Options;
+use crate::sql::dialect::Dialect;
 use crate::target::Profile;
 
-/// How long an answer may take.
+const SHORT_TIMEOUT_MIN: Duration = Duration::from_secs(3);
+const SHORT_TIMEOUT_MAX: Duration = Duration::from_secs(60);
+const LONG_TIMEOUT_MIN: Duration = Duration::from_secs(600);
+/// Run ids fit a signed 64-bit integer.
+const RUN_ID_LIMIT: u64 = 1 << 63;
+
+/// How long an answer on the control connection may take.
 #[derive(Clone, Copy)]
-pub enum Pace {
-    Quick,
-    /// Going through the catalog, or counting rows.
-    Slow,
+pub enum Timeout {
+    /// For statements that a healthy server answers at once.
+    Short,
+    /// For going through the catalog, or counting rows.
+    Long,
 }
 
-struct Claim {
-    /// Each database with the name of its lock.
-    databases: Vec<(String, String)>,
-    seats: Seats,
+impl Timeout {
+    fn duration(self, options: &Options) -> Duration {
+        match self {
+            // Half of the retry budget leaves time for another attempt.
+            Timeout::Short => (options.retry_for / 2).clamp(SHORT_TIMEOUT_MIN, SHORT_TIMEOUT_MAX),
+            Timeout::Long => options.retry_for.max(LONG_TIMEOUT_MIN),
+        }
+    }
 }
 
 pub struct Control<'a> {
     options: &'a Options,
     pub connector: Arc<Connector>,
     pub profile: Profile,
-    /// How many more connections the server had room for.
-    pub room: Option<usize>,
+    /// How many more connections the server had room for at the start, if it has a limit.
+    pub spare_connections: Option<usize>,
     /// Tells this run from any other, in lock names and in the journal.
-    pub run: u64,
-    link: Mutex<Option<Link>>,
-    claim: OnceLock<Claim>,
-    /// Once it exists. Its newest run must be this one.
-    pub journal: Mutex<Option<Journal>>,
-    /// Another restore has taken the target while this one was cut off.
-    pub ousted: OnceLock<Problem>,
-    /// The account may have one connection only, so the working connection holds the locks.
-    pub solo: AtomicBool,
-    /// It had to connect again, so the server may have crashed.
-    pub reconnected: AtomicBool,
+    pub run_id: u64,
+    connection: Mutex<Option<Connection>>,
+    target_locks: OnceLock<TargetLocks>,
+    journal: Mutex<Option<Journal>>,
+    taken_over: OnceLock<Problem>,
+    solo: AtomicBool,
+    reconnected: AtomicBool,
 }
 
 impl<'a> Control<'a> {
+    /// Logs in and reads the server's settings. The first login is not retried, since a failure there most
+    /// likely means a wrong address or password.
     pub fn connect(options: &'a Options) -> Result<Self> {
         let connector = Arc::new(Connector::new(&options.connection, &options.stop));
-        let mut link = connector
+        let mut connection = connector
             .open()
-            .map_err(|error| refused_login(error, options, &connector))?;
+            .map_err(|error| login_problem(error, options, &connector.target()))?;
+        connection.set_timeout(Some(Timeout::Short.duration(options)));
+        let first_attempt = inspect::profile(&mut connection);
+
         let mut control = Control {
             options,
             connector,
-            profile: Profile::offline(crate::sql::dialect::Dialect::MYSQL),
-            room: None,
-            run: fastrand::u64(..1 << 63),
-            link: Mutex::new(None),
-            claim: OnceLock::new(),
+            // Reading the real one may take retries, and they need a `Control`.
+            profile: Profile::offline(Dialect::MYSQL),
+            spare_connections: None,
+            run_id: fastrand::u64(..RUN_ID_LIMIT),
+            connection: Mutex::new(Some(connection)),
+            target_locks: OnceLock::new(),
             journal: Mutex::new(None),
-            ousted: OnceLock::new(),
+            taken_over: OnceLock::new(),
             solo: AtomicBool::new(false),
             reconnected: AtomicBool::new(false),
         };
-        link.set_patience(Some(control.patience(Pace::Quick)));
-        let first = inspect::profile(&mut link);
-        *lock(&control.link) = Some(link);
-        (control.profile, control.room) = first.or_else(|_| {
-            control.patiently("read the server's settings", Pace::Quick, inspect::profile)
-        })?;
-        log::debug!(
-            "the target is {} at {}",
-            control.profile.dialect,
-            control.connector.target()
-        );
-        if control.connector.hosts() > 1 && !control.profile.is_tidb() {
-            return Err(several_hosts(format!(
-                "the target is {}",
-                control.profile.dialect
-            )));
+        let (profile, spare_connections) = match first_attempt {
+            Ok(answer) => answer,
+            Err(_) => control.with_retries(
+                "read the server's settings",
+                Timeout::Short,
+                inspect::profile,
+            )?,
+        };
+        control.profile = profile;
+        control.spare_connections = spare_connections;
+
+        let dialect = &control.profile.dialect;
+        log::debug!("the target is {dialect} at {}", control.connector.target());
+        if control.connector.hosts().len() > 1 && !control.profile.is_tidb() {
+            return Err(not_one_cluster(&format!("the target is {dialect}")));
         }
         Ok(control)
     }
 
-    pub fn patience(&self, pace: Pace) -> Duration {
-        match pace {
-            Pace::Quick => {
-                (self.options.retry_for / 2).clamp(Duration::from_secs(3), Duration::from_secs(60))
-            }
-            Pace::Slow => self.options.retry_for.max(Duration::from_secs(600)),
-        }
+    pub fn watchdog(&self) -> &Watchdog {
+        self.connector.watchdog()
     }
 
-    /// One attempt, which connects and takes the locks again first if it has to.
-    pub fn with<T>(
+    /// Runs `work` once. If the connection has broken, it first connects and takes the locks again.
+    pub fn try_once<T>(
         &self,
-        pace: Pace,
-        work: impl FnOnce(&mut Link) -> Result<T, DbError>,
+        timeout: Timeout,
+        work: impl FnOnce(&mut Connection) -> Result<T, DbError>,
     ) -> Result<T, DbError> {
-        let mut held = lock(&self.link);
-        let link = match held.take().filter(|link| !link.is_broken()) {
-            Some(link) => link,
-            None => {
-                self.reconnected.store(true, Ordering::Relaxed);
-                let mut link = self.connector.open()?;
-                link.set_patience(Some(self.patience(Pace::Quick)));
-                link.run("SET NAMES utf8mb4")?;
-                self.hold(&mut link)?;
-                link
-            }
+        let mut slot = lock(&self.connection);
+        // A broken connection is closed before the next one opens.
+        slot.take_if(|connection| connection.is_broken());
+        let connection = match &mut *slot {
+            Some(connection) => connection,
+            None => slot.insert(self.reconnect()?),
         };
-        link.set_patience(Some(self.patience(pace)));
-        work(held.insert(link))
+        connection.set_timeout(Some(timeout.duration(self.options)));
+        work(connection)
     }
 
-    /// Tries until it works, or fails for good, or `--retry-for` has passed.
-    pub fn patiently<T>(
+    fn reconnect(&self) -> Result<Connection, DbError> {
+        self.reconnected.store(true, Ordering::Relaxed);
+        let mut connection = self.connector.open()?;
+        connection.set_timeout(Some(Timeout::Short.duration(self.options)));
+        connection.run("SET NAMES utf8mb4")?;
+        self.take_locks(&mut connection)?;
+        Ok(connection)
+    }
+
+    /// Succeeds only if the connection is alive, and so holds the locks.
+    pub fn ping(&self) -> Result<(), DbError> {
+        self.try_once(Timeout::Short, |connection| connection.run("DO 0"))
+    }
+
+    /// Runs `work` until it succeeds, or fails for good, or `--retry-for` has passed. It must be safe to
+    /// repeat. `what` follows "could not" in messages.
+    pub fn with_retries<T>(
         &self,
         what: &str,
-        pace: Pace,
-        mut work: impl FnMut(&mut Link) -> Result<T, DbError>,
+        timeout: Timeout,
+        mut work: impl FnMut(&mut Connection) -> Result<T, DbError>,
     ) -> Result<T> {
-        let mut patience = Patience::new(self.options.retry_for);
-        for attempt in 0.. {
+        let mut budget = RetryBudget::new(self.options.retry_for);
+        let mut attempt: u32 = 0;
+        loop {
             let started = Instant::now();
-            let error = match self.with(pace, &mut work) {
+            let error = match self.try_once(timeout, &mut work) {
                 Ok(value) => return Ok(value),
                 Err(error) => error,
             };
-            if let Some(problem) = self.ousted.get() {
+            if let Some(problem) = self.taken_over() {
                 return Err(problem.clone());
-            } else if let Some(exit) = self.options.stop.requested() {
+            }
+            if let Some(exit) = self.options.stop.requested() {
                 return Err(Problem::new(
                     exit,
                     format!("stopped while trying to {what}"),
                 ));
-            } else if error.class() == ErrorClass::Permanent || !patience.allows_retry(started) {
+            }
+            if error.class() == ErrorClass::Permanent || !budget.allows_retry(started) {
                 let exit = if error.code().is_none() || error.is_denied_login() {
                     Exit::NoConnection
                 } else {
@@ -152,222 +177,114 @@ impl<'a> Control<'a> {
                 };
                 return Err(error.into_problem(exit, format!("could not {what}")));
             }
-            log::log!(
-                if attempt == 0 {
-                    log::Level::Warn
-                } else {
-                    log::Level::Debug
-                },
-                "could not {what}: {error}; trying again"
-            );
+
+            let level = if attempt == 0 {
+                log::Level::Warn
+            } else {
+                log::Level::Debug
+            };
+            log::log!(level, "could not {what}: {error}; trying again");
             std::thread::sleep(backoff(attempt));
+            attempt = attempt.saturating_add(1);
         }
-        Err(Problem::failed(format!("could not {what}")))
     }
 
+    /// Fails if a signal has asked the command to stop.
     pub fn check_stop(&self) -> Result<()> {
-        self.options.stop.requested().map_or(Ok(()), |exit| {
-            Err(Problem::new(exit, "stopped by a signal"))
-        })
+        match self.options.stop.requested() {
+            Some(exit) => Err(Problem::new(exit, "stopped by a signal")),
+            None => Ok(()),
+        }
     }
 
-    /// Takes the databases for this run, and ends whatever a dead run has left working on them.
-    pub fn claim(&self, databases: &[&str]) -> Result<Seats> {
-        let hash = |name: &str| {
-            xxh3_64(
-                if self.profile.folds_case() {
-                    name.to_lowercase()
-                } else {
-                    name.into()
-                }
-                .as_bytes(),
-            )
-        };
-        let prefix = format!(
-            "restow:{:016x}",
-            databases.first().map_or(self.run, |name| hash(name))
-        );
-        let seats = Seats {
-            prefix,
-            can_kill: !self.profile.is_tidb(),
-        };
-        let databases = databases
-            .iter()
-            .map(|&name| (name.into(), format!("restow:{:016x}", hash(name))))
-            .collect();
-        self.claim.get_or_init(|| Claim {
-            databases,
-            seats: seats.clone(),
-        });
-        self.patiently("lock the target", Pace::Quick, |link| {
-            self.hold(link).and_then(|()| seats.evict_all(link))
+    /// Locks the databases for this run, and ends whatever a dead run has left working on them. It gives the
+    /// locks for the pool's connections. A run calls it once.
+    pub fn lock_target(&self, databases: &[&str]) -> Result<SessionLocks> {
+        let locks = self
+            .target_locks
+            .get_or_init(|| TargetLocks::new(databases, self.run_id, &self.profile));
+        self.with_retries("lock the target", Timeout::Short, |connection| {
+            self.take_locks(connection)?;
+            kill::end_all_sessions(connection, locks.session_locks())
         })?;
-        self.check_hosts()?;
-        Ok(seats)
+        locks.check_hosts(&self.connector, Timeout::Short.duration(self.options))?;
+        Ok(locks.session_locks().clone())
     }
 
-    fn run_lock(&self) -> String {
-        format!("restow:run:{}", self.run)
-    }
-
-    /// Takes the locks on `link`, and checks that no other run has been here since they were last held.
-    pub fn hold(&self, link: &mut Link) -> Result<(), DbError> {
-        let Some(claim) = self.claim.get() else {
+    /// Takes the target's locks on `connection`, and checks that no other run has been here since they were
+    /// last held. Before [`Control::lock_target`] there are none, and it does nothing.
+    pub fn take_locks(&self, connection: &mut Connection) -> Result<(), DbError> {
+        let Some(locks) = self.target_locks.get() else {
             return Ok(());
         };
-        let locks = claim
-            .databases
-            .iter()
-            .map(|(_, name)| name.clone())
-            .chain([self.run_lock()]);
-        let asked: String = locks
-            .map(|name| format!(";SELECT GET_LOCK('{name}',0), IS_USED_LOCK('{name}')"))
-            .collect();
-        // If this host vanishes, the server ends the session, and the locks with it. The sentinel keeps it alive.
-        let idle = if self.solo.load(Ordering::Relaxed) {
-            "DO 0"
+        let holder = if self.is_solo() {
+            LockHolder::PooledConnection
         } else {
-            "SET wait_timeout=60"
+            LockHolder::ControlConnection
         };
-        let started = Instant::now();
-        while let Some(answers) = supported(link.query_all(&format!("{idle}{asked}")))? {
-            let Some(taken) = answers
-                .iter()
-                .flatten()
-                .position(|row| row.number(0) != Some(1))
-            else {
-                return self.check_journal(link);
-            };
-            if answers
-                .iter()
-                .flatten()
-                .last()
-                .is_some_and(|row| row.number(0) != Some(1))
-            {
-                // It is this run's own earlier session.
-                claim.seats.evict(&[self.run_lock()], link)?;
-            } else if started.elapsed() < Duration::from_millis(500) {
-                // A run that was killed a moment ago is still being noticed.
-                std::thread::sleep(Duration::from_millis(50));
-            } else {
-                let session = answers
-                    .iter()
-                    .flatten()
-                    .nth(taken)
-                    .and_then(|row| row.number(1))
-                    .unwrap_or(0);
-                let sql = format!(
-                    "SELECT USER,HOST FROM information_schema.PROCESSLIST WHERE ID={session}"
-                );
-                let row = supported(link.query_row(&sql))?.filter(|row| row.bytes(0).is_some());
-                let who = row.map_or("another account".into(), |row| {
-                    format!("{}@{}", row.text(0), row.text(1))
-                });
-                let database = claim.databases.get(taken).map_or("", |(name, _)| name);
-                return self.oust(format!(
-                    "another restore holds the database {database}: connection {session}, of {who}"
-                ));
-            }
+        if let LockOutcome::HeldByAnother(message) = locks.take(connection, holder)? {
+            return Err(self.record_takeover(message));
         }
-        log::warn!(
-            "this server has no named locks, so a second restore into the same databases would not be noticed"
-        );
-        self.check_journal(link)
-    }
-
-    fn check_journal(&self, link: &mut Link) -> Result<(), DbError> {
-        let journal = lock(&self.journal).clone();
-        match journal
-            .map(|journal| journal.newest_run(link))
-            .transpose()?
+        if let Some(journal) = self.journal()
+            && journal.newest_run(connection)? != Some(self.run_id)
         {
-            Some(newest) if newest != Some(self.run) => {
-                self.oust("another restore has used the target while this one was cut off".into())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    fn oust(&self, message: String) -> Result<(), DbError> {
-        self.ousted.get_or_init(|| {
-            Problem::new(Exit::Busy, &message).hint("wait for it to end, or stop it")
-        });
-        Err(DbError::Setup(message))
-    }
-
-    /// Every host that answers must be a node of the cluster on which this run holds its lock.
-    fn check_hosts(&self) -> Result<()> {
-        for host in (0..self.connector.hosts()).filter(|_| self.connector.hosts() > 1) {
-            let name = &self.options.connection.hosts[host].0;
-            let asked = self.connector.open_host(host).and_then(|mut link| {
-                link.set_patience(Some(self.patience(Pace::Quick)));
-                let is_tidb = inspect::profile(&mut link)?.0.is_tidb();
-                let held = supported(
-                    link.query_row(&format!("SELECT IS_USED_LOCK('{}')", self.run_lock())),
-                )?;
-                Ok(is_tidb && held.is_none_or(|row| row.number(0).is_some()))
-            });
-            match asked {
-                Ok(true) => {}
-                Ok(false) => {
-                    return Err(several_hosts(format!(
-                        "{name} is not in the same TiDB cluster"
-                    )));
-                }
-                Err(error) => {
-                    log::warn!("{name} does not answer ({error}); going on with the other hosts")
-                }
-            }
+            let message = "another restore has used the target while this one was cut off";
+            return Err(self.record_takeover(message.into()));
         }
         Ok(())
     }
 
-    /// Gives this connection up, so that a worker can have the account's only one.
-    pub fn go_solo(&self) {
-        self.solo.store(true, Ordering::Relaxed);
-        *lock(&self.link) = None;
+    /// Gives the permanent error that ends the attempt at hand.
+    fn record_takeover(&self, message: String) -> DbError {
+        self.taken_over.get_or_init(|| {
+            Problem::new(Exit::Busy, &message).hint("wait for it to end, or stop it")
+        });
+        DbError::Setup(message)
     }
-}
 
-fn several_hosts(cause: String) -> Problem {
-    Problem::new(
-        Exit::Usage,
-        format!("several hosts are only for the nodes of one TiDB cluster, and {cause}"),
-    )
-    .hint("give one host; separate servers would each get part of the data")
-}
+    /// The problem to report if another restore has the target. This run must then write nothing more.
+    pub fn taken_over(&self) -> Option<&Problem> {
+        self.taken_over.get()
+    }
 
-fn refused_login(error: DbError, options: &Options, connector: &Connector) -> Problem {
-    let connection = &options.connection;
-    let hint = match &error {
-        _ if error.is_denied_login() && connection.password.is_none() => {
-            "give a password with -p, --password-file or an option file"
-        }
-        DbError::Setup(cause)
-            if cause.contains("certificate") && connection.ssl_mode >= SslMode::VerifyCa =>
-        {
-            "the certificate must be signed by --ssl-ca and name this host; --ssl-mode required encrypts without checking it"
-        }
-        DbError::Server(said) if said.code == 3159 => {
-            "the server demands TLS: use --ssl-mode required"
-        }
-        DbError::Network(_) => {
-            "check that the server runs there; -h, -P and -S choose another place"
-        }
-        _ => "",
-    };
-    let verb = if error.code().is_some() {
-        format!("log in as {} at", connection.user)
-    } else {
-        "connect to".into()
-    };
-    let problem = error.into_problem(
-        options.stop.requested().unwrap_or(Exit::NoConnection),
-        format!("cannot {verb} {}", connector.target()),
-    );
-    if hint.is_empty() {
-        problem
-    } else {
-        problem.hint(hint)
+    /// This run's journal, while it exists on the target.
+    pub fn journal(&self) -> Option<Journal> {
+        lock(&self.journal).clone()
+    }
+
+    /// The journal must already name this run as its newest.
+    pub fn set_journal(&self, journal: Journal) {
+        *lock(&self.journal) = Some(journal);
+    }
+
+    /// Call it before the journal is dropped, or a reconnection would take its absence for a takeover.
+    pub fn take_journal(&self) -> Option<Journal> {
+        lock(&self.journal).take()
+    }
+
+    /// Whether the control connection has been given up for a pooled one, which then has to take the locks.
+    pub fn is_solo(&self) -> bool {
+        self.solo.load(Ordering::Relaxed)
+    }
+
+    /// Closes the control connection, so that a worker can have the only one that the account is allowed.
+    pub fn enter_solo(&self) {
+        self.solo.store(true, Ordering::Relaxed);
+        *lock(&self.connection) = None;
+    }
+
+    /// Call it once the pool has closed its connection. The next request opens the control connection again.
+    pub fn leave_solo(&self) {
+        self.solo.store(false, Ordering::Relaxed);
+    }
+
+    /// Whether it has had to connect again, which may mean that the server has crashed.
+    pub fn has_reconnected(&self) -> bool {
+        self.reconnected.load(Ordering::Relaxed)
+    }
+
+    /// Makes [`Control::has_reconnected`] count from now.
+    pub fn forget_reconnections(&self) {
+        self.reconnected.store(false, Ordering::Relaxed);
     }
 }

@@ -15,10 +15,11 @@ use super::journal::Marks;
 use super::ledger::{End, Ledger};
 use super::monitor::LongWait;
 use super::recover::{CANNOT_REPLAY, Memory};
-use super::retry::{Patience, backoff};
+use super::retry::{RetryBudget, backoff};
 use super::schedule::{Limits, Schedule, State};
-use super::threads::with_crew;
+use super::threads::with_worker_threads;
 use super::worker::{self, Ending, Outcome};
+use crate::db::cancel::CancelReason;
 use crate::db::error::{DbError, ErrorClass};
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Reporter};
@@ -53,7 +54,7 @@ struct Coordinator<'a, 'r> {
     timers: BinaryHeap<Reverse<(Instant, TaskId)>>,
     /// Tasks that wait to be retried with nothing beside them.
     loners: usize,
-    patience: Patience,
+    patience: RetryBudget,
     began: Instant,
     /// No new work starts.
     stopping: bool,
@@ -86,7 +87,7 @@ pub fn run<'a>(
         attempts: HashMap::new(),
         timers: BinaryHeap::new(),
         loners: 0,
-        patience: Patience::new(context.options.retry_for),
+        patience: RetryBudget::new(context.options.retry_for),
         began: Instant::now(),
         stopping: false,
         signalled: None,
@@ -94,11 +95,11 @@ pub fn run<'a>(
         last_warning: None,
     };
     let work = |(task, memory, width)| worker::run(context, task, memory, width);
-    with_crew(threads, &work, |crew, outcomes| -> Result<()> {
+    with_worker_threads(threads, &work, |crew, outcomes| -> Result<()> {
         loop {
             coordinator.look_around();
             while let Some((task, memory)) = coordinator.start() {
-                crew.give(
+                crew.submit(
                     (task, memory, coordinator.width.current()),
                     coordinator.schedule.running(),
                 )?;
@@ -124,7 +125,7 @@ pub fn run<'a>(
 impl Coordinator<'_, '_> {
     /// Signals, timers, a lost lock, a silent server.
     fn look_around(&mut self) {
-        let (control, lines) = (self.context.control, &self.context.control.connector.lines);
+        let (control, lines) = (self.context.control, self.context.control.watchdog());
         if let Some(exit) = self
             .context
             .options
@@ -137,28 +138,21 @@ impl Coordinator<'_, '_> {
                 .problem(Problem::new(exit, "stopped by a signal"));
             self.reporter.summary.exit = exit;
         }
-        if let Some(problem) = control
-            .ousted
-            .get()
-            .filter(|_| !lines.closed.load(Ordering::SeqCst))
-        {
+        if let Some(problem) = control.taken_over().filter(|_| !lines.has_stopped_pooled()) {
             self.reporter.problem(problem.clone());
             self.stopping = true;
-            lines.close();
+            lines.stop_pooled();
         }
         if self.signalled.is_some_and(|at| at.elapsed() > GRACE) {
-            lines.close();
+            lines.stop_pooled();
         }
-        if let Some(since) = lines.take_silence() {
+        if let Some(since) = lines.take_silent_since() {
             log::warn!(
                 "the server has not answered for {} seconds",
                 since.elapsed().as_secs()
             );
-            self.patience.allows_retry(since);
-            lines
-                .working()
-                .iter()
-                .for_each(|line| line.cut("the server did not answer in time"));
+            self.patience.record_failure(since);
+            lines.cancel_pooled(CancelReason::TimedOut);
         }
         while let Some(&Reverse((_, task))) = self
             .timers
@@ -214,13 +208,16 @@ impl Coordinator<'_, '_> {
     fn notice(&mut self, wait: &LongWait) {
         let Some(attempts) = self
             .attempts
-            .get_mut(&wait.task)
+            .get_mut(&(wait.task as usize))
             .filter(|attempts| wait.waited >= attempts.next_notice)
         else {
             return;
         };
         attempts.next_notice = wait.waited + (wait.waited * 2).min(Duration::from_secs(300));
-        let what = hints::describe_task(self.context.input, &self.context.plan.tasks[wait.task]);
+        let what = hints::describe_task(
+            self.context.input,
+            &self.context.plan.tasks[wait.task as usize],
+        );
         let state = if wait.state.is_empty() {
             String::new()
         } else {
@@ -260,18 +257,12 @@ impl Coordinator<'_, '_> {
                         log::debug!("width {before} -> {}", self.width.current());
                     }
                 }
-                self.patience.progress();
+                self.patience.record_progress();
                 self.end(task, State::Done, End::Done(tallies.as_deref()));
             }
             // What a signal or another restore has cut short did not fail.
-            _ if self
-                .context
-                .control
-                .connector
-                .lines
-                .closed
-                .load(Ordering::SeqCst)
-                || self.context.control.ousted.get().is_some() =>
+            _ if self.context.control.watchdog().has_stopped_pooled()
+                || self.context.control.taken_over().is_some() =>
             {
                 self.schedule.end(task, State::Resting);
             }
@@ -287,7 +278,7 @@ impl Coordinator<'_, '_> {
     }
 
     fn no_connection(&mut self, task: TaskId, error: DbError) {
-        let (control, live) = (self.context.control, self.context.pool.live());
+        let (control, live) = (self.context.control, self.context.pool.live_connections());
         let refused =
             error.class() == ErrorClass::Full || (error.is_denied_login() && self.accounts_changed);
         let others_trying = self.schedule.running() > 1;
@@ -305,11 +296,11 @@ impl Coordinator<'_, '_> {
             self.rest(task, Duration::ZERO);
         } else if error.class() == ErrorClass::Full
             && self.attempts[&task].count >= 2
-            && !control.solo.load(Ordering::Relaxed)
+            && !control.is_solo()
         {
             log::warn!("the server allows only one connection ({error}); going on with that");
             self.width.cap(1);
-            control.go_solo();
+            control.enter_solo();
             self.rest(task, backoff(0));
         } else if error.class() == ErrorClass::Permanent
             || !self.patience.allows_retry(Instant::now())

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::db::connection::{Link, Row};
+use crate::db::connection::{Connection, Row};
 use crate::db::error::DbError;
 use crate::options::Selection;
 use crate::plan::graph::TaskId;
@@ -108,7 +108,7 @@ impl Journal {
         format!("{verb} INTO {} VALUES ('{kind}',{id},{note})", self.table())
     }
 
-    fn write(&self, link: &mut Link, sql: &str) -> Result<(), DbError> {
+    fn write(&self, link: &mut Connection, sql: &str) -> Result<(), DbError> {
         link.run(&format!(
             "SET autocommit=1{};{sql}",
             if self.unlogged { ",sql_log_bin=0" } else { "" }
@@ -119,7 +119,7 @@ impl Journal {
     /// account will be able to remove it.
     pub fn create(
         &self,
-        link: &mut Link,
+        link: &mut Connection,
         header: &Header,
         survey: &Survey,
         run: u64,
@@ -143,16 +143,16 @@ impl Journal {
         self.write(link, &format!("{sql}{run};{header};COMMIT"))
     }
 
-    pub fn remove(&self, link: &mut Link) -> Result<(), DbError> {
+    pub fn remove(&self, link: &mut Connection) -> Result<(), DbError> {
         self.write(link, &format!("DROP TABLE IF EXISTS {}", self.table()))
     }
 
     /// Makes this run the journal's newest.
-    pub fn adopt(&self, link: &mut Link, run: u64) -> Result<(), DbError> {
+    pub fn adopt(&self, link: &mut Connection, run: u64) -> Result<(), DbError> {
         self.write(link, &self.insert("REPLACE", "run", 0, &format!("'{run}'")))
     }
 
-    pub fn newest_run(&self, link: &mut Link) -> Result<Option<u64>, DbError> {
+    pub fn newest_run(&self, link: &mut Connection) -> Result<Option<u64>, DbError> {
         match link.query_row(&format!(
             "SELECT note FROM {} WHERE kind='run'",
             self.table()
@@ -162,7 +162,7 @@ impl Journal {
         }
     }
 
-    pub fn read(&self, link: &mut Link) -> Result<Contents, DbError> {
+    pub fn read(&self, link: &mut Connection) -> Result<Contents, DbError> {
         let rows = link.query(&format!(
             "SELECT kind,id,note FROM {} ORDER BY kind,id",
             self.table()
@@ -197,7 +197,7 @@ impl Journal {
     }
 
     /// The marks of one task, or of all.
-    pub fn marks(&self, link: &mut Link, task: Option<TaskId>) -> Result<Marks, DbError> {
+    pub fn marks(&self, link: &mut Connection, task: Option<TaskId>) -> Result<Marks, DbError> {
         let only = task
             .map(|task| format!(" AND id={task}"))
             .unwrap_or_default();

@@ -1,88 +1,138 @@
-//! Keeps the control connection alive, and looks after working connections that have waited long.
+//! Keeps the control connection alive, and looks after pooled connections that have waited long.
+//!
+//! Pooled connections have no timeout, because a statement may rightly take hours. So the monitor asks the
+//! server what such a session is doing. If it is doing nothing, the request or its answer has been lost.
 
 use std::collections::HashMap;
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-use super::control::{Control, Pace};
-use crate::db::pool::supported;
+use super::control::{Control, Timeout};
+use crate::db::cancel::{CancelHandle, CancelReason, PendingRequest};
+use crate::db::error::{DbError, unless_refused};
+use crate::db::locks::SessionLock;
 
-const BEAT: Duration = Duration::from_secs(1);
-/// From when on the server is asked about a wait.
-const LONG: Duration = Duration::from_secs(3);
-/// The slowest upload that is not taken for a lost request.
-const BYTES_PER_SECOND: usize = 50_000;
+const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// The server is asked about a request once it has waited this long.
+const LONG_WAIT: Duration = Duration::from_secs(3);
+/// A session looks idle until the whole request has arrived. A slower upload is taken for a lost request.
+const SLOWEST_UPLOAD_BYTES_PER_SECOND: usize = 50_000;
+/// A session must be seen idle this often, since its answer may just be on the way.
+const IDLE_SIGHTINGS_TO_CANCEL: u32 = 3;
 
-/// What the server said about a working connection's wait.
+/// A task that has waited long for the server.
 pub struct LongWait {
-    pub task: usize,
+    /// The tag of the task's connection.
+    pub task: u32,
     pub waited: Duration,
+    /// The session's state in the process list. It is empty if the server does not say.
     pub state: String,
 }
 
-/// Runs until `done` disconnects.
+/// What the process list shows for one session.
+#[derive(Default)]
+struct Activity {
+    is_idle: bool,
+    state: String,
+}
+
+/// How often a session has been seen idle during one request.
+struct IdleSightings {
+    request_since: Instant,
+    count: u32,
+}
+
+struct Monitor<'a> {
+    control: &'a Control<'a>,
+    idle_sightings: HashMap<SessionLock, IdleSightings>,
+}
+
+/// Runs until `done` disconnects. Each long wait goes to `report` at every check.
 pub fn watch(control: &Control, done: &Receiver<()>, report: impl Fn(LongWait)) {
-    // By seat: the wait that the server has been found idle in, and how often.
-    let mut idle: HashMap<String, (Instant, u32)> = HashMap::new();
-    while done.recv_timeout(BEAT) == Err(RecvTimeoutError::Timeout) {
-        if control.solo.load(Ordering::Relaxed)
-            || control.with(Pace::Quick, |link| link.run("DO 0")).is_err()
-        {
-            continue;
-        }
-        for line in control.connector.lines.working() {
-            let (wait, seat, task) = {
-                let state = line.state();
-                (state.wait.clone(), state.seat.clone(), state.task)
-            };
-            let (Some(wait), Some(seat)) = (wait.filter(|wait| wait.since.elapsed() > LONG), seat)
-            else {
-                continue;
-            };
-            let sql = format!(
-                "SELECT COMMAND,STATE FROM information_schema.PROCESSLIST WHERE ID=(SELECT IS_USED_LOCK('{seat}'))"
-            );
-            // Each of TiDB's nodes lists only its own sessions.
-            let asked = control.with(Pace::Quick, |link| {
-                if control.profile.is_tidb() {
-                    Ok(None)
-                } else {
-                    supported(link.query_row(&sql))
-                }
-            });
-            let Ok(session) = asked else { break };
-            let sent = wait.since.elapsed()
-                > LONG + Duration::from_secs((wait.bytes / BYTES_PER_SECOND) as u64);
-            if session
-                .as_ref()
-                .is_some_and(|session| session.text(0) == "Sleep")
-                && sent
-            {
-                let seen = idle.entry(seat).or_insert((wait.since, 0));
-                *seen = (
-                    wait.since,
-                    if seen.0 == wait.since { seen.1 + 1 } else { 1 },
-                );
-                if seen.1 >= 3
-                    && line
-                        .state()
-                        .wait
-                        .as_ref()
-                        .is_some_and(|now| now.since == wait.since)
-                {
-                    line.cut("the server has nothing to do, yet its answer has not come");
-                }
-            }
-            let state = session.map(|session| session.text(1)).unwrap_or_default();
-            task.into_iter().for_each(|task| {
-                report(LongWait {
-                    task,
-                    waited: wait.since.elapsed(),
-                    state: state.clone(),
-                })
-            });
+    let mut monitor = Monitor {
+        control,
+        idle_sightings: HashMap::new(),
+    };
+    while done.recv_timeout(CHECK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+        if !control.is_solo() {
+            // An error ends only this check. The next one connects again.
+            let _ = monitor.check(&report);
         }
     }
+}
+
+impl Monitor<'_> {
+    fn check(&mut self, report: &impl Fn(LongWait)) -> Result<(), DbError> {
+        self.control.ping()?;
+        for handle in self.control.watchdog().pooled_handles() {
+            let Some(request) = handle.pending_request() else {
+                continue;
+            };
+            if request.since.elapsed() <= LONG_WAIT {
+                continue;
+            }
+            let Some(session_lock) = handle.session_lock() else {
+                continue;
+            };
+            let task = handle.task();
+
+            let activity = self.activity_of(&session_lock)?;
+            if activity.is_idle && has_had_time_to_arrive(request) {
+                self.record_idle(&handle, session_lock, request);
+            }
+            if let Some(task) = task {
+                report(LongWait {
+                    task,
+                    waited: request.since.elapsed(),
+                    state: activity.state,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    fn activity_of(&self, session_lock: &SessionLock) -> Result<Activity, DbError> {
+        self.control.try_once(Timeout::Short, |connection| {
+            // Each of TiDB's nodes lists only its own sessions.
+            if self.control.profile.is_tidb() {
+                return Ok(Activity::default());
+            }
+            let sql = format!(
+                "SELECT COMMAND,STATE FROM information_schema.PROCESSLIST WHERE ID=(SELECT IS_USED_LOCK({session_lock}))"
+            );
+            let row = unless_refused(connection.query_row(&sql))?.unwrap_or_default();
+            Ok(Activity {
+                is_idle: row.text(0) == "Sleep",
+                state: row.text(1),
+            })
+        })
+    }
+
+    /// Counts one more sighting of an idle session, and cancels its connection if that makes enough.
+    fn record_idle(
+        &mut self,
+        handle: &CancelHandle,
+        session_lock: SessionLock,
+        request: PendingRequest,
+    ) {
+        let count = match self.idle_sightings.get(&session_lock) {
+            Some(earlier) if earlier.request_since == request.since => earlier.count + 1,
+            _ => 1,
+        };
+        let sightings = IdleSightings {
+            request_since: request.since,
+            count,
+        };
+        self.idle_sightings.insert(session_lock, sightings);
+        // The answer may have come while the server was being asked.
+        if count >= IDLE_SIGHTINGS_TO_CANCEL && handle.pending_request() == Some(request) {
+            handle.cancel(CancelReason::AnswerLost);
+        }
+    }
+}
+
+fn has_had_time_to_arrive(request: PendingRequest) -> bool {
+    let upload_seconds = request.bytes / SLOWEST_UPLOAD_BYTES_PER_SECOND;
+    request.since.elapsed() > LONG_WAIT + Duration::from_secs(upload_seconds as u64)
 }

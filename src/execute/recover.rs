@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::batch::{Fault, Origin};
 use super::worker::{Worker, own_session};
 use crate::db::connection::Row;
+use crate::db::locks::SessionLock;
 use crate::error::Problem;
 use crate::plan::objects::ObjectId;
 use crate::plan::step::{Body, StepKind};
@@ -22,7 +23,7 @@ pub struct Memory {
     /// An earlier run may have begun it.
     pub resumed: bool,
     /// The seats of sessions that may still be working on it.
-    pub zombies: Vec<String>,
+    pub zombies: Vec<SessionLock>,
     /// What the target looked like before its body began.
     pub witness: Option<String>,
     /// This attempt found that its body had been begun.

@@ -2,32 +2,47 @@
 
 use std::time::{Duration, Instant};
 
-/// Doubles from 25 ms to 2 s. The jitter keeps tasks that collided from colliding again.
+const FIRST_DELAY_MILLISECONDS: u64 = 25;
+const LONGEST_DELAY_MILLISECONDS: u64 = 2000;
+/// The longest delay has been reached by then, and more would in the end overflow.
+const MOST_DOUBLINGS: u32 = 7;
+
+/// How long to wait after the failure of an attempt, counted from 0. The delay doubles each time, and up to
+/// half of it is taken off at random, so that tasks that collided do not collide again.
 pub fn backoff(attempt: u32) -> Duration {
-    let ceiling = (25u64 << attempt.min(7)).min(2000);
+    let doubled = FIRST_DELAY_MILLISECONDS << attempt.min(MOST_DOUBLINGS);
+    let ceiling = doubled.min(LONGEST_DELAY_MILLISECONDS);
     Duration::from_millis(fastrand::u64(ceiling / 2..=ceiling))
 }
 
-/// Measures how long faults have gone on with no progress between them.
-pub struct Patience {
+/// Limits how long failures may go on with no progress between them. This is what `--retry-for` sets.
+pub struct RetryBudget {
     limit: Duration,
-    stuck_since: Option<Instant>,
+    failing_since: Option<Instant>,
 }
 
-impl Patience {
-    pub fn new(limit: Duration) -> Patience {
-        Patience {
+impl RetryBudget {
+    pub fn new(limit: Duration) -> RetryBudget {
+        RetryBudget {
             limit,
-            stuck_since: None,
+            failing_since: None,
         }
     }
 
-    pub fn progress(&mut self) {
-        self.stuck_since = None;
+    /// Something has succeeded, so the whole budget is available again.
+    pub fn record_progress(&mut self) {
+        self.failing_since = None;
     }
 
-    /// Notes a fault that began at `since`. Says whether to try again.
+    /// Starts the clock at `since`, unless an earlier failure has started it.
+    pub fn record_failure(&mut self, since: Instant) {
+        self.failing_since.get_or_insert(since);
+    }
+
+    /// Records a failure that began at `since`, and says whether there is time left to try again.
     pub fn allows_retry(&mut self, since: Instant) -> bool {
-        self.stuck_since.get_or_insert(since).elapsed() < self.limit
+        self.record_failure(since);
+        self.failing_since
+            .is_some_and(|first| first.elapsed() < self.limit)
     }
 }

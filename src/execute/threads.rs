@@ -1,76 +1,108 @@
-//! The rayon pool that tasks run on.
-//!
-//! An idle rayon thread spins over every other thread's queue before it sleeps, which in a pool of 128
-//! costs more than a small table does. So threads start only when they are needed, and each then takes its
-//! jobs from one channel.
+//! The rayon pools that work runs on. No other file imports rayon.
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
+use rayon::prelude::*;
 use rayon::{Scope, ThreadBuilder, ThreadPoolBuilder};
 
 use crate::error::{Problem, Result};
 
-pub struct Crew<'a, 'scope, Job, Outcome> {
+/// The threads that run a restore's tasks.
+///
+/// An idle rayon thread spins over every other thread's queue before it sleeps, which in a pool of 128
+/// costs more than a small table does. So threads start only when they are needed, and each then takes its
+/// jobs from one channel.
+pub struct WorkerThreads<'a, 'scope, Job, Outcome> {
     scope: &'a Scope<'scope>,
     work: &'scope (dyn Fn(Job) -> Outcome + Sync),
     unstarted: Vec<ThreadBuilder>,
     started: usize,
-    jobs: (Sender<Job>, Receiver<Job>),
-    finished: Sender<Outcome>,
+    job_sender: Sender<Job>,
+    job_receiver: Receiver<Job>,
+    outcome_sender: Sender<Outcome>,
 }
 
-/// Runs `lead` on this thread with a crew of up to `size`, and the channel on which their outcomes arrive.
-pub fn with_crew<'scope, Job: Send + 'scope, Outcome: Send + 'scope, T>(
+/// Runs `coordinate` on this thread. It gets up to `size` worker threads, which call `work` for each job,
+/// and the channel on which their outcomes arrive. Every job that it submits ends before this returns.
+pub fn with_worker_threads<'scope, Job: Send + 'scope, Outcome: Send + 'scope, T>(
     size: usize,
     work: &'scope (dyn Fn(Job) -> Outcome + Sync),
-    lead: impl FnOnce(&mut Crew<'_, 'scope, Job, Outcome>, &Receiver<Outcome>) -> T,
+    coordinate: impl FnOnce(&mut WorkerThreads<'_, 'scope, Job, Outcome>, &Receiver<Outcome>) -> T,
 ) -> Result<T> {
     let mut unstarted = Vec::new();
-    let builder = ThreadPoolBuilder::new()
+    let pool = ThreadPoolBuilder::new()
         .num_threads(size)
         .spawn_handler(|thread| {
             unstarted.push(thread);
             Ok(())
-        });
-    let pool = builder
+        })
         .build()
         .map_err(|error| Problem::failed(format!("cannot make a thread pool: {error}")))?;
-    let (finished, outcomes) = unbounded();
+    let (job_sender, job_receiver) = unbounded();
+    let (outcome_sender, outcomes) = unbounded();
     Ok(pool.in_place_scope(|scope| {
-        lead(
-            &mut Crew {
-                scope,
-                work,
-                unstarted,
-                started: 0,
-                jobs: unbounded(),
-                finished,
-            },
-            &outcomes,
-        )
+        // Dropping this closes the channel of jobs, which lets the threads and so the scope end.
+        let mut threads = WorkerThreads {
+            scope,
+            work,
+            unstarted,
+            started: 0,
+            job_sender,
+            job_receiver,
+            outcome_sender,
+        };
+        coordinate(&mut threads, &outcomes)
     }))
 }
 
-impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> Crew<'_, 'scope, Job, Outcome> {
+impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> WorkerThreads<'_, 'scope, Job, Outcome> {
     /// Hands out a job, which makes `in_flight` in all. If no more threads can start, it waits its turn.
-    pub fn give(&mut self, job: Job, in_flight: usize) -> Result<()> {
-        if let Some(thread) = self.unstarted.pop_if(|_| self.started < in_flight) {
-            match std::thread::Builder::new().spawn(|| thread.run()) {
-                Ok(_) => {
-                    let (work, jobs, finished) =
-                        (self.work, self.jobs.1.clone(), self.finished.clone());
-                    self.scope
-                        .spawn(move |_| jobs.iter().for_each(|job| drop(finished.send(work(job)))));
-                    self.started += 1;
-                }
-                Err(error) if self.started == 0 => {
-                    return Err(Problem::failed(format!("cannot start a thread: {error}")));
-                }
-                Err(_) => self.unstarted.clear(),
-            }
+    pub fn submit(&mut self, job: Job, in_flight: usize) -> Result<()> {
+        if self.started < in_flight {
+            self.start_thread()?;
         }
-        self.jobs
-            .0
+        self.job_sender
             .send(job)
             .map_err(|_| Problem::failed("the workers have gone"))
     }
+
+    /// Starts one more thread if it can. Failing to is an error only if there is no thread at all.
+    fn start_thread(&mut self) -> Result<()> {
+        let Some(thread) = self.unstarted.pop() else {
+            return Ok(());
+        };
+        if let Err(error) = std::thread::Builder::new().spawn(|| thread.run()) {
+            if self.started == 0 {
+                return Err(Problem::failed(format!("cannot start a thread: {error}")));
+            }
+            self.unstarted.clear();
+            return Ok(());
+        }
+        self.started += 1;
+
+        let work = self.work;
+        let jobs = self.job_receiver.clone();
+        let outcomes = self.outcome_sender.clone();
+        self.scope.spawn(move |_| {
+            for job in jobs {
+                // The receiver outlives the scope, so this cannot fail.
+                let _ = outcomes.send(work(job));
+            }
+        });
+        Ok(())
+    }
+}
+
+/// Calls `work` for each item on `threads` threads, and gives the results in the order of the items. After
+/// an error the remaining items are left out.
+pub fn map_in_parallel<Item: Sync, Output: Send>(
+    threads: usize,
+    items: &[Item],
+    work: impl Fn(&Item) -> Result<Output> + Sync,
+) -> Result<Vec<Output>> {
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .map_err(|error| Problem::failed(format!("cannot start threads: {error}")))?;
+    // Items are handed out singly, because one of them may take longer than all the others.
+    pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
 }

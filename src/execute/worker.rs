@@ -1,18 +1,18 @@
 //! Runs one task on one connection. It knows nothing of other tasks, and always gives an outcome.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::Ordering;
+
 use std::time::{Duration, Instant};
 
 use super::batch::{Batch, Fault, Origin, Results, Tally};
 use super::context::Context;
-use super::control::Pace;
+
 use super::journal::Journal;
 use super::recover::Memory;
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::inspect;
-use crate::db::pool::Seated;
-use crate::db::watch::lock;
+use crate::db::pool::PooledConnection;
+
 use crate::error::Problem;
 use crate::input::reader::Reader;
 use crate::plan::graph::TaskId;
@@ -43,7 +43,7 @@ pub fn run(context: &Context, task: TaskId, mut memory: Memory, width: usize) ->
     let attempt = AssertUnwindSafe(|| {
         context.pool.with(|seated| {
             let started = Instant::now();
-            seated.link.line().state().task = Some(task);
+            seated.connection.set_task(task as u32);
             let result = attempt(context, seated, task, &mut memory, width);
             busy = started.elapsed();
             result
@@ -67,14 +67,14 @@ pub fn run(context: &Context, task: TaskId, mut memory: Memory, width: usize) ->
 
 fn attempt(
     context: &Context,
-    seated: &mut Seated,
+    seated: &mut PooledConnection,
     id: TaskId,
     memory: &mut Memory,
     width: usize,
 ) -> Result<Option<Vec<Tally>>, Fault> {
     let (task, control) = (&context.plan.tasks[id], context.control);
-    let journal = lock(&control.journal)
-        .clone()
+    let journal = control
+        .journal()
         .filter(|_| context.plan.journal.is_some_and(|(first, _)| id > first));
     if task.changes_accounts {
         // Open sessions outlive a change of password.
@@ -110,11 +110,11 @@ fn attempt(
             Recovery::Admin => in_body && !memory.found_started,
             _ => false,
         };
-        if seated.link.is_broken() || seated.renew().is_err() {
+        if seated.connection.is_broken() || seated.reset().is_err() {
             memory.zombies.extend(seated.abandon());
         } else if let Some(journal) = journal.filter(|_| answered && left_nothing) {
             // Otherwise a resumed run would take this error, or the user's repair, for the statement's effect.
-            let mut batch = Batch::new(context, &mut seated.link, 0);
+            let mut batch = Batch::new(context, &mut seated.connection, 0);
             let _ = batch
                 .enter(&own_session(context, task), Origin::Own)
                 .and_then(|()| batch.ask(&journal.unmark_started(id)));
@@ -127,40 +127,33 @@ fn attempt(
 /// Gets the connection, and the server, ready for this attempt.
 fn prepare(
     context: &Context,
-    seated: &mut Seated,
+    seated: &mut PooledConnection,
     task: &Task,
     memory: &mut Memory,
 ) -> Result<(), DbError> {
     let control = context.control;
-    if matches!(task.mode, Mode::Span(_)) && !seated.is_fresh {
-        seated.renew()?;
+    if matches!(task.mode, Mode::Span(_)) && !seated.is_fresh() {
+        seated.reset()?;
     }
-    if control.solo.load(Ordering::Relaxed) && seated.is_fresh {
-        control.hold(&mut seated.link)?;
-    } else if !control.solo.load(Ordering::Relaxed)
-        && (seated.is_fresh && memory.tried || !memory.zombies.is_empty())
+    if control.is_solo() && seated.is_fresh() {
+        control.take_locks(&mut seated.connection)?;
+    } else if !control.is_solo()
+        && (seated.is_fresh() && memory.tried || !memory.zombies.is_empty())
     {
         // Whatever broke this task's connection may have taken the locks too.
-        control.with(Pace::Quick, |link| link.run("DO 0"))?;
+        control.ping()?;
     }
-    seated.is_fresh = false;
-    if !memory.zombies.is_empty() {
-        context
-            .pool
-            .seats
-            .evict(&memory.zombies, &mut seated.link)?;
-        memory
-            .zombies
-            .drain(..)
-            .for_each(|seat| context.pool.free(seat));
-    }
+    seated.mark_used();
+    context
+        .pool
+        .end_abandoned_sessions(&mut seated.connection, &mut memory.zombies)?;
     let database = task
         .ops
         .iter()
         .find_map(|op| op.object)
         .map(|object| context.input.scan.objects.database_name(object));
     if let Some(database) = database.filter(|_| control.profile.is_tidb() && memory.in_doubt())
-        && inspect::has_queued_ddl(&mut seated.link, database)?
+        && inspect::has_queued_ddl(&mut seated.connection, database)?
     {
         return Err(DbError::Network(
             "TiDB is still working on earlier DDL".into(),
@@ -172,7 +165,7 @@ fn prepare(
 /// A span's session is unknown by now, so it is made new, as the client's would be by disconnecting.
 fn finish_span(
     context: &Context,
-    seated: &mut Seated,
+    seated: &mut PooledConnection,
     id: TaskId,
     journal: Option<&Journal>,
     ran: bool,
@@ -181,12 +174,12 @@ fn finish_span(
     if !matches!(task.mode, Mode::Span(_)) {
         return Ok(());
     }
-    seated.renew()?;
+    seated.reset()?;
     let Some(journal) = journal.filter(|_| ran && !matches!(task.recovery, Recovery::Atomic(_)))
     else {
         return Ok(());
     };
-    let mut batch = Batch::new(context, &mut seated.link, 0);
+    let mut batch = Batch::new(context, &mut seated.connection, 0);
     batch.enter(&own_session(context, task), Origin::Own)?;
     batch.push_own(&journal.mark_done(id, &task.statements), Origin::Mark)?;
     batch.flush()
@@ -206,8 +199,9 @@ pub(super) fn own_session(context: &Context, task: &Task) -> Session {
     logging
         .into_iter()
         .for_each(|setting| session.set(setting.clone()));
-    let unlogged = lock(&context.control.journal)
-        .as_ref()
+    let unlogged = context
+        .control
+        .journal()
         .is_some_and(|journal| journal.unlogged);
     if unlogged {
         session.with("sql_log_bin", "0")
@@ -235,13 +229,13 @@ pub(super) struct Worker<'a> {
 impl<'a> Worker<'a> {
     fn new(
         context: &'a Context<'a>,
-        seated: &'a mut Seated,
+        seated: &'a mut PooledConnection,
         id: TaskId,
         journal: Option<&'a Journal>,
         memory: &'a mut Memory,
     ) -> Self {
         let task = &context.plan.tasks[id];
-        let batch = Batch::new(context, &mut seated.link, task.ops.len());
+        let batch = Batch::new(context, &mut seated.connection, task.ops.len());
         Worker {
             context,
             batch,
@@ -315,9 +309,9 @@ impl<'a> Worker<'a> {
             self.batch.link,
             header,
             self.context.survey,
-            self.context.control.run,
+            self.context.control.run_id,
         ) {
-            Ok(()) => *lock(&self.context.control.journal) = Some(journal.clone()),
+            Ok(()) => self.context.control.set_journal(journal.clone()),
             // The client would go on, so a target that refuses the journal is no reason to stop.
             Err(error) if error.code().is_some() && error.class() == ErrorClass::Permanent => {
                 let _ = self

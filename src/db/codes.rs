@@ -1,0 +1,211 @@
+//! The servers' error numbers, named after their own symbols without the `ER_`.
+//!
+//! A suffix marks a number that has this meaning on one server only. Above 1900 the servers assign numbers
+//! independently, so another server may use the same number for something else.
+#![allow(dead_code)]
+
+// Connecting and logging in.
+pub const CON_COUNT_ERROR: u16 = 1040;
+pub const ACCESS_DENIED_ERROR: u16 = 1045;
+pub const HOST_NOT_PRIVILEGED: u16 = 1130;
+pub const CANT_CREATE_THREAD: u16 = 1135;
+pub const TOO_MANY_USER_CONNECTIONS: u16 = 1203;
+pub const USER_LIMIT_REACHED: u16 = 1226;
+pub const ACCESS_DENIED_NO_PASSWORD_ERROR: u16 = 1698;
+pub const SECURE_TRANSPORT_REQUIRED_MYSQL: u16 = 3159;
+
+// A session or a statement that was cut short.
+pub const SERVER_SHUTDOWN: u16 = 1053;
+pub const NET_READ_ERROR: u16 = 1158;
+pub const NET_READ_INTERRUPTED: u16 = 1159;
+pub const NET_ERROR_ON_WRITE: u16 = 1160;
+pub const NET_WRITE_INTERRUPTED: u16 = 1161;
+pub const NEW_ABORTING_CONNECTION: u16 = 1184;
+pub const QUERY_INTERRUPTED: u16 = 1317;
+pub const CONNECTION_KILLED_MARIADB: u16 = 1927;
+pub const SESSION_WAS_KILLED_MYSQL: u16 = 3169;
+pub const CLIENT_INTERACTION_TIMEOUT_MYSQL: u16 = 4031;
+pub const TIKV_SERVER_TIMEOUT_TIDB: u16 = 9002;
+pub const REGION_UNAVAILABLE_TIDB: u16 = 9005;
+
+// Conflicts with other sessions, and a server that is not ready.
+/// A Galera node answers with this while it is not ready.
+pub const UNKNOWN_COM_ERROR: u16 = 1047;
+/// TiDB uses this for many errors; only the message tells them apart.
+pub const UNKNOWN_ERROR: u16 = 1105;
+pub const LOCK_WAIT_TIMEOUT: u16 = 1205;
+pub const LOCK_DEADLOCK: u16 = 1213;
+pub const TABLE_DEF_CHANGED: u16 = 1412;
+pub const TRANSACTION_ROLLBACK_DURING_COMMIT_MYSQL: u16 = 3101;
+pub const WRITE_CONFLICT_IN_TIDB: u16 = 8005;
+pub const TXN_RETRYABLE_TIDB: u16 = 8022;
+pub const INFO_SCHEMA_EXPIRED_TIDB: u16 = 8027;
+pub const INFO_SCHEMA_CHANGED_TIDB: u16 = 8028;
+pub const PD_SERVER_TIMEOUT_TIDB: u16 = 9001;
+pub const TIKV_SERVER_BUSY_TIDB: u16 = 9003;
+pub const RESOLVE_LOCK_TIMEOUT_TIDB: u16 = 9004;
+pub const WRITE_CONFLICT_TIDB: u16 = 9007;
+
+// Privileges, definers and accounts.
+pub const DBACCESS_DENIED_ERROR: u16 = 1044;
+pub const NONEXISTING_GRANT: u16 = 1141;
+pub const TABLEACCESS_DENIED_ERROR: u16 = 1142;
+pub const NONEXISTING_TABLE_GRANT: u16 = 1147;
+pub const SPECIFIC_ACCESS_DENIED_ERROR: u16 = 1227;
+pub const PROCACCESS_DENIED_ERROR: u16 = 1370;
+pub const CANNOT_USER: u16 = 1396;
+pub const NONEXISTING_PROC_GRANT: u16 = 1403;
+pub const BINLOG_UNSAFE_ROUTINE: u16 = 1418;
+pub const BINLOG_CREATE_ROUTINE_NEED_SUPER: u16 = 1419;
+pub const NO_SUCH_USER: u16 = 1449;
+pub const WRONG_STRING_LENGTH: u16 = 1470;
+pub const CANNOT_USER_REFERENCED_AS_DEFINER_MYSQL: u16 = 4006;
+
+// An object exists already.
+pub const DB_CREATE_EXISTS: u16 = 1007;
+pub const TABLE_EXISTS_ERROR: u16 = 1050;
+pub const UDF_EXISTS: u16 = 1125;
+pub const SP_ALREADY_EXISTS: u16 = 1304;
+pub const TRG_ALREADY_EXISTS: u16 = 1359;
+pub const FOREIGN_SERVER_EXISTS: u16 = 1476;
+pub const CREATE_FILEGROUP_FAILED: u16 = 1528;
+pub const EVENT_ALREADY_EXISTS: u16 = 1537;
+pub const TABLESPACE_EXISTS: u16 = 1813;
+pub const PLUGIN_INSTALLED_MARIADB: u16 = 1968;
+pub const PLACEMENT_POLICY_EXISTS_TIDB: u16 = 8238;
+
+// An object does not exist, or is of another kind.
+/// Despite its name: the database to drop does not exist.
+pub const DB_DROP_EXISTS: u16 = 1008;
+pub const NO_DB_ERROR: u16 = 1046;
+pub const BAD_DB_ERROR: u16 = 1049;
+pub const BAD_TABLE_ERROR: u16 = 1051;
+pub const NO_SUCH_TABLE: u16 = 1146;
+pub const SP_DOES_NOT_EXIST: u16 = 1305;
+pub const WRONG_OBJECT: u16 = 1347;
+pub const TRG_DOES_NOT_EXIST: u16 = 1360;
+pub const FOREIGN_SERVER_DOESNT_EXIST: u16 = 1477;
+pub const EVENT_DOES_NOT_EXIST: u16 = 1539;
+pub const IT_IS_A_VIEW_MARIADB: u16 = 1965;
+pub const TABLESPACE_MISSING_WITH_NAME_MYSQL: u16 = 3510;
+pub const UNKNOWN_SEQUENCES_MARIADB: u16 = 4091;
+pub const UNKNOWN_VIEW_MARIADB: u16 = 4092;
+pub const PLACEMENT_POLICY_NOT_EXISTS_TIDB: u16 = 8239;
+
+// Columns, keys and constraints.
+pub const CANT_CREATE_TABLE: u16 = 1005;
+pub const DUP_FIELDNAME: u16 = 1060;
+pub const DUP_KEYNAME: u16 = 1061;
+pub const MULTIPLE_PRI_KEY: u16 = 1068;
+pub const KEY_COLUMN_DOES_NOT_EXIST: u16 = 1072;
+pub const CANT_DROP_FIELD_OR_KEY: u16 = 1091;
+/// MySQL calls this `ER_FK_DUP_NAME`. MariaDB uses it for checks too.
+pub const DUP_CONSTRAINT_NAME: u16 = 1826;
+pub const CHECK_CONSTRAINT_NOT_FOUND_MYSQL: u16 = 3821;
+pub const CHECK_CONSTRAINT_DUP_NAME_MYSQL: u16 = 3822;
+pub const CONSTRAINT_NOT_FOUND_MYSQL: u16 = 3940;
+
+// A table's files are missing or unreadable.
+/// From the servers' file library; it has no `ER_` symbol.
+pub const EE_FILENOTFOUND: u16 = 29;
+/// The storage engine's "Incorrect file format"; it has no `ER_` symbol.
+pub const HA_ERR_NOT_A_TABLE: u16 = 130;
+pub const FILE_NOT_FOUND: u16 = 1017;
+pub const NOT_FORM_FILE: u16 = 1033;
+pub const NOT_KEYFILE: u16 = 1034;
+pub const TABLESPACE_MISSING: u16 = 1812;
+pub const NO_SUCH_TABLE_IN_ENGINE_MARIADB: u16 = 1932;
+
+// Statements and rows that the server does not accept.
+pub const DUP_ENTRY: u16 = 1062;
+pub const PARSE_ERROR: u16 = 1064;
+pub const NOT_ALLOWED_COMMAND: u16 = 1148;
+pub const UNKNOWN_COLLATION: u16 = 1273;
+pub const INVALID_JSON_CHARSET_MYSQL: u16 = 3144;
+pub const CLIENT_LOCAL_FILES_DISABLED_MYSQL: u16 = 3948;
+pub const LOAD_INFILE_CAPABILITY_DISABLED_MARIADB: u16 = 4166;
+
+// Limits on size and space.
+pub const DISK_FULL: u16 = 1021;
+pub const RECORD_FILE_FULL: u16 = 1114;
+pub const TOO_BIG_ROWSIZE: u16 = 1118;
+pub const NET_PACKET_TOO_LARGE: u16 = 1153;
+pub const WARN_ALLOWED_PACKET_OVERFLOWED: u16 = 1301;
+pub const TXN_TOO_LARGE_TIDB: u16 = 8004;
+pub const ENTRY_TOO_LARGE_TIDB: u16 = 8025;
+
+// Replication.
+pub const SLAVE_MUST_STOP: u16 = 1198;
+pub const MASTER_INFO: u16 = 1201;
+pub const CANT_SET_GTID_PURGED_WHEN_GTID_EXECUTED_IS_NOT_EMPTY: u16 = 1840;
+pub const REPLICA_CHANNEL_IO_THREAD_MUST_STOP: u16 = 3021;
+pub const REPLICA_CHANNEL_MUST_STOP_MYSQL: u16 = 3081;
+pub const CANT_SET_GTID_PURGED_DUE_SETS_CONSTRAINTS_MYSQL: u16 = 3546;
+
+/// The database, table, view, sequence, routine, trigger or event that a DROP names is not there. When a
+/// DROP is repeated, these mean that the earlier attempt took effect.
+pub const OBJECT_IS_GONE: &[u16] = &[
+    DB_DROP_EXISTS,
+    BAD_TABLE_ERROR,
+    NO_SUCH_TABLE,
+    SP_DOES_NOT_EXIST,
+    WRONG_OBJECT,
+    TRG_DOES_NOT_EXIST,
+    EVENT_DOES_NOT_EXIST,
+    IT_IS_A_VIEW_MARIADB,
+    UNKNOWN_SEQUENCES_MARIADB,
+    UNKNOWN_VIEW_MARIADB,
+];
+
+/// What an administrative statement meets when it runs for the second time: its account, grant, plugin,
+/// tablespace or replication state has been made or removed already.
+pub const DONE_ALREADY: &[u16] = &[
+    UDF_EXISTS,
+    NONEXISTING_GRANT,
+    NONEXISTING_TABLE_GRANT,
+    SLAVE_MUST_STOP,
+    MASTER_INFO,
+    SP_DOES_NOT_EXIST,
+    CANNOT_USER,
+    NONEXISTING_PROC_GRANT,
+    FOREIGN_SERVER_EXISTS,
+    FOREIGN_SERVER_DOESNT_EXIST,
+    CREATE_FILEGROUP_FAILED,
+    EVENT_DOES_NOT_EXIST,
+    TABLESPACE_EXISTS,
+    CANT_SET_GTID_PURGED_WHEN_GTID_EXECUTED_IS_NOT_EMPTY,
+    PLUGIN_INSTALLED_MARIADB,
+    REPLICA_CHANNEL_IO_THREAD_MUST_STOP,
+    REPLICA_CHANNEL_MUST_STOP_MYSQL,
+    TABLESPACE_MISSING_WITH_NAME_MYSQL,
+    CANT_SET_GTID_PURGED_DUE_SETS_CONSTRAINTS_MYSQL,
+    PLACEMENT_POLICY_EXISTS_TIDB,
+    PLACEMENT_POLICY_NOT_EXISTS_TIDB,
+];
+
+/// A table's files are missing or unreadable, as after a crash during a CREATE TABLE that is not atomic.
+pub const HALF_MADE_TABLE: &[u16] = &[
+    EE_FILENOTFOUND,
+    HA_ERR_NOT_A_TABLE,
+    FILE_NOT_FOUND,
+    NOT_FORM_FILE,
+    NOT_KEYFILE,
+    TABLESPACE_MISSING,
+    NO_SUCH_TABLE_IN_ENGINE_MARIADB,
+];
+
+/// The column, key, primary key, foreign key or check that an ALTER TABLE adds is there already, or the one
+/// that it drops is gone.
+///
+/// One case is missing. With `foreign_key_checks` on, MariaDB reports a duplicate foreign key as
+/// [`CANT_CREATE_TABLE`] with `errno: 121` in the message, and that number has many other causes.
+pub const ALTERED_ALREADY: &[u16] = &[
+    DUP_FIELDNAME,
+    DUP_KEYNAME,
+    MULTIPLE_PRI_KEY,
+    CANT_DROP_FIELD_OR_KEY,
+    DUP_CONSTRAINT_NAME,
+    CHECK_CONSTRAINT_NOT_FOUND_MYSQL,
+    CHECK_CONSTRAINT_DUP_NAME_MYSQL,
+    CONSTRAINT_NOT_FOUND_MYSQL,
+];

@@ -1,6 +1,9 @@
 //! The rules that decide how bytes are read: the target's, and the session's.
 
 use std::fmt;
+use std::ops::RangeInclusive;
+
+pub use super::charset::Charset;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Flavour {
@@ -35,63 +38,78 @@ impl Dialect {
     /// Reads the answer to `SELECT VERSION()`, such as `10.11.6-MariaDB` or `8.0.11-TiDB-v8.5.0`.
     pub fn from_version(text: &str) -> Dialect {
         let text = text.to_ascii_lowercase();
-        let (flavour, number) = match text.split_once("tidb") {
-            Some((_, release)) => (Flavour::TiDb, release.trim_start_matches(['-', 'v'])),
-            None if text.contains("mariadb") => {
-                (Flavour::MariaDb, text.trim_start_matches("5.5.5-"))
-            }
-            None => (Flavour::MySql, text.as_str()),
-        };
-        let mut parts = number
-            .split(|c: char| !c.is_ascii_digit())
-            .map(|n| n.parse().unwrap_or(0).min(99));
-        let version = (0..3).fold(0, |sum: u32, _| sum * 100 + parts.next().unwrap_or(0));
+        if let Some((_, release)) = text.split_once("tidb") {
+            return Dialect::numbered(Flavour::TiDb, release.trim_start_matches(['-', 'v']));
+        }
+        if text.contains("mariadb") {
+            // MariaDB 10 puts this before its version, for the sake of old replicas.
+            return Dialect::numbered(Flavour::MariaDb, text.trim_start_matches("5.5.5-"));
+        }
+        Dialect::numbered(Flavour::MySql, &text)
+    }
+
+    fn numbered(flavour: Flavour, number: &str) -> Dialect {
+        let mut parts = number.split(|c: char| !c.is_ascii_digit());
+        let mut version = 0;
+        for _ in 0..3 {
+            let part: u32 = parts.next().unwrap_or_default().parse().unwrap_or(0);
+            version = version * 100 + part.min(99);
+        }
         Dialect { flavour, version }
     }
 
     /// Judges the comment whose text, after `/*`, starts `rest`.
     pub fn comment(self, rest: &[u8]) -> Comment {
-        let marker = match (self.flavour, rest) {
-            (_, [b'!', ..]) => 1,
-            (Flavour::MariaDb, [b'M', b'!', ..]) => 2,
-            (Flavour::TiDb, [b'T', b'!', b'[', ..]) => {
-                return rest
+        const LONGEST_TIDB_MARKER: usize = 60;
+        // MariaDB takes these versions for MySQL's, whose features it may lack.
+        const MYSQL_ONLY_VERSIONS: RangeInclusive<u32> = 50700..=99999;
+        let marker = match rest {
+            [b'!', ..] => 1,
+            [b'M', b'!', ..] if self.flavour == Flavour::MariaDb => 2,
+            [b'T', b'!', b'[', ..] if self.flavour == Flavour::TiDb => {
+                return match rest
                     .iter()
-                    .take(60)
+                    .take(LONGEST_TIDB_MARKER)
                     .position(|&b| b == b']')
-                    .map_or(Comment::Plain, |i| Comment::Runs(i + 1));
+                {
+                    Some(bracket) => Comment::Runs(bracket + 1),
+                    None => Comment::Plain,
+                };
             }
-            (Flavour::TiDb, [b'T', b'!', ..]) => return Comment::Runs(2),
+            [b'T', b'!', ..] if self.flavour == Flavour::TiDb => return Comment::Runs(2),
             _ => return Comment::Plain,
         };
-        let rest = &rest[marker..];
-        let digits = match rest
+        let digits = self.version_digits(&rest[marker..]);
+        let mut wanted = 0;
+        for digit in digits {
+            wanted = wanted * 10 + u32::from(digit - b'0');
+        }
+        let runs = match self.flavour {
+            Flavour::TiDb => true,
+            Flavour::MariaDb if marker == 1 && MYSQL_ONLY_VERSIONS.contains(&wanted) => false,
+            _ => wanted <= self.version,
+        };
+        if runs {
+            Comment::Runs(marker + digits.len())
+        } else {
+            Comment::Skipped
+        }
+    }
+
+    /// The version at the start of a comment's text. Fewer than five digits are code, and no version.
+    fn version_digits(self, text: &[u8]) -> &[u8] {
+        // MySQL takes a sixth digit only before white space.
+        let takes_six =
+            self.flavour == Flavour::MariaDb || text.get(6).is_some_and(u8::is_ascii_whitespace);
+        match text
             .iter()
             .take(6)
             .take_while(|b| b.is_ascii_digit())
             .count()
         {
-            0..=4 => return Comment::Runs(marker),
-            // MySQL takes a sixth digit only before white space.
-            6 if self.flavour == Flavour::MariaDb
-                || rest.get(6).is_some_and(u8::is_ascii_whitespace) =>
-            {
-                6
-            }
-            _ => 5,
-        };
-        let wanted = rest[..digits]
-            .iter()
-            .fold(0, |sum, b| sum * 10 + u32::from(b - b'0'));
-        let runs = match self.flavour {
-            Flavour::TiDb => true,
-            Flavour::MariaDb if marker == 1 && (50700..=99999).contains(&wanted) => false,
-            _ => wanted <= self.version,
-        };
-        if runs {
-            Comment::Runs(marker + digits)
-        } else {
-            Comment::Skipped
+            0..=4 => &[],
+            6 if takes_six => &text[..6],
+            _ => &text[..5],
         }
     }
 }
@@ -112,72 +130,6 @@ impl fmt::Display for Dialect {
     }
 }
 
-/// A client character set, as far as it matters for finding quotes and reading names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Charset {
-    Utf8,
-    Binary,
-    Latin1,
-    Sjis,
-    Gbk,
-    Big5,
-    /// Any other: no byte of a wide character looks like ASCII punctuation.
-    Other,
-}
-
-impl Charset {
-    pub fn named(name: &str) -> Charset {
-        match name.to_ascii_lowercase().as_str() {
-            "utf8" | "utf8mb3" | "utf8mb4" | "default" => Charset::Utf8,
-            "binary" => Charset::Binary,
-            "latin1" => Charset::Latin1,
-            "sjis" | "cp932" => Charset::Sjis,
-            "gbk" | "gb18030" => Charset::Gbk,
-            "big5" => Charset::Big5,
-            _ => Charset::Other,
-        }
-    }
-
-    /// Whether the second byte of a character can be a backslash or a backtick.
-    pub fn hides_ascii(self) -> bool {
-        matches!(self, Charset::Sjis | Charset::Gbk | Charset::Big5)
-    }
-
-    /// How many bytes to step over at the start of `text`, so as not to land inside such a character.
-    pub fn width(self, text: &[u8]) -> usize {
-        match (self, text) {
-            (Charset::Sjis, [0x81..=0x9F | 0xE0..=0xFC, 0x40..=0x7E | 0x80..=0xFC, ..])
-            | (Charset::Gbk, [0x81..=0xFE, 0x40..=0x7E | 0x80..=0xFE, ..])
-            | (Charset::Big5, [0xA1..=0xF9, 0x40..=0x7E | 0xA1..=0xFE, ..]) => 2,
-            _ => 1,
-        }
-    }
-
-    /// The reverse of `decode`.
-    pub fn encode(self, text: &str) -> Vec<u8> {
-        if self == Charset::Latin1 {
-            text.chars()
-                .map(|c| u8::try_from(c).unwrap_or(b'?'))
-                .collect()
-        } else {
-            text.into()
-        }
-    }
-
-    /// A name as the server will store it, if that can be known.
-    pub fn decode(self, name: Vec<u8>) -> Option<String> {
-        match self {
-            _ if name.is_ascii() => String::from_utf8(name).ok(),
-            Charset::Utf8 | Charset::Binary => String::from_utf8(name).ok(),
-            // The server's latin1 is ISO 8859-1 outside this range.
-            Charset::Latin1 if !name.iter().any(|b| (0x80..0xA0).contains(b)) => {
-                Some(name.into_iter().map(char::from).collect())
-            }
-            _ => None,
-        }
-    }
-}
-
 /// All that tokenising depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lexing {
@@ -189,26 +141,25 @@ pub struct Lexing {
 
 impl Lexing {
     pub fn new(dialect: Dialect, charset: Charset, sql_mode: &str) -> Lexing {
-        let has = |names: &[&str]| {
-            sql_mode.split(',').any(|mode| {
-                names
-                    .iter()
-                    .any(|name| mode.trim().eq_ignore_ascii_case(name))
-            })
+        const MODES_WITH_ANSI_QUOTES: [&str; 7] = [
+            "ANSI_QUOTES",
+            "ANSI",
+            "ORACLE",
+            "POSTGRESQL",
+            "MSSQL",
+            "DB2",
+            "MAXDB",
+        ];
+        let has_mode = |name: &str| {
+            sql_mode
+                .split(',')
+                .any(|mode| mode.trim().eq_ignore_ascii_case(name))
         };
         Lexing {
             dialect,
             charset,
-            backslash_escapes: !has(&["NO_BACKSLASH_ESCAPES"]),
-            ansi_quotes: has(&[
-                "ANSI_QUOTES",
-                "ANSI",
-                "ORACLE",
-                "POSTGRESQL",
-                "MSSQL",
-                "DB2",
-                "MAXDB",
-            ]),
+            backslash_escapes: !has_mode("NO_BACKSLASH_ESCAPES"),
+            ansi_quotes: MODES_WITH_ANSI_QUOTES.into_iter().any(has_mode),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The tokens of one statement as the target sees them: comments gone, version comments decided.
 
 use super::dialect::{Comment, Lexing};
+use super::keyword::Keyword;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -18,6 +19,8 @@ pub enum Kind {
 #[derive(Clone, Copy, Debug)]
 pub struct Token<'a> {
     pub kind: Kind,
+    /// Set for a bare word that spells a keyword, even where it serves as a name.
+    pub keyword: Option<Keyword>,
     pub raw: &'a [u8],
     pub start: usize,
     pub in_version_comment: bool,
@@ -28,21 +31,26 @@ impl Token<'_> {
         self.start + self.raw.len()
     }
 
-    pub fn is(&self, keyword: &str) -> bool {
-        self.kind == Kind::Word && self.raw.eq_ignore_ascii_case(keyword.as_bytes())
+    pub fn is(&self, keyword: Keyword) -> bool {
+        self.keyword == Some(keyword)
     }
 
-    /// Whether it is one of these keywords, given with spaces between them.
-    pub fn is_any(&self, keywords: &str) -> bool {
-        self.kind == Kind::Word
-            && keywords
-                .as_bytes()
-                .split(|&b| b == b' ')
-                .any(|word| self.raw.eq_ignore_ascii_case(word))
+    pub fn is_any(&self, keywords: &[Keyword]) -> bool {
+        self.keyword
+            .is_some_and(|keyword| keywords.contains(&keyword))
+    }
+
+    /// Whether it is this bare word, in any case. This is for words that have no `Keyword`.
+    pub fn is_word(&self, word: &str) -> bool {
+        self.kind == Kind::Word && self.raw.eq_ignore_ascii_case(word.as_bytes())
     }
 
     pub fn is_symbol(&self, symbol: u8) -> bool {
         self.kind == Kind::Symbol(symbol)
+    }
+
+    pub fn starts_with_digit(&self) -> bool {
+        self.raw.first().is_some_and(u8::is_ascii_digit)
     }
 
     pub fn is_name(&self) -> bool {
@@ -80,16 +88,26 @@ impl Token<'_> {
         let mut value = Vec::with_capacity(inner.len());
         let mut rest = inner;
         while !rest.is_empty() {
-            let (bytes, used): (&[u8], usize) = match rest {
-                [b'\\', b'%' | b'_', ..] if escapes => (&rest[..2], 2),
-                [b'\\', escaped, ..] if escapes => (&[unescape(*escaped)], 2),
-                [first, _, ..] if first == quote => (&rest[..1], 2),
-                _ => (
-                    &rest[..lexing.charset.width(rest)],
-                    lexing.charset.width(rest),
-                ),
+            let used = match *rest {
+                // These keep their backslash, for the sake of LIKE.
+                [b'\\', escaped @ (b'%' | b'_'), ..] if escapes => {
+                    value.extend_from_slice(&[b'\\', escaped]);
+                    2
+                }
+                [b'\\', escaped, ..] if escapes => {
+                    value.push(unescape(escaped));
+                    2
+                }
+                [first, _, ..] if first == *quote => {
+                    value.push(first);
+                    2
+                }
+                _ => {
+                    let width = lexing.charset.width(rest);
+                    value.extend_from_slice(&rest[..width]);
+                    width
+                }
             };
-            value.extend_from_slice(bytes);
             rest = &rest[used..];
         }
         value
@@ -160,7 +178,7 @@ impl<'a> Lexer<'a> {
                         2 + marker
                     }
                     comment => {
-                        let length = comment_length(inner, comment == Comment::Skipped);
+                        let length = comment_length(inner, comment);
                         self.unclosed |= length.is_none();
                         2 + length.unwrap_or(inner.len())
                     }
@@ -178,30 +196,56 @@ impl<'a> Lexer<'a> {
                 .close_quote(self.text, at + 1, self.text.len(), quote)
             {
                 Ok(next) => at = next,
-                Err(_) => (at, self.unclosed) = (self.text.len(), true),
+                Err(_) => {
+                    at = self.text.len();
+                    self.unclosed = true;
+                }
             }
         }
         at
     }
 
-    fn word_end(&self, mut at: usize, dots: bool) -> usize {
-        while self
-            .text
-            .get(at)
-            .is_some_and(|&b| is_word_byte(b) || (dots && b == b'.'))
-        {
+    fn word_end(&self, mut at: usize) -> usize {
+        while self.text.get(at).is_some_and(|&b| is_word_byte(b)) {
             at += self.lexing.charset.width(&self.text[at..]);
         }
         at
     }
+
+    /// The name of a variable, unlike other words, may hold dots.
+    fn variable_end(&self, start: usize) -> usize {
+        let mut at = self.word_end(start);
+        while self.text.get(at) == Some(&b'.') {
+            at = self.word_end(at + 1);
+        }
+        at
+    }
+
+    /// Makes a token of the text from here to `end`, and moves past it.
+    fn token(&mut self, kind: Kind, end: usize) -> Token<'a> {
+        let start = self.at;
+        let raw = &self.text[start..end];
+        self.at = end;
+        Token {
+            kind,
+            keyword: if kind == Kind::Word {
+                Keyword::from_word(raw)
+            } else {
+                None
+            },
+            raw,
+            start,
+            in_version_comment: self.in_version_comment,
+        }
+    }
 }
 
 /// The length of a comment's text and its `*/`. A skipped version comment may hold plain ones.
-fn comment_length(text: &[u8], nests: bool) -> Option<usize> {
+fn comment_length(text: &[u8], comment: Comment) -> Option<usize> {
     let mut at = 0;
     loop {
         let close = at + memchr::memmem::find(&text[at..], b"*/")?;
-        if !nests || memchr::memmem::find(&text[at..close], b"/*").is_none() {
+        if comment == Comment::Plain || memchr::memmem::find(&text[at..close], b"/*").is_none() {
             return Some(close + 2);
         }
         at = close + 2;
@@ -218,24 +262,25 @@ impl<'a> Iterator for Lexer<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         self.skip_blanks();
         let start = self.at;
-        let (kind, end) = match self.text[start..] {
+        let kind = match self.text[start..] {
             [] => return None,
-            [quote @ (b'\'' | b'"' | b'`'), ..] if self.lexing.quotes_a_name(quote) => {
-                (Kind::QuotedName, self.quoted_end(start))
-            }
-            [b'\'' | b'"', ..] => (Kind::Text, self.quoted_end(start)),
-            [b'@', b'@', ..] => (Kind::SystemVariable, self.word_end(start + 2, true)),
-            [b'@', b'\'' | b'"' | b'`', ..] => (Kind::UserVariable, self.quoted_end(start + 1)),
-            [b'@', ..] => (Kind::UserVariable, self.word_end(start + 1, true)),
-            [first, ..] if is_word_byte(first) => (Kind::Word, self.word_end(start, false)),
-            [symbol, ..] => (Kind::Symbol(symbol), start + 1),
+            [quote @ (b'"' | b'`'), ..] if self.lexing.quotes_a_name(quote) => Kind::QuotedName,
+            [b'\'' | b'"', ..] => Kind::Text,
+            [b'@', b'@', ..] => Kind::SystemVariable,
+            [b'@', ..] => Kind::UserVariable,
+            [first, ..] if is_word_byte(first) => Kind::Word,
+            [symbol, ..] => Kind::Symbol(symbol),
         };
-        self.at = end;
-        Some(Token {
-            kind,
-            raw: &self.text[start..end],
-            start,
-            in_version_comment: self.in_version_comment,
-        })
+        let end = match kind {
+            Kind::QuotedName | Kind::Text => self.quoted_end(start),
+            Kind::SystemVariable => self.variable_end(start + 2),
+            Kind::UserVariable => match self.text.get(start + 1) {
+                Some(b'\'' | b'"' | b'`') => self.quoted_end(start + 1),
+                _ => self.variable_end(start + 1),
+            },
+            Kind::Word => self.word_end(start),
+            Kind::Symbol(_) => start + 1,
+        };
+        Some(self.token(kind, end))
     }
 }

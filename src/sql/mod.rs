@@ -1,7 +1,11 @@
 //! Bytes to statements: split, tokenise, parse, edit. No I/O, and no decoding of a dump as text.
 
+mod charset;
 pub mod dialect;
 pub mod edit;
+#[cfg(test)]
+mod fixtures;
+pub mod keyword;
 pub mod lexer;
 pub mod names;
 pub mod parse;

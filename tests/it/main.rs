@@ -43,6 +43,7 @@ mod preflight;
 mod random;
 mod real_dumps;
 mod selection;
+mod splitting;
 mod styles;
 mod tls;
 mod verify;

@@ -1,6 +1,10 @@
 //! A cursor over tokens, with the few moves that every statement's parser needs.
+//!
+//! `sees…` only looks. `accept…` moves on if it finds what it wants. `expect…` does the same, and gives
+//! `None` otherwise, so that `?` abandons the statement.
 
 use crate::sql::dialect::Lexing;
+use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Lexer, Token};
 use crate::sql::names::Name;
 
@@ -8,6 +12,14 @@ use crate::sql::names::Name;
 pub struct Parser<'a> {
     lexer: Lexer<'a>,
     peeked: Option<Token<'a>>,
+}
+
+/// `DEFINER = account`.
+pub struct Definer {
+    /// The place after its last token.
+    pub end: usize,
+    /// The user and the host. `CURRENT_USER` and roles have none.
+    pub account: Option<(String, String)>,
 }
 
 impl<'a> Parser<'a> {
@@ -27,12 +39,26 @@ impl<'a> Parser<'a> {
         self.peeked
     }
 
+    pub fn peek_keyword(&self) -> Option<Keyword> {
+        self.peeked?.keyword
+    }
+
     /// Whether the statement is over, and nothing was left open.
     pub fn at_end(&self) -> bool {
         self.peeked.is_none() && !self.lexer.left_open()
     }
 
-    pub fn sees(&self, keywords: &str) -> bool {
+    /// Whether an item of a list ends here.
+    pub fn at_item_end(&self) -> bool {
+        self.peeked
+            .is_none_or(|token| matches!(token.kind, Kind::Symbol(b',' | b')')))
+    }
+
+    pub fn sees(&self, keyword: Keyword) -> bool {
+        self.peek_keyword() == Some(keyword)
+    }
+
+    pub fn sees_any(&self, keywords: &[Keyword]) -> bool {
         self.peeked.is_some_and(|token| token.is_any(keywords))
     }
 
@@ -40,62 +66,61 @@ impl<'a> Parser<'a> {
         self.peeked.is_some_and(|token| token.is_symbol(symbol))
     }
 
-    /// Takes the next token if it is one of these keywords.
-    pub fn one_of(&mut self, keywords: &str) -> Option<Token<'a>> {
-        if self.sees(keywords) {
-            self.next()
-        } else {
-            None
-        }
+    /// Whether one of these keywords stands anywhere in the rest of the text.
+    pub fn sees_later(&self, keywords: &[Keyword]) -> bool {
+        self.clone().any(|token| token.is_any(keywords))
     }
 
-    /// Whether any token from here on passes `test`.
-    pub fn any_token(self, test: impl Fn(&Token) -> bool) -> bool {
-        self.into_iter().any(|token| test(&token))
+    pub fn accept(&mut self, keyword: Keyword) -> bool {
+        self.sees(keyword) && self.next().is_some()
+    }
+
+    pub fn accept_any(&mut self, keywords: &[Keyword]) -> bool {
+        self.sees_any(keywords) && self.next().is_some()
     }
 
     /// Takes these keywords if they all come next, in this order.
-    pub fn words(&mut self, phrase: &str) -> bool {
-        let mut ahead = self.clone();
-        let found = phrase
-            .split(' ')
-            .all(|word| ahead.peeked.is_some_and(|t| t.is(word)) && ahead.next().is_some());
-        if found {
-            *self = ahead;
+    pub fn accept_phrase(&mut self, phrase: &[Keyword]) -> bool {
+        if self.peek_keyword() != phrase.first().copied() {
+            return false;
         }
-        found
+        let mut ahead = self.clone();
+        for &keyword in phrase {
+            if !ahead.accept(keyword) {
+                return false;
+            }
+        }
+        *self = ahead;
+        true
     }
 
-    pub fn symbol(&mut self, symbol: u8) -> bool {
+    pub fn accept_symbol(&mut self, symbol: u8) -> bool {
         self.sees_symbol(symbol) && self.next().is_some()
     }
 
-    pub fn identifier(&mut self) -> Option<String> {
-        let token = self.next().filter(Token::is_name)?;
-        self.lexing().charset.decode(token.value(self.lexing()))
+    pub fn expect(&mut self, keyword: Keyword) -> Option<()> {
+        require(self.accept(keyword))
     }
 
-    pub fn name(&mut self) -> Option<Name> {
-        let first = self.identifier()?;
-        Some(match self.symbol(b'.') {
-            true => Name {
-                database: Some(first),
-                name: self.identifier()?,
-            },
-            false => Name {
-                database: None,
-                name: first,
-            },
-        })
+    pub fn expect_any(&mut self, keywords: &[Keyword]) -> Option<()> {
+        require(self.accept_any(keywords))
     }
 
-    /// The value of an option such as `ENGINE = x`, in lower case.
-    pub fn option_value(&mut self) -> Option<String> {
-        self.symbol(b'=');
-        let token = self
-            .next()
-            .filter(|token| token.is_name() || token.kind == Kind::Text)?;
-        Some(token.folded(self.lexing()))
+    pub fn expect_phrase(&mut self, phrase: &[Keyword]) -> Option<()> {
+        require(self.accept_phrase(phrase))
+    }
+
+    pub fn expect_symbol(&mut self, symbol: u8) -> Option<()> {
+        require(self.accept_symbol(symbol))
+    }
+
+    pub fn expect_end(&self) -> Option<()> {
+        require(self.at_end())
+    }
+
+    /// Takes everything up to the next such keyword, and the keyword too.
+    pub fn skip_past(&mut self, keyword: Keyword) -> Option<()> {
+        require(self.any(|token| token.is(keyword)))
     }
 
     /// Takes the next token, and when that opens a bracket, all up to its close.
@@ -113,39 +138,76 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Whether an item of a list ends here.
-    pub fn at_item_end(&self) -> bool {
-        self.peeked
-            .is_none_or(|token| matches!(token.kind, Kind::Symbol(b',' | b')')))
-    }
-
     pub fn skip_item(&mut self) {
         while !self.at_item_end() {
             self.skip_term();
         }
     }
 
-    /// Takes `DEFINER = account`, and gives the account's last token with the user and host.
-    pub fn definer(&mut self) -> Option<(Token<'a>, Option<(String, String)>)> {
-        self.one_of("DEFINER")?;
-        self.symbol(b'=');
+    /// Takes one name without dots. `None` also if its characters cannot be known.
+    pub fn identifier(&mut self) -> Option<String> {
+        let token = self.next()?;
+        require(token.is_name())?;
+        self.lexing().charset.decode(token.value(self.lexing()))
+    }
+
+    /// Takes `name` or `database.name`.
+    pub fn name(&mut self) -> Option<Name> {
+        let first = self.identifier()?;
+        if !self.accept_symbol(b'.') {
+            return Some(Name {
+                database: None,
+                name: first,
+            });
+        }
+        Some(Name {
+            database: Some(first),
+            name: self.identifier()?,
+        })
+    }
+
+    /// The value of an option such as `ENGINE = x`, in lower case.
+    pub fn option_value(&mut self) -> Option<String> {
+        self.accept_symbol(b'=');
+        let token = self.next()?;
+        require(token.is_name() || token.kind == Kind::Text)?;
+        Some(token.folded(self.lexing()))
+    }
+
+    /// The value of a `COLLATE` clause, unless it is `DEFAULT`.
+    pub fn collation(&mut self) -> Option<String> {
+        self.option_value().filter(|name| name != "default")
+    }
+
+    /// Takes a view's `ALGORITHM = x`, which stands between `CREATE` or `ALTER` and `DEFINER`.
+    pub fn skip_algorithm(&mut self) {
+        if self.accept(Keyword::Algorithm) {
+            self.option_value();
+        }
+    }
+
+    pub fn definer(&mut self) -> Option<Definer> {
+        self.expect(Keyword::Definer)?;
+        self.accept_symbol(b'=');
         let user = self.next()?;
-        if self.symbol(b'(') {
-            return Some((self.next()?, None));
+        if self.accept_symbol(b'(') {
+            return Some(Definer {
+                end: self.next()?.end(),
+                account: None,
+            });
         }
         let Some(host) = self.peeked.filter(|token| token.kind == Kind::UserVariable) else {
-            return Some((user, None));
+            return Some(Definer {
+                end: user.end(),
+                account: None,
+            });
         };
         self.next();
         let text = |token: Token| String::from_utf8_lossy(&token.value(self.lexing())).into_owned();
-        Some((host, Some((text(user), text(host)))))
-    }
-
-    /// Takes what may stand between `CREATE` or `ALTER` and `DEFINER`.
-    pub fn algorithm(&mut self) {
-        if self.words("ALGORITHM") {
-            self.option_value();
-        }
+        Some(Definer {
+            end: host.end(),
+            account: Some((text(user), text(host))),
+        })
     }
 }
 
@@ -155,4 +217,9 @@ impl<'a> Iterator for Parser<'a> {
     fn next(&mut self) -> Option<Token<'a>> {
         std::mem::replace(&mut self.peeked, self.lexer.next())
     }
+}
+
+/// With `?`, abandons the statement unless the condition holds.
+pub fn require(condition: bool) -> Option<()> {
+    if condition { Some(()) } else { None }
 }

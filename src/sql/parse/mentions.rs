@@ -4,8 +4,11 @@
 use std::collections::BTreeSet;
 
 use super::cursor::Parser;
-use super::set::is_setting;
+use super::program::Program;
+use super::program_effects::changes_session;
 pub use super::traits::Traits;
+use crate::sql::dialect::Lexing;
+use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Token};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,6 +33,28 @@ pub struct QualifiedName {
     pub must_be_database: bool,
 }
 
+/// After these, the bracket behind a name holds its columns or parameters, and is no call.
+const BEFORE_NAME_WITH_COLUMNS: &[Keyword] = &[
+    Keyword::Into,
+    Keyword::Insert,
+    Keyword::Replace,
+    Keyword::Ignore,
+    Keyword::LowPriority,
+    Keyword::HighPriority,
+    Keyword::Delayed,
+    Keyword::Table,
+    Keyword::View,
+    Keyword::Exists,
+    Keyword::References,
+    Keyword::Procedure,
+    Keyword::Function,
+];
+
+/// The names and variables in a statement, for those that `classify` does not follow in detail.
+pub fn mentions(text: &[u8], lexing: Lexing) -> Mentions {
+    Mentions::of_statement(Parser::new(text, lexing))
+}
+
 impl Mentions {
     /// Reads the rest of a statement.
     pub(super) fn of_statement(parser: Parser) -> Mentions {
@@ -39,9 +64,9 @@ impl Mentions {
     }
 
     /// Reads the rest of a stored program, whose body holds statements of its own.
-    pub(super) fn of_program(parser: Parser) -> Mentions {
+    pub(super) fn of_program(parser: Parser, program: &Program) -> Mentions {
         let mut mentions = Mentions::of_statement(parser.clone());
-        mentions.traits.changes_session |= program_changes_session(parser);
+        mentions.traits.changes_session |= changes_session(program, parser.lexing());
         mentions
     }
 
@@ -89,7 +114,7 @@ impl Mentions {
 fn skip_fraction(parser: &mut Parser, whole_part: Token) {
     let is_adjacent = |token: Token, offset| token.start == whole_part.end() + offset;
     if parser.peek().is_some_and(|dot| is_adjacent(dot, 0))
-        && parser.symbol(b'.')
+        && parser.accept_symbol(b'.')
         && let Some(next) = parser.peek()
         && is_adjacent(next, 1)
         && next.kind == Kind::Word
@@ -115,13 +140,12 @@ impl DottedName {
             ends_in_star: false,
         };
         let mut last = first;
-        while parser.symbol(b'.') {
-            name.ends_in_star = parser.symbol(b'*');
+        while parser.accept_symbol(b'.') {
+            name.ends_in_star = parser.accept_symbol(b'*');
             let Some(next) = parser.peek() else { break };
             // `SELECT .5` holds a number, but `d.5e3` is a table.
             let is_adjacent = next.start == last.end() + 1;
-            let starts_with_digit = next.raw.first().is_some_and(u8::is_ascii_digit);
-            if name.ends_in_star || !next.is_name() || (starts_with_digit && !is_adjacent) {
+            if name.ends_in_star || !next.is_name() || (next.starts_with_digit() && !is_adjacent) {
                 break;
             }
             name.rest.push(next.folded(lexing).into());
@@ -133,12 +157,10 @@ impl DottedName {
 
     /// Gives the first two parts. `must_be_database` is set only where this place alone proves it.
     fn qualified_name(&self, before: Option<Token>, after: &Parser) -> Option<QualifiedName> {
-        const BEFORE_COLUMN_LIST_OWNER: &str = "INTO INSERT REPLACE IGNORE LOW_PRIORITY HIGH_PRIORITY \
-            DELAYED TABLE VIEW EXISTS REFERENCES PROCEDURE FUNCTION";
         let name = self.rest.first()?;
         let follows = |keywords| before.is_some_and(|token| token.is_any(keywords));
-        let is_call =
-            follows("CALL") || (after.sees_symbol(b'(') && !follows(BEFORE_COLUMN_LIST_OWNER));
+        let is_call = follows(&[Keyword::Call])
+            || (after.sees_symbol(b'(') && !follows(BEFORE_NAME_WITH_COLUMNS));
         Some(QualifiedName {
             qualifier: self.first.clone(),
             name: name.clone(),
@@ -146,78 +168,4 @@ impl DottedName {
             must_be_database: is_call || self.rest.len() > 1 || self.ends_in_star,
         })
     }
-}
-
-/// Whether a stored program holds a statement that reaches beyond rows and its own variables.
-fn program_changes_session(mut parser: Parser) -> bool {
-    const BEYOND_ROWS: &str =
-        "CREATE DROP ALTER RENAME PREPARE EXECUTE COMMIT ROLLBACK SAVEPOINT TRANSACTION XA";
-    let lexing = parser.lexing();
-    let mut locals = parameters(parser.clone());
-    let mut in_row_statement = false;
-    let mut previous: Option<Token> = None;
-    while let Some(token) = parser.next() {
-        let follows = |keywords| previous.is_some_and(|before: Token| before.is_any(keywords));
-        if token.is_any(BEYOND_ROWS) || (token.is("TRUNCATE") && !parser.sees_symbol(b'(')) {
-            return true;
-        } else if token.is_symbol(b';') {
-            in_row_statement = false;
-        } else if token.is_any("INSERT REPLACE UPDATE") {
-            in_row_statement |= !parser.sees_symbol(b'(') && !follows("FOR");
-        } else if token.is("DECLARE") {
-            let mut ahead = parser.clone();
-            while let Some(name) = ahead.next() {
-                locals.insert(name.folded(lexing));
-                if !ahead.symbol(b',') {
-                    break;
-                }
-            }
-        } else if token.is("SET") && !in_row_statement && !follows("CHARACTER CHAR") {
-            if assigns_setting(parser.clone(), &locals) {
-                return true;
-            }
-        } else if token.is_name() && !previous.is_some_and(|before| before.is_symbol(b'.')) {
-            let mut ahead = parser.clone();
-            if ahead.symbol(b':') && ahead.symbol(b'=') && !locals.contains(&token.folded(lexing)) {
-                return true;
-            }
-        }
-        previous = Some(token);
-    }
-    false
-}
-
-fn parameters(mut parser: Parser) -> BTreeSet<String> {
-    let mut names = BTreeSet::new();
-    let mut has_more = parser.symbol(b'(');
-    while has_more && !parser.sees_symbol(b')') {
-        parser.one_of("IN OUT INOUT");
-        names.extend(parser.next().map(|name| name.folded(parser.lexing())));
-        parser.skip_item();
-        has_more = parser.symbol(b',');
-    }
-    names
-}
-
-/// Reads what follows `SET` in a stored program.
-fn assigns_setting(mut parser: Parser, locals: &BTreeSet<String>) -> bool {
-    // This is the type of a variable.
-    if parser.sees_symbol(b'(') {
-        return false;
-    }
-    while let Some(target) = parser.next() {
-        if target.kind != Kind::UserVariable && !parser.sees_symbol(b'.') {
-            let name = target.folded(parser.lexing());
-            if !target.is_name() || !locals.contains(&name) || is_setting(&name) {
-                return true;
-            }
-        }
-        while !parser.at_item_end() && !parser.sees_symbol(b';') {
-            parser.skip_term();
-        }
-        if !parser.symbol(b',') {
-            break;
-        }
-    }
-    false
 }

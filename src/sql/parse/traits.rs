@@ -1,6 +1,7 @@
 //! The ways in which a statement depends on its session, or acts beyond the rows of tables.
 
 use super::cursor::Parser;
+use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Token};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,12 +95,13 @@ impl Traits {
         self.reads_catalog |= name == "information_schema";
         // A name that cannot be decoded could be any table.
         self.changes_session |= name.contains(char::REPLACEMENT_CHARACTER);
-        self.runs_dynamic_sql |= token.is("EXECUTE");
-        self.uses_sequence |= token.is("NEXT") && after.sees("VALUE");
-        self.reads_sequence_history |= token.is("PREVIOUS") && after.sees("VALUE");
-        self.reads_previous_statement |= (token.is("GET")
-            && after.sees("DIAGNOSTICS CURRENT STACKED"))
-            || (token.is("SHOW") && after.sees("WARNINGS ERRORS COUNT"));
+        self.runs_dynamic_sql |= token.is(Keyword::Execute);
+        self.uses_sequence |= token.is(Keyword::Next) && after.sees(Keyword::Value);
+        self.reads_sequence_history |= token.is(Keyword::Previous) && after.sees(Keyword::Value);
+        self.reads_previous_statement |= (token.is(Keyword::Get)
+            && after.sees_any(&[Keyword::Diagnostics, Keyword::Current, Keyword::Stacked]))
+            || (token.is(Keyword::Show)
+                && after.sees_any(&[Keyword::Warnings, Keyword::Errors, Keyword::Count]));
     }
 
     fn note_function(&mut self, name: &str) {

@@ -1,0 +1,12 @@
+//! Statements that carry rows: `INSERT … VALUES` and `LOAD DATA LOCAL`.
+
+mod expression;
+mod insert;
+mod literal;
+mod load;
+mod values;
+
+pub use insert::*;
+pub use literal::*;
+pub use load::*;
+pub use values::*;

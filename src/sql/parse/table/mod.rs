@@ -1,0 +1,11 @@
+//! `CREATE TABLE` and `ALTER TABLE`, read as far as scheduling and checking need.
+
+mod alter;
+mod attributes;
+mod create;
+mod keys;
+mod model;
+
+pub(super) use alter::Alteration;
+pub(super) use create::definition;
+pub use model::*;

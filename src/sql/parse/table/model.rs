@@ -1,0 +1,98 @@
+//! What is kept of a table's definition.
+
+use std::ops::Range;
+
+use crate::sql::names::{Name, NameHash};
+
+/// Groups of column types that take the same literals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ColumnType {
+    Integer,
+    /// DECIMAL, FLOAT and DOUBLE.
+    Fraction,
+    Text,
+    Time,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Column {
+    pub name: NameHash,
+    pub kind: ColumnType,
+    pub invisible: bool,
+    pub nullable: bool,
+    pub in_primary_key: bool,
+    /// AUTO_INCREMENT or AUTO_RANDOM.
+    pub auto_increment: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum KeyKind {
+    Primary,
+    Unique,
+    Plain,
+    /// Full-text, spatial and vector indexes.
+    Special,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub kind: KeyKind,
+    pub name: Option<Box<str>>,
+    /// Up to the first part that is an expression or a prefix.
+    pub columns: Box<[NameHash]>,
+    /// From the comma before it to the comma or bracket after it, if it can be cut out there.
+    pub range: Option<Range<u32>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct ForeignKey {
+    pub columns: Box<[NameHash]>,
+    pub parent_columns: Box<[NameHash]>,
+}
+
+/// What a `CREATE TABLE` defines, or an `ALTER TABLE` adds.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Table {
+    pub columns: Vec<Column>,
+    pub keys: Vec<Key>,
+    pub foreign_keys: Vec<ForeignKey>,
+    /// The table that each of them points to.
+    pub parents: Vec<Name>,
+    /// Names that must be unique in the whole database.
+    pub constraints: Vec<NameHash>,
+    /// The engine that it names, for itself or for its partitions.
+    pub engine: Option<String>,
+    pub collations: Vec<String>,
+    pub auto_random: bool,
+    /// A default draws from a sequence, or the table is one.
+    pub uses_sequence: bool,
+    pub is_sequence: bool,
+    /// It has expressions, periods or other parts that an `ALTER TABLE` may write back differently.
+    pub has_expressions: bool,
+    /// It keeps the history of its rows, so the boundaries of transactions show in it.
+    pub versioned: bool,
+    /// It has a foreign key or a check whose name the server makes up.
+    pub unnamed_constraints: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Definition {
+    Parts(Box<Table>),
+    Like(Name),
+    /// Filled by a query.
+    Select,
+}
+
+/// How far an `ALTER TABLE` goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Extent {
+    /// Adds keys or constraints, or sets options.
+    Keys,
+    /// Adds or changes columns too.
+    Columns,
+    /// May drop or rename keys.
+    Drops,
+    /// May remove rows.
+    Rows,
+}

@@ -1,0 +1,15 @@
+//! Finds where statements end, as the mysql client does, in input that arrives piece by piece.
+//!
+//! Journals hold a fingerprint of the statements' bytes. So for an input that can be loaded, neither
+//! the statements nor their bytes may change from one release to the next.
+
+mod command;
+mod delimiter;
+mod found;
+mod splitter;
+#[cfg(test)]
+mod tests;
+
+pub use delimiter::Delimiter;
+pub use found::{Fault, Found};
+pub use splitter::{Splitter, trim_end};

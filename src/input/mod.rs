@@ -1,8 +1,20 @@
-//! Files, pipes, compression and dump directories, lowered to one script that can be read again anywhere.
+//! Files, pipes, compression and dump directories, presented as one list of parts that can be read
+//! again at any offset.
+//!
+//! Other layers use three modules: `parts` says what is to be read and in which order, `store` holds
+//! the files, and `reader` splits them into statements.
 
+mod compression;
+mod contents;
 mod decode;
+mod disk;
+mod foreign;
 mod format;
+mod named_file;
 pub mod parts;
 pub mod reader;
 mod spool;
+mod spooled_stream;
 pub mod store;
+mod stream;
+mod utf16;

@@ -1,4 +1,8 @@
-//! Reads the input, or a stretch of it, as statements. Planner and workers both use it, so they agree.
+//! Reads the input, or a range of it, as statements. The scan and the workers both use this one reader,
+//! so they agree on where each statement ends.
+//!
+//! A "distance" here is a count of bytes from where the reader started. Unlike an offset, it goes on
+//! growing across joined files.
 
 use std::collections::VecDeque;
 
@@ -8,12 +12,16 @@ use crate::sql::dialect::Lexing;
 use crate::sql::split::{Delimiter, Found, Splitter};
 
 /// No server takes a longer statement.
-const LONGEST: u64 = 1 << 30;
-/// While looking for a statement's end, no more than this is held. A longer one is read again once its
-/// end is known, so an unclosed quote costs no memory.
-const HELD: usize = 16 << 20;
-const READ: usize = 256 << 10;
+const MAX_STATEMENT_BYTES: u64 = 1 << 30;
+/// While looking for a statement's end, no more than this is held. A longer statement is read again once
+/// its end is known, so an unclosed quote costs no memory.
+const MAX_HELD_BYTES: usize = 16 << 20;
+const READ_BYTES: usize = 256 << 10;
+/// Most files of a directory are tiny, so the first read of a whole file is small.
+const FIRST_READ_BYTES: usize = 8 << 10;
+const NO_LIMIT: u64 = u64::MAX;
 
+/// A statement, or whatever else the splitter found.
 pub struct Item<'a> {
     pub found: Found,
     /// Its bytes, without the terminator.
@@ -24,22 +32,37 @@ pub struct Item<'a> {
     pub start: u64,
 }
 
+/// One place in the input, in both ways of counting.
+#[derive(Clone, Copy)]
+struct Mark {
+    position: Position,
+    distance: u64,
+}
+
+/// Where a joined file begins.
+#[derive(Clone, Copy)]
+struct FileBoundary {
+    file: FileId,
+    distance: u64,
+}
+
 pub struct Reader {
     splitter: Splitter,
-    buffer: Vec<u8>,
     /// `buffer[start..scanned]` is the item so far, and `buffer[scanned..filled]` lies ahead.
+    buffer: Vec<u8>,
     start: usize,
     scanned: usize,
     filled: usize,
-    /// Where `buffer[start]` is, and how far from the reader's start.
-    here: Position,
-    passed: u64,
-    /// Where the next read goes, how much has been read, and how much may be.
-    next: (FileId, u64),
-    read: u64,
+    /// The place of `buffer[start]`.
+    start_mark: Mark,
+    /// Where the next read from the store begins.
+    read_file: FileId,
+    read_offset: u64,
+    read_distance: u64,
+    /// The distance at which reading stops. Without a limit it is set when the last file ends.
     limit: u64,
-    /// The distances at which further files begin.
-    seams: VecDeque<(u64, FileId)>,
+    /// The boundaries that have been read, and that `start_mark` has not passed yet.
+    boundaries: VecDeque<FileBoundary>,
     cache: Cache,
 }
 
@@ -52,146 +75,171 @@ impl Reader {
             start: 0,
             scanned: 0,
             filled: 0,
-            here: from,
-            passed: 0,
-            next: (from.file, from.offset),
-            read: 0,
-            limit: limit.unwrap_or(u64::MAX),
-            seams: VecDeque::new(),
+            start_mark: Mark {
+                position: from,
+                distance: 0,
+            },
+            read_file: from.file,
+            read_offset: from.offset,
+            read_distance: 0,
+            limit: limit.unwrap_or(NO_LIMIT),
+            boundaries: VecDeque::new(),
             cache: Cache::default(),
         }
     }
 
     /// Takes over an earlier reader's buffer, and its last block of the spool, which is often needed next.
-    pub fn reusing(self, earlier: Option<Reader>) -> Reader {
-        match earlier {
-            Some(Reader { buffer, cache, .. }) => Reader {
-                buffer,
-                cache,
-                ..self
-            },
-            None => self,
+    pub fn reusing(mut self, earlier: Option<Reader>) -> Reader {
+        if let Some(earlier) = earlier {
+            self.buffer = earlier.buffer;
+            self.cache = earlier.cache;
         }
+        self
     }
 
     /// The next thing that is not mere white space. After the last comes `Found::End`.
     pub fn next(&mut self, store: &Store, lexing: Lexing) -> Result<Item<'_>> {
-        let (mut at, mut start) = self.advance(self.scanned);
-        let found =
-            loop {
-                let ahead = &self.buffer[self.scanned..self.filled];
-                let (used, found) = self.splitter.scan(ahead, self.read == self.limit, lexing);
-                self.scanned += used;
-                match found {
-                    Some(Found::Nothing) => (at, start) = self.advance(self.scanned),
-                    Some(found) => break found,
-                    None if self.passed - start > LONGEST => {
-                        return Err(Problem::refused(
-                            "a statement or comment is longer than 1 GiB",
-                        )
-                        .at(store.locate(at))
-                        .hint("look for a quote or comment that opens here and is never closed"));
-                    }
-                    None => {
-                        if self.scanned - self.start > HELD {
-                            self.advance(self.scanned);
-                        }
-                        self.fill(store, READ)?;
-                    }
-                }
-            };
-        let end = self.passed + (self.scanned - self.start) as u64;
-        let delimiter = self.splitter.delimiter();
-        let terminator = if let Found::Statement(length) = found {
-            length
-        } else {
-            0
+        let mut item_start = self.discard_scanned();
+        let found = loop {
+            let ahead = &self.buffer[self.scanned..self.filled];
+            let is_last_chunk = self.read_distance == self.limit;
+            let (used, found) = self.splitter.scan(ahead, is_last_chunk, lexing);
+            self.scanned += used;
+            match found {
+                Some(Found::Nothing) => item_start = self.discard_scanned(),
+                Some(found) => break found,
+                None => self.read_more_of_item(store, item_start)?,
+            }
         };
-        if self.passed > start && matches!(found, Found::Statement(_)) {
-            let (limit, cache) = (self.limit, std::mem::take(&mut self.cache));
-            *self = Reader {
-                passed: start,
-                read: start,
-                limit,
-                cache,
-                ..Reader::new(at, None, delimiter)
-            };
-            self.take_up_to(store, end)?;
+
+        let delimiter = self.splitter.delimiter();
+        let mut terminator_length = 0;
+        if let Found::Statement(length) = found {
+            terminator_length = length;
+            let is_partly_discarded = self.start_mark.distance > item_start.distance;
+            if is_partly_discarded {
+                self.read_item_again(store, item_start)?;
+            }
         }
-        let text =
-            &self.buffer[self.start..self.scanned.saturating_sub(terminator).max(self.start)];
+        let text_end = self.scanned.saturating_sub(terminator_length);
         Ok(Item {
             found,
-            text,
-            at,
+            text: &self.buffer[self.start..text_end.max(self.start)],
+            at: item_start.position,
             delimiter,
-            start,
+            start: item_start.distance,
         })
     }
 
-    /// All of a stretch that is known to be one statement.
+    /// All of a range that is known to be one statement. The splitter does not look at it.
     pub fn whole(&mut self, store: &Store) -> Result<&[u8]> {
-        self.take_up_to(store, self.limit)?;
+        self.read_unsplit_up_to(store, self.limit)?;
         Ok(&self.buffer[..self.filled])
     }
 
-    fn take_up_to(&mut self, store: &Store, end: u64) -> Result<()> {
-        while self.read < end.min(self.limit) {
-            self.fill(store, (end - self.read) as usize)?;
+    /// Reads on when the splitter has used up the buffer without finding the item's end.
+    fn read_more_of_item(&mut self, store: &Store, item_start: Mark) -> Result<()> {
+        if self.start_mark.distance - item_start.distance > MAX_STATEMENT_BYTES {
+            return Err(
+                Problem::refused("a statement or comment is longer than 1 GiB")
+                    .at(store.locate(item_start.position))
+                    .hint("look for a quote or comment that opens here and is never closed"),
+            );
+        }
+        if self.scanned - self.start > MAX_HELD_BYTES {
+            self.discard_scanned();
+        }
+        self.fill(store, READ_BYTES)
+    }
+
+    /// Goes back for a statement that was too long to hold, now that its end is known.
+    fn read_item_again(&mut self, store: &Store, item_start: Mark) -> Result<()> {
+        let item_end = self.scanned_distance();
+        *self = Reader {
+            start_mark: item_start,
+            read_distance: item_start.distance,
+            limit: self.limit,
+            cache: std::mem::take(&mut self.cache),
+            ..Reader::new(item_start.position, None, self.splitter.delimiter())
+        };
+        self.read_unsplit_up_to(store, item_end)
+    }
+
+    fn read_unsplit_up_to(&mut self, store: &Store, end_distance: u64) -> Result<()> {
+        while self.read_distance < end_distance.min(self.limit) {
+            self.fill(store, (end_distance - self.read_distance) as usize)?;
         }
         self.scanned = self.filled;
         Ok(())
     }
 
-    /// Lets go of the buffer up to `to`, counting its lines. Gives the new place.
-    fn advance(&mut self, to: usize) -> (Position, u64) {
-        let end = self.passed + (to - self.start) as u64;
-        while let Some(&(seam, file)) = self.seams.front().filter(|(seam, _)| *seam <= end) {
-            self.start += (seam - self.passed) as usize;
-            (self.here, self.passed) = (Position::start_of(file), seam);
-            self.seams.pop_front();
-        }
-        self.here.line += memchr::memchr_iter(b'\n', &self.buffer[self.start..to]).count() as u64;
-        self.here.offset += (to - self.start) as u64;
-        (self.start, self.passed) = (to, end);
-        (self.here, self.passed)
+    fn scanned_distance(&self) -> u64 {
+        self.start_mark.distance + (self.scanned - self.start) as u64
     }
 
-    fn fill(&mut self, store: &Store, wanted: usize) -> Result<()> {
+    /// Lets go of the bytes that have been scanned, counting their lines. Returns the place after them.
+    fn discard_scanned(&mut self) -> Mark {
+        let end_distance = self.scanned_distance();
+        while let Some(&boundary) = self.boundaries.front()
+            && boundary.distance <= end_distance
+        {
+            self.start += (boundary.distance - self.start_mark.distance) as usize;
+            self.start_mark = Mark {
+                position: Position::start_of(boundary.file),
+                distance: boundary.distance,
+            };
+            self.boundaries.pop_front();
+        }
+        let discarded = &self.buffer[self.start..self.scanned];
+        self.start_mark.position.line += memchr::memchr_iter(b'\n', discarded).count() as u64;
+        self.start_mark.position.offset += discarded.len() as u64;
+        self.start_mark.distance = end_distance;
+        self.start = self.scanned;
+        self.start_mark
+    }
+
+    /// Reads once from the store, up to `wanted` bytes. At the end of a file it reads nothing, and moves
+    /// on to the joined file or sets the limit.
+    fn fill(&mut self, store: &Store, mut wanted: usize) -> Result<()> {
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.filled, 0);
-            (self.scanned, self.filled, self.start) =
-                (self.scanned - self.start, self.filled - self.start, 0);
+            self.scanned -= self.start;
+            self.filled -= self.start;
+            self.start = 0;
         }
-        // Most files of a directory are tiny, so the first read is too.
-        let wanted = if self.read == 0 && self.limit == u64::MAX {
-            wanted.min(8 << 10)
-        } else {
-            wanted
-        };
-        let end = self.filled + (self.limit - self.read).min(wanted as u64) as usize;
+        if self.read_distance == 0 && self.limit == NO_LIMIT {
+            wanted = wanted.min(FIRST_READ_BYTES);
+        }
+        let allowed = self.limit - self.read_distance;
+        let end = self.filled + allowed.min(wanted as u64) as usize;
         if self.buffer.len() < end {
             self.buffer.resize(end, 0);
         }
-        let (file, offset) = self.next;
         let length = store.read_at(
-            file,
-            offset,
+            self.read_file,
+            self.read_offset,
             &mut self.buffer[self.filled..end],
             &mut self.cache,
         )?;
         self.filled += length;
-        self.read += length as u64;
-        self.next.1 += length as u64;
+        self.read_offset += length as u64;
+        self.read_distance += length as u64;
         if length == 0 {
-            match store.continuation(file) {
-                Some(file) => {
-                    self.seams.push_back((self.read, file));
-                    self.next = (file, 0);
-                }
-                None => self.limit = self.read,
-            }
+            self.move_to_next_file(store);
         }
         Ok(())
+    }
+
+    fn move_to_next_file(&mut self, store: &Store) {
+        let Some(file) = store.continuation(self.read_file) else {
+            self.limit = self.read_distance;
+            return;
+        };
+        self.boundaries.push_back(FileBoundary {
+            file,
+            distance: self.read_distance,
+        });
+        self.read_file = file;
+        self.read_offset = 0;
     }
 }

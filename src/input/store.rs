@@ -1,17 +1,20 @@
-//! Every file of the input, readable at any offset by any thread.
+//! Every file of the input, readable at any offset, by any thread, and as often as needed.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek};
+use std::fs::File;
+use std::io::{self, Seek};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
-use super::decode::{self, Encoding, Stream};
-use super::spool::{BLOCK, Block, Spool};
+use super::disk::{DiskFile, open_regular, unreadable};
+use super::spool::{BLOCK_BYTES, Spool};
+use super::spooled_stream::SpooledStream;
+use super::stream::Stream;
+use super::{decode, foreign};
 use crate::error::{Location, Problem, Result};
 
 pub use super::decode::Content;
+pub use super::spooled_stream::Cache;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileId(u32);
@@ -21,6 +24,7 @@ pub struct FileId(u32);
 pub struct Position {
     pub file: FileId,
     pub offset: u64,
+    /// Counted from 1.
     pub line: u64,
 }
 
@@ -34,48 +38,21 @@ impl Position {
     }
 }
 
-/// What must stay the same between planning a file and loading it.
-#[derive(PartialEq, Eq)]
-struct Stamp([i64; 4]);
-
-impl Stamp {
-    fn of(file: &File) -> io::Result<Stamp> {
-        let meta = file.metadata()?;
-        Ok(Stamp([
-            meta.ino() as i64,
-            meta.len() as i64,
-            meta.mtime(),
-            meta.mtime_nsec(),
-        ]))
-    }
-}
-
+/// Where a file's bytes are kept.
 enum Backing {
     Memory(Vec<u8>),
-    /// A directory can have more files than a process may keep open, so its files are opened per read.
-    Disk(Option<File>, Stamp),
-    Spooled(Box<Mutex<Spooled>>),
-}
-
-/// A stream, pulled into the spool as far as it has been read.
-struct Spooled {
-    stream: Option<Stream>,
-    undecoded: Option<Content>,
-    blocks: Vec<Block>,
-    cut: bool,
+    Disk(DiskFile),
+    Spooled(SpooledStream),
 }
 
 struct Entry {
+    /// What messages call the file.
     name: String,
     path: Option<PathBuf>,
     backing: Backing,
-    /// The next file goes on where this one ends, as with `cat`.
-    joined: bool,
+    /// The file that goes on where this one ends, as with `cat`.
+    continuation: Option<FileId>,
 }
-
-/// The spool's block that a reader used last.
-#[derive(Default)]
-pub struct Cache(Option<(Block, Vec<u8>)>);
 
 #[derive(Default)]
 pub struct Store {
@@ -83,85 +60,59 @@ pub struct Store {
     spool: Spool,
 }
 
-pub(super) fn unreadable(name: impl std::fmt::Display, error: &io::Error) -> Problem {
-    Problem::refused(format!("cannot read {name}: {error}"))
-}
-
 impl Store {
-    /// Opens a file that the user named, or standard input for `-`. It stays open.
+    /// Opens a file that the user named, or standard input for `-`. It may be a pipe, and it stays open.
     pub fn open_input(&mut self, path: &Path) -> Result<FileId> {
-        if path != Path::new("-") {
-            return self.add_file(
-                path.display().to_string(),
-                Some(path),
-                File::open(path),
-                Content::Sql,
-                true,
-            );
+        if path == Path::new("-") {
+            let name = "standard input";
+            let backing = open_standard_input().map_err(|error| unreadable(name, &error))?;
+            return Ok(self.add_without_path(name, backing));
         }
-        let stdin = io::stdin().as_fd().try_clone_to_owned().map(File::from);
-        self.add_file("standard input".into(), None, stdin, Content::Sql, true)
+        let backing = File::open(path)
+            .and_then(backing_for_input)
+            .map_err(|error| unreadable(path.display(), &error))?;
+        Ok(self.add_with_path(path, backing))
     }
 
+    /// Opens a file that a dump names or holds. It must be a regular file.
     pub fn open(&mut self, path: &Path, content: Content) -> Result<FileId> {
-        self.add_file(
-            path.display().to_string(),
-            Some(path),
-            open_regular(path),
-            content,
-            false,
-        )
+        let backing =
+            open_dump_file(path, content).map_err(|error| unreadable(path.display(), &error))?;
+        Ok(self.add_with_path(path, backing))
     }
 
-    fn add_file(
-        &mut self,
-        name: String,
-        path: Option<&Path>,
-        file: io::Result<File>,
-        content: Content,
-        keep_open: bool,
-    ) -> Result<FileId> {
-        let backing = file.and_then(|mut file| {
-            if file.metadata()?.is_file() && file.stream_position()? == 0 {
-                let mut head = [0; 8];
-                let length = file.read_at(&mut head, 0)?;
-                if !content.undoes(Encoding::of(&head[..length])) {
-                    let stamp = Stamp::of(&file)?;
-                    return Ok(Backing::Disk(keep_open.then_some(file), stamp));
-                }
-            }
-            Ok(spooled(Box::new(file), Some(content)))
-        });
-        let backing = backing.map_err(|error| unreadable(&name, &error))?;
-        Ok(self.add(name, path, backing))
-    }
-
+    /// Adds statements that are converted from the file at `path`.
     pub(super) fn add_stream(&mut self, path: &Path, stream: Stream) -> FileId {
-        self.add(
-            path.display().to_string(),
-            Some(path),
-            spooled(stream, None),
-        )
+        self.add_with_path(path, Backing::Spooled(SpooledStream::decoded(stream)))
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
     pub fn add_text(&mut self, name: &str, text: String) -> FileId {
-        self.add(name.into(), None, Backing::Memory(text.into_bytes()))
+        self.add_without_path(name, Backing::Memory(text.into_bytes()))
     }
 
-    fn add(&mut self, name: String, path: Option<&Path>, backing: Backing) -> FileId {
+    fn add_with_path(&mut self, path: &Path, backing: Backing) -> FileId {
+        self.add(path.display().to_string(), Some(path.to_owned()), backing)
+    }
+
+    fn add_without_path(&mut self, name: &str, backing: Backing) -> FileId {
+        self.add(name.to_owned(), None, backing)
+    }
+
+    fn add(&mut self, name: String, path: Option<PathBuf>, backing: Backing) -> FileId {
+        let file = FileId(self.files.len() as u32);
         self.files.push(Entry {
             name,
-            path: path.map(Path::to_owned),
+            path,
             backing,
-            joined: false,
+            continuation: None,
         });
-        FileId(self.files.len() as u32 - 1)
+        file
     }
 
-    /// Makes the file that is added next a continuation of this one.
-    pub(super) fn join(&mut self, file: FileId) {
-        self.files[file.0 as usize].joined = true;
+    /// Makes `next` go on where `file` ends, so that a statement may span the two.
+    pub(super) fn join(&mut self, file: FileId, next: FileId) {
+        self.files[file.0 as usize].continuation = Some(next);
     }
 
     fn entry(&self, file: FileId) -> &Entry {
@@ -169,9 +120,10 @@ impl Store {
     }
 
     pub(super) fn continuation(&self, file: FileId) -> Option<FileId> {
-        self.entry(file).joined.then_some(FileId(file.0 + 1))
+        self.entry(file).continuation
     }
 
+    /// Standard input and restow's own statements have no path.
     pub fn path(&self, file: FileId) -> Option<&Path> {
         self.entry(file).path.as_deref()
     }
@@ -183,25 +135,31 @@ impl Store {
         }
     }
 
-    /// Whether the file turned out to be a compressed stream that stops before its end.
+    /// Whether the file turned out to be a compressed or converted stream that stops before its end.
     pub fn is_cut(&self, file: FileId) -> bool {
-        matches!(&self.entry(file).backing, Backing::Spooled(state) if state.lock().is_ok_and(|state| state.cut))
+        match &self.entry(file).backing {
+            Backing::Spooled(stream) => stream.is_cut(),
+            Backing::Memory(_) | Backing::Disk(_) => false,
+        }
     }
 
     /// Refuses a file that is in a format which restow does not read.
     pub fn check_format(&self, file: FileId) -> Result<()> {
-        let mut head = [0; decode::HEAD];
+        let mut head = [0; foreign::HEAD_BYTES];
         let length = self.read_at(file, 0, &mut head, &mut Cache::default())?;
-        let Some((format, hint)) = decode::foreign_format(&head[..length]) else {
+        let Some(format) = foreign::detect_file(&head[..length]) else {
             return Ok(());
         };
-        let message = format!("the input is {format}, which restow does not read");
+        let message = format!(
+            "the input is {}, which restow does not read",
+            format.description
+        );
         Err(Problem::refused(message)
             .at(self.locate(Position::start_of(file)))
-            .hint(hint))
+            .hint(format.hint))
     }
 
-    /// Reads some bytes; none at the end of the file.
+    /// Reads some bytes, perhaps fewer than fit, and returns how many. Zero means the end of the file.
     pub fn read_at(
         &self,
         file: FileId,
@@ -210,110 +168,61 @@ impl Store {
         cache: &mut Cache,
     ) -> Result<usize> {
         let entry = self.entry(file);
-        let fault = |error| unreadable(&entry.name, &error);
-        let mut copy = |bytes: &[u8], from: u64| {
-            let rest = bytes.get(from as usize..).unwrap_or_default();
-            let length = rest.len().min(buffer.len());
-            buffer[..length].copy_from_slice(&rest[..length]);
-            length
+        let available = match &entry.backing {
+            Backing::Disk(disk_file) => return disk_file.read_at(&entry.name, offset, buffer),
+            Backing::Memory(bytes) => bytes.get(offset as usize..).unwrap_or_default(),
+            Backing::Spooled(stream) => stream.bytes_at(&entry.name, offset, &self.spool, cache)?,
         };
-        match &entry.backing {
-            Backing::Memory(bytes) => Ok(copy(bytes, offset)),
-            Backing::Disk(kept, stamp) => {
-                let opened;
-                let handle = match kept {
-                    Some(handle) => handle,
-                    None => {
-                        opened = open_regular(entry.path.as_deref().unwrap_or(Path::new("")))
-                            .map_err(fault)?;
-                        &opened
-                    }
-                };
-                let length = handle.read_at(buffer, offset).map_err(fault)?;
-                if Stamp::of(handle).map_err(fault)? != *stamp {
-                    return Err(Problem::refused(format!(
-                        "{} changed while it was being read",
-                        entry.name
-                    )));
-                }
-                Ok(length)
-            }
-            Backing::Spooled(state) => {
-                let index = (offset / BLOCK as u64) as usize;
-                let block = {
-                    let mut state = state.lock().unwrap_or_else(PoisonError::into_inner);
-                    while state.blocks.len() <= index && state.stream.is_some() {
-                        self.pull(&mut state, &entry.name, cache)?;
-                    }
-                    state.blocks.get(index).copied()
-                };
-                let Some(block) = block else { return Ok(0) };
-                if cache.0.as_ref().is_none_or(|(held, _)| *held != block) {
-                    cache.0 = Some((block, self.spool.get(block).map_err(fault)?));
-                }
-                Ok(cache
-                    .0
-                    .as_ref()
-                    .map_or(0, |(_, bytes)| copy(bytes, offset % BLOCK as u64)))
-            }
-        }
+        let length = available.len().min(buffer.len());
+        buffer[..length].copy_from_slice(&available[..length]);
+        Ok(length)
     }
 
-    /// Passes a whole file to `each`, piece by piece.
+    /// Passes a whole file to `each`, one chunk at a time.
     pub fn read_all(&self, file: FileId, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (mut buffer, mut cache, mut offset) = (vec![0; BLOCK], Cache::default(), 0);
-        while let length @ 1.. = self.read_at(file, offset, &mut buffer, &mut cache)? {
+        let mut buffer = vec![0; BLOCK_BYTES];
+        let mut cache = Cache::default();
+        let mut offset = 0;
+        loop {
+            let length = self.read_at(file, offset, &mut buffer, &mut cache)?;
+            if length == 0 {
+                return Ok(());
+            }
             each(&buffer[..length])?;
             offset += length as u64;
         }
-        Ok(())
-    }
-
-    /// Moves one more block from a stream to the spool.
-    fn pull(&self, state: &mut Spooled, name: &str, cache: &mut Cache) -> Result<()> {
-        let Some(mut stream) = state.stream.take() else {
-            return Ok(());
-        };
-        if let Some(content) = state.undecoded.take() {
-            stream = decode::decode(stream, content).map_err(|error| unreadable(name, &error))?;
-        }
-        let mut bytes = Vec::with_capacity(BLOCK);
-        match stream.by_ref().take(BLOCK as u64).read_to_end(&mut bytes) {
-            Ok(BLOCK) => state.stream = Some(stream),
-            Ok(_) => {}
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => state.cut = true,
-            Err(error) => return Err(Problem::refused(format!("{name} is damaged: {error}"))),
-        }
-        let block = self.spool.put(&bytes).map_err(|error| {
-            let folder = std::env::temp_dir();
-            Problem::refused(format!(
-                "cannot keep a temporary copy of {name} in {}: {error}",
-                folder.display()
-            ))
-            .hint(
-                "point TMPDIR at a folder with room for the compressed dump, or give a plain file",
-            )
-        })?;
-        state.blocks.push(block);
-        cache.0 = Some((block, bytes));
-        Ok(())
     }
 }
 
-fn spooled(stream: Stream, undecoded: Option<Content>) -> Backing {
-    Backing::Spooled(Box::new(Mutex::new(Spooled {
-        stream: Some(stream),
-        undecoded,
-        blocks: Vec::new(),
-        cut: false,
-    })))
+fn open_standard_input() -> io::Result<Backing> {
+    let descriptor = io::stdin().as_fd().try_clone_to_owned()?;
+    backing_for_input(File::from(descriptor))
 }
 
-/// Opens a file that a dump names or holds. A pipe or device there could block for ever.
-pub(super) fn open_regular(path: &Path) -> io::Result<File> {
-    if fs::metadata(path)?.is_file() {
-        File::open(path)
-    } else {
-        Err(io::Error::other("not a regular file"))
+fn backing_for_input(mut file: File) -> io::Result<Backing> {
+    if can_be_read_in_place(&mut file, Content::Sql)? {
+        return Ok(Backing::Disk(DiskFile::kept_open(file)?));
     }
+    let stream = SpooledStream::undecoded(Box::new(file), Content::Sql);
+    Ok(Backing::Spooled(stream))
+}
+
+fn open_dump_file(path: &Path, content: Content) -> io::Result<Backing> {
+    let mut file = open_regular(path)?;
+    if can_be_read_in_place(&mut file, content)? {
+        return Ok(Backing::Disk(DiskFile::opened_per_read(&file, path)?));
+    }
+    let stream = SpooledStream::undecoded(Box::new(file), content);
+    Ok(Backing::Spooled(stream))
+}
+
+/// Whether offsets in the file are offsets in the input. Standard input can be a regular file of which
+/// another program has already read the start.
+fn can_be_read_in_place(file: &mut File, content: Content) -> io::Result<bool> {
+    if !file.metadata()?.is_file() || file.stream_position()? != 0 {
+        return Ok(false);
+    }
+    let mut head = [0; 8];
+    let length = file.read_at(&mut head, 0)?;
+    Ok(!decode::is_needed(&head[..length], content))
 }

@@ -1,5 +1,32 @@
-//! The formats of dump directories.
+//! The formats of directories. To add one, implement `DirectoryFormat` and list it in `FORMATS`.
 
 pub mod csv;
-pub mod directory;
-mod metadata;
+mod directory;
+mod dumper;
+mod file_name;
+mod plain;
+
+use std::path::Path;
+
+use super::contents::Input;
+use super::store::Store;
+use crate::error::{Problem, Result};
+use directory::{Directory, DirectoryFormat};
+
+/// The first format that recognises a directory reads it. A dumper's directory holds `.sql` files too,
+/// so the plain folder comes last.
+const FORMATS: [&dyn DirectoryFormat; 2] = [&dumper::DumperLayout, &plain::PlainFolder];
+
+/// Adds the parts of the directory at `path` to `input`.
+pub fn add_directory(path: &Path, store: &mut Store, input: &mut Input) -> Result<()> {
+    let directory = Directory::list(path, &mut input.warnings)?;
+    for format in FORMATS {
+        if format.recognises(&directory) {
+            return format.add_parts(directory, store, input);
+        }
+    }
+    Err(Problem::refused(format!(
+        "{} holds no .sql files",
+        path.display()
+    )))
+}

@@ -1,0 +1,73 @@
+//! What an input consists of, whatever its format. This is the plain data that the formats fill in.
+
+use std::path::PathBuf;
+
+use super::store::FileId;
+use crate::error::{Location, Problem};
+use crate::sql::names::NameHash;
+use crate::sql::split::Delimiter;
+
+/// Everything that the user named, as one list of parts.
+#[derive(Default)]
+pub struct Input {
+    /// In the order of loading.
+    pub parts: Vec<Part>,
+    /// Row counts that the dumper wrote down.
+    pub recorded: Vec<Recorded>,
+    /// Signs that the dump is not whole.
+    pub gaps: Vec<Problem>,
+    pub warnings: Vec<String>,
+}
+
+/// A table's row count according to the dump's metadata.
+pub struct Recorded {
+    pub database: String,
+    pub table: String,
+    pub rows: u64,
+    pub at: Location,
+}
+
+/// A run of statements. No statement goes on from one part into the next.
+pub struct Part {
+    pub origin: Origin,
+    pub author: Author,
+    /// The delimiter in force at its start.
+    pub delimiter: Delimiter,
+}
+
+impl Part {
+    pub(super) fn new(origin: Origin, author: Author) -> Part {
+        Part {
+            origin,
+            author,
+            delimiter: Delimiter::SEMICOLON,
+        }
+    }
+}
+
+/// Where a part's statements come from.
+pub enum Origin {
+    /// A file that is in the store already, with any files that are joined to it.
+    Open(FileId),
+    /// A file of a directory. It is opened only when its turn comes.
+    Sql(PathBuf),
+    /// Rows of the named table. The columns are known if the directory has the table's definition.
+    Csv {
+        path: PathBuf,
+        table: String,
+        columns: Option<Vec<NameHash>>,
+    },
+}
+
+/// Who wrote a part, and so what may be expected of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Author {
+    /// Any tool or person. Only the text itself can tell more.
+    Unknown,
+    /// A file of a dump directory that has no metadata, and so may have been written by hand.
+    HandWrittenDirectory,
+    /// A dumper, which ends every statement with its delimiter.
+    Dumper,
+    /// A dumper, in a file that must define something.
+    DumperSchema,
+}

@@ -1,0 +1,88 @@
+//! The `metadata` file of a dumper's directory. Only that of mydumper 1.0, an INI file, records anything
+//! about tables.
+
+use crate::input::format::directory::Directory;
+
+pub const FILE_NAME: &str = "metadata";
+
+pub fn is_present(directory: &Directory) -> bool {
+    directory.names.contains(FILE_NAME)
+}
+
+/// The file that stands in for `metadata` until mydumper has finished.
+pub fn partial_file_name(directory: &Directory) -> Option<&String> {
+    let mut names = directory.names.iter();
+    names.find(|name| name.starts_with("metadata.partial"))
+}
+
+pub struct Metadata {
+    /// It says that the dump started, and not that it finished.
+    pub is_unfinished: bool,
+    pub tables: Vec<TableSection>,
+}
+
+#[derive(Default)]
+pub struct TableSection {
+    /// `db.table` as the names of the table's files spell it.
+    pub stem: String,
+    pub real_name: Option<String>,
+    /// Zero if the dumper did not count them.
+    pub rows: u64,
+    pub is_view_or_sequence: bool,
+    /// The line of the section's heading.
+    pub line: u64,
+}
+
+impl Metadata {
+    /// Lines that are not understood are passed over, since every version of the dumpers adds some.
+    pub fn parse(text: &str) -> Metadata {
+        let mut tables = Vec::new();
+        let mut current_table = None;
+        for (line_number, line) in (1..).zip(text.lines()) {
+            if let Some(heading) = between(line.trim_end(), '[', ']') {
+                tables.extend(current_table);
+                current_table = TableSection::from_heading(heading, line_number);
+            } else if let Some(table) = &mut current_table
+                && let Some((key, value)) = line.split_once('=')
+            {
+                table.set(key.trim(), value);
+            }
+        }
+        tables.extend(current_table);
+        Metadata {
+            is_unfinished: text.contains("Started dump at") && !text.contains("Finished dump at"),
+            tables,
+        }
+    }
+}
+
+impl TableSection {
+    /// A table's heading is two quoted names with a dot between them. Any other heading gives `None`.
+    fn from_heading(heading: &str, line: u64) -> Option<TableSection> {
+        for quote in ['`', '"'] {
+            if let Some(names) = between(heading, quote, quote)
+                && let Some((database, table)) = names.split_once(&format!("{quote}.{quote}"))
+            {
+                return Some(TableSection {
+                    stem: format!("{database}.{table}"),
+                    line,
+                    ..TableSection::default()
+                });
+            }
+        }
+        None
+    }
+
+    fn set(&mut self, key: &str, value: &str) {
+        match key {
+            "real_table_name" => self.real_name = Some(value.to_owned()),
+            "rows" => self.rows = value.trim().parse().unwrap_or(0),
+            "is_view" | "is_sequence" if value.trim() == "1" => self.is_view_or_sequence = true,
+            _ => {}
+        }
+    }
+}
+
+fn between(text: &str, opening: char, closing: char) -> Option<&str> {
+    text.strip_prefix(opening)?.strip_suffix(closing)
+}

@@ -1,0 +1,191 @@
+//! The layout that mydumper and Dumpling share: one file for each definition, files of rows for each
+//! table, and a `metadata` file.
+//!
+//! The files say neither which database they belong to nor in which order they load. Both follow from
+//! their names, so each file gets a preamble of restow's own that sets up the session.
+
+mod completeness;
+mod metadata;
+mod schema_files;
+mod small_file;
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::directory::{Directory, DirectoryFormat, ListedFile};
+use super::file_name::{self, Role};
+use crate::error::Result;
+use crate::input::contents::{Author, Input, Origin, Part};
+use crate::input::store::{FileId, Store};
+use crate::sql::names::quote_name;
+use crate::sql::split::Delimiter;
+use schema_files::SchemaFiles;
+
+pub struct DumperLayout;
+
+impl DirectoryFormat for DumperLayout {
+    fn recognises(&self, directory: &Directory) -> bool {
+        if metadata::is_present(directory) || metadata::partial_file_name(directory).is_some() {
+            return true;
+        }
+        directory.files.iter().any(|file| {
+            file.role == Role::Database || (file.role == Role::Table && file.stem.contains('.'))
+        })
+    }
+
+    fn add_parts(
+        &self,
+        mut directory: Directory,
+        store: &mut Store,
+        input: &mut Input,
+    ) -> Result<()> {
+        let schemas = SchemaFiles::read(&directory.files)?;
+        for file in &mut directory.files {
+            if file.role.holds_rows() {
+                remove_chunk_numbers(&mut file.stem, &schemas);
+            }
+        }
+        completeness::check(&directory, &schemas, input)?;
+        sort_for_loading(&mut directory.files);
+
+        let has_metadata = metadata::is_present(&directory);
+        let mut preambles = Preambles::new(&directory, &schemas);
+        for file in directory.files {
+            if file.role.holds_rows() && !file.stem.contains('.') {
+                input.warnings.push(format!(
+                    "{} is not loaded: its name is not db.table",
+                    file.path.display()
+                ));
+                continue;
+            }
+            let author = if has_metadata {
+                author_of_dumped_file(file.role)
+            } else {
+                Author::HandWrittenDirectory
+            };
+            input.parts.push(preambles.part_before(&file, store));
+            input.parts.push(part_for_file(file, author, &schemas)?);
+        }
+        Ok(())
+    }
+}
+
+/// Turns `db.table.00001.00002` into `db.table`. A table's own name may end in a dot and digits too, so
+/// this stops at a name that has a definition.
+fn remove_chunk_numbers(stem: &mut String, schemas: &SchemaFiles) {
+    while !schemas.defines_table(stem) {
+        let Some((table, number)) = stem.rsplit_once('.') else {
+            return;
+        };
+        if !table.contains('.') || !number.bytes().all(|byte| byte.is_ascii_digit()) {
+            return;
+        }
+        stem.truncate(table.len());
+    }
+}
+
+/// Sorts by role, except that a table's rows follow its definition directly, so that a small table takes
+/// one round trip. The sort is stable, which keeps the chunks of a table in order.
+fn sort_for_loading(files: &mut [ListedFile]) {
+    #[derive(PartialEq, Eq, PartialOrd, Ord)]
+    struct SortKey {
+        stage: Role,
+        table: Vec<u8>,
+        role: Role,
+    }
+
+    files.sort_by_cached_key(|file| {
+        let mut key = SortKey {
+            stage: file.role,
+            table: Vec::new(),
+            role: file.role,
+        };
+        if file.role == Role::Table || file.role.holds_rows() {
+            key.stage = Role::Table;
+            key.table = file_name::natural_sort_key(&file.stem);
+        }
+        key
+    });
+}
+
+fn author_of_dumped_file(role: Role) -> Author {
+    match role {
+        Role::Database | Role::Table | Role::View | Role::Sequence => Author::DumperSchema,
+        _ => Author::Dumper,
+    }
+}
+
+fn part_for_file(file: ListedFile, author: Author, schemas: &SchemaFiles) -> Result<Part> {
+    match file.role {
+        Role::CsvRows => {
+            let table = schemas.read_table(&file.stem)?;
+            let origin = Origin::Csv {
+                path: file.path,
+                table: table.name,
+                columns: table.columns,
+            };
+            Ok(Part::new(origin, author))
+        }
+        // mydumper writes no DELIMITER. Only a semicolon directly before a line feed ends a statement.
+        Role::Routines | Role::Triggers => Ok(Part {
+            origin: Origin::Sql(file.path),
+            author,
+            delimiter: Delimiter::LINE_END,
+        }),
+        _ => Ok(Part::new(Origin::Sql(file.path), author)),
+    }
+}
+
+/// Makes the statements that run before each file.
+///
+/// Their text is part of the input's fingerprint in the journal. If a byte of it changes, a restore that
+/// an earlier release began can no longer be resumed.
+struct Preambles<'a> {
+    /// Messages name the directory as the place of these statements.
+    directory_name: String,
+    schemas: &'a SchemaFiles,
+    /// The databases that have a file of their own, or that an earlier preamble creates.
+    created_databases: BTreeSet<String>,
+    /// Most files have the same preamble, which is stored once.
+    stored_texts: HashMap<String, FileId>,
+}
+
+impl<'a> Preambles<'a> {
+    fn new(directory: &Directory, schemas: &'a SchemaFiles) -> Preambles<'a> {
+        Preambles {
+            directory_name: directory.path.display().to_string(),
+            schemas,
+            created_databases: schemas.database_names(),
+            stored_texts: HashMap::new(),
+        }
+    }
+
+    fn part_before(&mut self, file: &ListedFile, store: &mut Store) -> Part {
+        let text = self.text_before(file);
+        let stored = *self
+            .stored_texts
+            .entry(text.clone())
+            .or_insert_with(|| store.add_text(&self.directory_name, text));
+        Part::new(Origin::Open(stored), Author::HandWrittenDirectory)
+    }
+
+    fn text_before(&mut self, file: &ListedFile) -> String {
+        let sql_mode = match file.role {
+            Role::Routines | Role::View | Role::Triggers => "DEFAULT",
+            // Older dumps set no mode, yet hold zero ids and zero dates.
+            _ => "'NO_AUTO_VALUE_ON_ZERO'",
+        };
+        let mut text = format!(
+            "SET NAMES utf8mb4, foreign_key_checks=0, time_zone=DEFAULT, sql_mode={sql_mode};"
+        );
+        if matches!(file.role, Role::Server | Role::Database) {
+            return text;
+        }
+        let database = self.schemas.database_of(&file.stem);
+        let quoted_database = quote_name(&database);
+        if self.created_databases.insert(database) {
+            text += &format!("CREATE DATABASE IF NOT EXISTS {quoted_database};");
+        }
+        text += &format!("USE {quoted_database};");
+        text
+    }
+}

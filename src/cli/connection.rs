@@ -1,17 +1,20 @@
-//! Works out where to connect and as whom, from the environment, a URL and the flags.
+//! Works out from the flags where to connect, and as whom.
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
-use restow::{Connection, Problem, SslMode};
+use nix::unistd::{User, geteuid};
+use restow::{Connection, Password, Problem, SslMode};
 
 use super::flags::{Flags, Protocol};
-use super::usage;
-use super::words::{PASSWORD, Setting, named};
+use super::settings::Settings;
+use super::small_file;
+use super::usage::usage_error;
 
-/// Where the packages of the common systems put it.
-const SOCKETS: [&str; 5] = [
+const DEFAULT_HOST: &str = "localhost";
+const DEFAULT_PORT: u16 = 3306;
+/// Where the packages of the common systems put the server's socket.
+const USUAL_SOCKETS: [&str; 5] = [
     "/run/mysqld/mysqld.sock",
     "/var/run/mysqld/mysqld.sock",
     "/var/lib/mysql/mysql.sock",
@@ -19,201 +22,189 @@ const SOCKETS: [&str; 5] = [
     "/tmp/mysql.sock",
 ];
 
-pub fn from_environment() -> Vec<Setting> {
-    let variables = [
-        ("MYSQL_HOST", "--host"),
-        ("MYSQL_TCP_PORT", "--port"),
-        ("MYSQL_UNIX_PORT", "--socket"),
-        ("MYSQL_PWD", PASSWORD),
-    ];
-    let set = |(variable, flag)| {
-        std::env::var(variable)
-            .ok()
-            .filter(|value| !value.is_empty())
-            .map(|value| (flag, Some(value)))
-    };
-    variables.into_iter().filter_map(set).collect()
-}
-
-/// No error shows the URL, which may hold a password.
-pub fn from_url(text: &str) -> Result<Vec<Setting>, Problem> {
-    let wrong = |cause: &dyn std::fmt::Display| {
-        usage(format!(
-            "--url is not mysql://user:password@host:port/database: {cause}"
-        ))
-    };
-    let url = url::Url::parse(text).map_err(|error| wrong(&error))?;
-    if !["mysql", "mariadb", "tidb"].contains(&url.scheme()) || url.cannot_be_a_base() {
-        return Err(wrong(&"it starts differently"));
-    } else if url.fragment().is_some() || url.path().contains('@') {
-        return Err(wrong(
-            &"write # / ? and @ in the password as %23 %2F %3F and %40",
-        ));
-    }
-    let port = url.port().map(|port| port.to_string());
-    let parts = [
-        ("--host", url.host_str()),
-        ("--port", port.as_deref()),
-        ("--user", Some(url.username())),
-        (PASSWORD, url.password()),
-        ("--database", url.path().strip_prefix('/')),
-    ];
-    let decoded = |text: &str| Some(percent_decode_str(text).decode_utf8_lossy().into_owned());
-    let mut settings: Vec<Setting> = parts
-        .into_iter()
-        .filter_map(|(name, part)| Some((name, decoded(part.filter(|part| !part.is_empty())?))))
-        .collect();
-    for (key, value) in url.query_pairs() {
-        let flag =
-            named(&key).filter(|flag| flag.long.starts_with("--ssl-") || flag.long == "--socket");
-        settings.push((
-            flag.ok_or_else(|| wrong(&"only socket and the ssl options can follow the ?"))?
-                .long,
-            Some(value.into()),
-        ));
-    }
-    Ok(settings)
-}
-
-/// `given` are the flags of the command line alone, which decide between TCP and a socket.
-pub fn resolve(flags: &Flags, given: &Flags, prompts: bool) -> Result<Connection, Problem> {
+/// Everything but the password. `flags` are merged from all sources; `command_line` has the last word on
+/// TCP against a socket.
+pub fn resolve(flags: &Flags, command_line: &Settings) -> Result<Connection, Problem> {
     let mut connection = Connection::default();
-    let login = || {
-        nix::unistd::User::from_uid(nix::unistd::geteuid())
-            .ok()
-            .flatten()
-            .map(|user| user.name)
+    connection.user = flags.user.clone().unwrap_or_else(login_name);
+    connection.ssl_mode = match flags.ssl_mode {
+        Some(mode) => mode,
+        None if flags.ssl_ca.is_some() => SslMode::VerifyCa,
+        None => SslMode::Preferred,
     };
-    connection.user = flags
-        .user
-        .clone()
-        .or_else(login)
-        .or_else(|| std::env::var("USER").ok())
-        .unwrap_or("root".into());
-    connection.ssl_mode = flags.ssl_mode.unwrap_or(if flags.ssl_ca.is_some() {
-        SslMode::VerifyCa
-    } else {
-        SslMode::Preferred
-    });
     connection.ssl_ca = flags.ssl_ca.clone();
-    connection.ssl_identity = match (flags.ssl_cert.clone(), flags.ssl_key.clone()) {
-        (None, Some(_)) => return Err(usage("--ssl-key needs --ssl-cert")),
-        (certificate, key) => {
-            certificate.map(|certificate| (certificate.clone(), key.unwrap_or(certificate)))
-        }
-    };
+    if let Some(certificate) = &flags.ssl_cert {
+        // One PEM file can hold both the certificate and its key.
+        let key = flags.ssl_key.as_ref().unwrap_or(certificate);
+        connection.ssl_identity = Some((certificate.clone(), key.clone()));
+    } else if flags.ssl_key.is_some() {
+        return Err(usage_error("--ssl-key needs --ssl-cert"));
+    }
     connection.cleartext_plugin = flags.enable_cleartext_plugin;
     connection.server_public_key = flags.server_public_key_path.clone();
 
-    let host = flags
-        .host
-        .as_deref()
-        .filter(|host| !host.is_empty())
-        .unwrap_or("localhost");
-    let wants_tls = flags.ssl_mode.is_some_and(|mode| mode >= SslMode::Required);
-    let names_socket =
-        given.socket.is_some() && given.host.as_deref().is_none_or(|host| host == "localhost");
-    let protocol = match given.protocol {
-        None if names_socket => Some(Protocol::Socket),
-        None if host != "localhost" || given.port.is_some() || wants_tls => Some(Protocol::Tcp),
-        _ => flags.protocol,
-    };
-    let is_socket =
-        |path: &&str| std::fs::metadata(path).is_ok_and(|meta| meta.file_type().is_socket());
-    connection.socket = flags
-        .socket
-        .clone()
-        .or_else(|| SOCKETS.into_iter().find(is_socket).map(PathBuf::from));
-    connection
-        .socket
-        .take_if(|_| protocol == Some(Protocol::Tcp));
-    match (&connection.socket, protocol) {
-        (Some(_), _) if wants_tls => {
-            return Err(usage(
-                "--ssl-mode demands TLS, which a socket does not have; connect with -h, or use --ssl-mode preferred",
-            ));
-        }
-        (Some(_), _) => {}
-        (None, Some(Protocol::Socket)) => {
-            return Err(usage("no socket was found; name it with -S"));
-        }
-        (None, _) => {
-            connection.hosts = host
-                .split(',')
-                .map(|host| with_port(host.trim(), flags.port.unwrap_or(3306)))
-                .collect::<Result<_, _>>()?
-        }
+    connection.socket = choose_socket(flags, command_line)?;
+    if connection.socket.is_some() {
+        return Ok(connection);
     }
-    let uses_tls = connection.socket.is_none() && connection.ssl_mode != SslMode::Disabled;
-    for path in [&flags.ssl_ca, &flags.ssl_cert, &flags.ssl_key]
-        .into_iter()
-        .flatten()
-        .filter(|_| uses_tls)
-    {
-        read(path)?;
+    let default_port = flags.port.unwrap_or(DEFAULT_PORT);
+    for host in host_list(flags).split(',') {
+        let address = parse_address(host.trim(), default_port)?;
+        connection.hosts.push((address.host, address.port));
     }
-    connection.password = password(flags, prompts)?
-        .filter(|password| !password.is_empty())
-        .map(Into::into);
+    if connection.ssl_mode != SslMode::Disabled {
+        check_tls_files_are_readable(flags)?;
+    }
     Ok(connection)
 }
 
-fn read(path: &Path) -> Result<Vec<u8>, Problem> {
-    super::read_small(path)
-        .map_err(|error| usage(format!("cannot read {}: {error}", path.display())))
+fn login_name() -> String {
+    if let Ok(Some(user)) = User::from_uid(geteuid()) {
+        return user.name;
+    }
+    std::env::var("USER").unwrap_or_else(|_| "root".into())
 }
 
-fn password(flags: &Flags, prompts: bool) -> Result<Option<String>, Problem> {
-    if prompts {
-        let no_terminal = |_| {
-            usage(
-                "-p asks for the password on a terminal, and there is none; use --password-file or an option file",
-            )
-        };
-        return rpassword::prompt_password("Enter password: ")
-            .map(Some)
-            .map_err(no_terminal);
+fn host_list(flags: &Flags) -> &str {
+    match flags.host.as_deref() {
+        None | Some("") => DEFAULT_HOST,
+        Some(hosts) => hosts,
     }
-    let Some(path) = &flags.password_file else {
-        return Ok(flags.password.clone());
-    };
-    Ok(String::from_utf8_lossy(&read(path)?)
-        .trim_start_matches('\u{FEFF}')
-        .lines()
-        .next()
-        .map(Into::into))
+}
+
+fn demands_tls(flags: &Flags) -> bool {
+    flags.ssl_mode.is_some_and(|mode| mode >= SslMode::Required)
+}
+
+/// `None` means a socket if there is one, and otherwise TCP. A socket or port on the command line says
+/// how the user wants to connect. In an option file it does not, since those commonly hold both.
+fn choose_protocol(flags: &Flags, command_line: &Settings) -> Option<Protocol> {
+    if command_line.contains("--protocol") {
+        return flags.protocol;
+    }
+    let host_on_command_line = command_line.value("--host").unwrap_or(DEFAULT_HOST);
+    if command_line.contains("--socket") && host_on_command_line == DEFAULT_HOST {
+        return Some(Protocol::Socket);
+    }
+    if host_list(flags) != DEFAULT_HOST || command_line.contains("--port") || demands_tls(flags) {
+        return Some(Protocol::Tcp);
+    }
+    flags.protocol
+}
+
+/// The socket to connect to, or `None` for TCP.
+fn choose_socket(flags: &Flags, command_line: &Settings) -> Result<Option<PathBuf>, Problem> {
+    let protocol = choose_protocol(flags, command_line);
+    if protocol == Some(Protocol::Tcp) {
+        return Ok(None);
+    }
+    let socket = flags.socket.clone().or_else(find_usual_socket);
+    if socket.is_some() && demands_tls(flags) {
+        return Err(usage_error(
+            "--ssl-mode demands TLS, which a socket does not have; connect with -h, or use --ssl-mode preferred",
+        ));
+    }
+    if socket.is_none() && protocol == Some(Protocol::Socket) {
+        return Err(usage_error("no socket was found; name it with -S"));
+    }
+    Ok(socket)
+}
+
+fn find_usual_socket() -> Option<PathBuf> {
+    for path in USUAL_SOCKETS {
+        if let Ok(metadata) = std::fs::metadata(path)
+            && metadata.file_type().is_socket()
+        {
+            return Some(path.into());
+        }
+    }
+    None
+}
+
+struct Address {
+    host: String,
+    port: u16,
 }
 
 /// Reads `name`, `name:port`, `::1` or `[::1]:port`.
-fn with_port(host: &str, default: u16) -> Result<(String, u16), Problem> {
-    let (name, port) = match host.rsplit_once(':') {
-        Some((name, port)) if name.ends_with(']') || !name.contains([':', '[']) => {
-            (name, port.parse().ok())
-        }
-        _ => (host, Some(default)),
-    };
-    let name = name.trim_start_matches('[').trim_end_matches(']');
-    let valid = port.filter(|_| !name.is_empty() && !name.contains(['@', '/']));
-    valid
-        .map(|port| (name.into(), port))
-        .ok_or_else(|| usage("--host takes names or addresses, each with an optional :PORT"))
+fn parse_address(text: &str, default_port: u16) -> Result<Address, Problem> {
+    let wrong_host = || usage_error("--host takes names or addresses, each with an optional :PORT");
+    let mut host = text;
+    let mut port = default_port;
+    // The last colon of an IPv6 address does not start a port.
+    if let Some((before, after)) = text.rsplit_once(':')
+        && (before.ends_with(']') || !before.contains([':', '[']))
+    {
+        host = before;
+        port = after.parse().map_err(|_| wrong_host())?;
+    }
+    let host = host.trim_start_matches('[').trim_end_matches(']');
+    if host.is_empty() || host.contains(['@', '/']) {
+        return Err(wrong_host());
+    }
+    Ok(Address {
+        host: host.to_owned(),
+        port,
+    })
+}
+
+/// A mistyped path is wrong usage. Left to the driver, it would look like a failed connection.
+fn check_tls_files_are_readable(flags: &Flags) -> Result<(), Problem> {
+    let paths = [&flags.ssl_ca, &flags.ssl_cert, &flags.ssl_key];
+    for path in paths.into_iter().flatten() {
+        read_text(path)?;
+    }
+    Ok(())
+}
+
+pub fn prompt_for_password() -> Result<Option<Password>, Problem> {
+    match rpassword::prompt_password("Enter password: ") {
+        Ok(text) => Ok(password_unless_empty(&text)),
+        Err(_) => Err(usage_error(
+            "-p asks for the password on a terminal, and there is none; use --password-file or an option file",
+        )),
+    }
+}
+
+/// The password from `--password-file` or `--password`.
+pub fn given_password(flags: &Flags) -> Result<Option<Password>, Problem> {
+    if let Some(path) = &flags.password_file {
+        let text = read_text(path)?;
+        return Ok(text.lines().next().and_then(password_unless_empty));
+    }
+    Ok(flags.password.as_deref().and_then(password_unless_empty))
+}
+
+fn password_unless_empty(text: &str) -> Option<Password> {
+    if text.is_empty() {
+        return None;
+    }
+    Some(text.to_owned().into())
+}
+
+fn read_text(path: &Path) -> Result<String, Problem> {
+    small_file::read_text(path)
+        .map_err(|error| usage_error(format!("cannot read {}: {error}", path.display())))
 }
 
 #[cfg(test)]
 mod tests {
-    use super::with_port;
+    use super::parse_address;
 
     #[test]
     fn hosts_may_carry_a_port() {
-        for (text, name, port) in [
+        for (text, host, port) in [
             ("db", "db", 1),
             ("db:2", "db", 2),
             ("::1", "::1", 1),
             ("[::1]", "::1", 1),
             ("[::1]:2", "::1", 2),
         ] {
-            assert_eq!(with_port(text, 1), Ok((name.into(), port)));
+            let address = parse_address(text, 1).unwrap();
+            assert_eq!(address.host, host);
+            assert_eq!(address.port, port);
         }
-        assert!(with_port("db:x", 1).is_err() && with_port("", 1).is_err());
+        assert!(parse_address("db:x", 1).is_err());
+        assert!(parse_address("", 1).is_err());
     }
 }

@@ -1,19 +1,15 @@
 //! The flags. Their doc comments are the one source of `--help`, the man page and the completions.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use argh::{ArgsInfo, FlagInfo, FlagInfoKind, FromArgs};
+use argh::{ArgsInfo, FlagInfo, FlagInfoKind, FromArgs, Optionality};
 use restow::{IfExists, SslMode};
 
-/// The first flag of each group in the help.
-pub const GROUPS: [(&str, &str); 5] = [
-    ("--host", "Connection"),
-    ("--ddl-concurrency", "Width"),
-    ("--include", "What is restored"),
-    ("--keep-going", "Failure"),
-    ("--quiet", "Output"),
-];
+pub const HELP: &str = "--help";
+pub const PASSWORD: &str = "--password";
 
 /// Restore MySQL, MariaDB and TiDB dumps in parallel.
 #[derive(FromArgs, ArgsInfo)]
@@ -38,28 +34,32 @@ pub struct Flags {
     #[argh(option, short = 'S', arg_name = "FILE")]
     pub socket: Option<PathBuf>,
     /// how to reach localhost
-    #[argh(option, arg_name = "tcp|socket", from_str_fn(protocol))]
+    #[argh(option, arg_name = "tcp|socket", from_str_fn(parse_protocol))]
     pub protocol: Option<Protocol>,
     /// default database, for a dump that names none
     #[argh(option, short = 'D', arg_name = "NAME")]
     pub database: Option<String>,
     /// all of the above as mysql://user:password@host:port/database
     #[argh(option, arg_name = "URL")]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub url: Option<String>,
     /// read only this option file
     #[argh(option, arg_name = "FILE")]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub defaults_file: Option<PathBuf>,
     /// read this option file too, before ~/.my.cnf
     #[argh(option, arg_name = "FILE")]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub defaults_extra_file: Option<PathBuf>,
     /// read no option file
     #[argh(switch)]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub no_defaults: bool,
     /// how much TLS to demand (default: preferred, or verify-ca with --ssl-ca)
     #[argh(
         option,
         arg_name = "disabled|preferred|required|verify-ca|verify-identity",
-        from_str_fn(ssl_mode)
+        from_str_fn(parse_ssl_mode)
     )]
     pub ssl_mode: Option<SslMode>,
     /// certificate of the authority that signed the server's
@@ -79,10 +79,10 @@ pub struct Flags {
     pub server_public_key_path: Option<PathBuf>,
 
     /// working connections: a number, or auto (default); 1 runs in file order
-    #[argh(option, short = 'j', arg_name = "N", from_str_fn(concurrency))]
+    #[argh(option, short = 'j', arg_name = "N", from_str_fn(parse_concurrency))]
     pub ddl_concurrency: Option<Concurrency>,
     /// how many of them may carry large row loads or index builds (default 4)
-    #[argh(option, arg_name = "N", from_str_fn(positive))]
+    #[argh(option, arg_name = "N", from_str_fn(parse_positive))]
     pub load_concurrency: Option<NonZeroUsize>,
 
     /// restore only what matches this db.table glob; may be repeated
@@ -98,8 +98,8 @@ pub struct Flags {
     #[argh(switch)]
     pub no_schema: bool,
     /// restore database OLD as NEW, in views, triggers, routines and foreign keys too; may be repeated
-    #[argh(option, arg_name = "OLD=NEW", from_str_fn(rename))]
-    pub rename: Vec<(String, String)>,
+    #[argh(option, arg_name = "OLD=NEW", from_str_fn(parse_rename))]
+    pub rename: Vec<Rename>,
     /// leave out DEFINER clauses, so that your account is the definer
     #[argh(switch)]
     pub skip_definer: bool,
@@ -107,7 +107,7 @@ pub struct Flags {
     #[argh(switch)]
     pub create_database: bool,
     /// what to do with objects that exist and that the dump does not drop (default: fail)
-    #[argh(option, arg_name = "fail|skip|replace", from_str_fn(if_exists))]
+    #[argh(option, arg_name = "fail|skip|replace", from_str_fn(parse_if_exists))]
     pub if_exists: Option<IfExists>,
     /// load the whole statements of a dump that is cut short
     #[argh(switch)]
@@ -141,7 +141,7 @@ pub struct Flags {
     /// print nothing on success, and everything on failure
     #[argh(switch, short = 'q')]
     pub quiet: bool,
-    /// log decisions and retries; twice, every task
+    /// log decisions and retries; twice, every task; with plan, also list the tasks that would run
     #[argh(switch, short = 'v')]
     pub verbose: u8,
     /// report as one JSON object per line
@@ -149,6 +149,7 @@ pub struct Flags {
     pub json: bool,
     /// print the version
     #[argh(switch, short = 'V')]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub version: bool,
 }
 
@@ -158,17 +159,40 @@ pub enum Protocol {
     Socket,
 }
 
-/// `None` is auto.
 #[derive(Clone, Copy, Debug)]
-pub struct Concurrency(pub Option<NonZeroUsize>);
+pub enum Concurrency {
+    Auto,
+    Fixed(NonZeroUsize),
+}
 
+#[derive(Clone, Debug)]
+pub struct Rename {
+    pub old: String,
+    pub new: String,
+}
+
+/// The description of one field of `Flags`.
 pub type Flag = &'static FlagInfo<'static>;
 
 /// Every flag, with `--help` last.
 pub fn all() -> Vec<Flag> {
     let mut flags: Vec<Flag> = Flags::get_args_info().flags.iter().collect();
-    flags.sort_by_key(|flag| flag.long == "--help");
+    flags.sort_by_key(|flag| flag.long == HELP);
     flags
+}
+
+/// Finds a flag by its name without the leading dashes. As in the client, `_` may stand for `-`.
+pub fn by_name(name: &str) -> Option<Flag> {
+    let long = format!("--{}", name.replace('_', "-"));
+    all().into_iter().find(|flag| flag.long == long)
+}
+
+/// Finds a flag by its short form. As in the client, `-h` is the host and `-?` asks for help.
+pub fn by_letter(letter: char) -> Option<Flag> {
+    if letter == '?' {
+        return by_name("help");
+    }
+    all().into_iter().find(|flag| flag.short == Some(letter))
 }
 
 /// What a flag's value is called, if it takes one.
@@ -179,71 +203,96 @@ pub fn value_name(flag: Flag) -> Option<&'static str> {
     }
 }
 
-fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
-    let wanted = text.to_ascii_lowercase().replace('_', "-");
-    let names = || {
-        choices
+/// Whether every use of the flag with this long name counts, rather than only the last.
+pub fn accumulates(long: &str) -> bool {
+    long == "--verbose"
+        || all()
             .iter()
-            .map(|(name, _)| *name)
-            .collect::<Vec<_>>()
-            .join(", ")
-    };
-    choices
-        .iter()
-        .find(|(name, _)| *name == wanted)
-        .map(|(_, value)| *value)
-        .ok_or_else(|| format!("expected one of {}", names()))
+            .any(|flag| flag.long == long && flag.optionality == Optionality::Repeating)
 }
 
-fn protocol(text: &str) -> Result<Protocol, String> {
-    choice(
-        text,
-        &[("tcp", Protocol::Tcp), ("socket", Protocol::Socket)],
-    )
+/// Checks one value as argh would, for a value that argh will not see because a later source overrides
+/// it. A test keeps this list in step with `Flags`.
+pub fn check_value(long: &str, value: &str) -> Result<(), String> {
+    match long {
+        "--port" => check_number::<u16>(value),
+        "--retry-for" => check_number::<u32>(value),
+        "--protocol" => parse_protocol(value).map(drop),
+        "--ssl-mode" => parse_ssl_mode(value).map(drop),
+        "--ddl-concurrency" => parse_concurrency(value).map(drop),
+        "--load-concurrency" => parse_positive(value).map(drop),
+        "--rename" => parse_rename(value).map(drop),
+        "--if-exists" => parse_if_exists(value).map(drop),
+        _ => Ok(()),
+    }
 }
 
-fn ssl_mode(text: &str) -> Result<SslMode, String> {
-    use SslMode::*;
-    choice(
-        text,
-        &[
-            ("disabled", Disabled),
-            ("preferred", Preferred),
-            ("required", Required),
-            ("verify-ca", VerifyCa),
-            ("verify-identity", VerifyIdentity),
-        ],
-    )
+fn check_number<T: FromStr<Err: Display>>(text: &str) -> Result<(), String> {
+    match text.parse::<T>() {
+        Ok(_) => Ok(()),
+        Err(error) => Err(error.to_string()),
+    }
 }
 
-fn if_exists(text: &str) -> Result<IfExists, String> {
-    choice(
-        text,
-        &[
-            ("fail", IfExists::Fail),
-            ("skip", IfExists::Skip),
-            ("replace", IfExists::Replace),
-        ],
-    )
+/// The client's spelling, such as `VERIFY_CA`, is accepted too.
+fn parse_choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+    let wanted = text.to_ascii_lowercase().replace('_', "-");
+    let mut names = Vec::new();
+    for &(name, value) in choices {
+        if name == wanted {
+            return Ok(value);
+        }
+        names.push(name);
+    }
+    Err(format!("expected one of {}", names.join(", ")))
 }
 
-fn positive(text: &str) -> Result<NonZeroUsize, String> {
+fn parse_protocol(text: &str) -> Result<Protocol, String> {
+    let choices = [("tcp", Protocol::Tcp), ("socket", Protocol::Socket)];
+    parse_choice(text, &choices)
+}
+
+fn parse_ssl_mode(text: &str) -> Result<SslMode, String> {
+    let choices = [
+        ("disabled", SslMode::Disabled),
+        ("preferred", SslMode::Preferred),
+        ("required", SslMode::Required),
+        ("verify-ca", SslMode::VerifyCa),
+        ("verify-identity", SslMode::VerifyIdentity),
+    ];
+    parse_choice(text, &choices)
+}
+
+fn parse_if_exists(text: &str) -> Result<IfExists, String> {
+    let choices = [
+        ("fail", IfExists::Fail),
+        ("skip", IfExists::Skip),
+        ("replace", IfExists::Replace),
+    ];
+    parse_choice(text, &choices)
+}
+
+fn parse_positive(text: &str) -> Result<NonZeroUsize, String> {
     text.parse()
         .map_err(|_| "expected a number from 1 up".into())
 }
 
-fn concurrency(text: &str) -> Result<Concurrency, String> {
-    let number = (text != "auto").then(|| positive(text)).transpose();
-    number
-        .map(Concurrency)
-        .map_err(|expected| expected + ", or auto")
+fn parse_concurrency(text: &str) -> Result<Concurrency, String> {
+    if text == "auto" {
+        return Ok(Concurrency::Auto);
+    }
+    match parse_positive(text) {
+        Ok(number) => Ok(Concurrency::Fixed(number)),
+        Err(expected) => Err(format!("{expected}, or auto")),
+    }
 }
 
-fn rename(text: &str) -> Result<(String, String), String> {
-    let names = text
-        .split_once('=')
-        .filter(|(old, new)| !old.is_empty() && !new.is_empty());
-    names
-        .map(|(old, new)| (old.into(), new.into()))
-        .ok_or("expected OLD=NEW".into())
+fn parse_rename(text: &str) -> Result<Rename, String> {
+    match text.split_once('=') {
+        Some((old, new)) if !old.is_empty() && !new.is_empty() => Ok(Rename {
+            old: old.to_owned(),
+            new: new.to_owned(),
+        }),
+        _ => Err("expected OLD=NEW".into()),
+    }
 }

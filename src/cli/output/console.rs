@@ -1,104 +1,90 @@
 //! The two output streams, the log and the progress bar, kept out of each other's way.
 
 use std::io::{self, IsTerminal, Write};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 use log::{Level, LevelFilter};
 use restow::Progress;
 
-use super::{Volume, lock, text};
+use super::escape;
+use super::style::Volume;
+
+/// A terminal with fewer columns gets shorter lines.
+const MIN_WIDE_COLUMNS: u16 = 72;
+const NARROW_BAR_TEMPLATE: &str = "{msg} {wide_bar} {percent}% {eta} left";
+const WIDE_BAR_TEMPLATE: &str =
+    "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec} {eta} left";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stream {
+    /// Standard output.
     Report,
+    /// Standard error.
     Log,
 }
 
+struct HeldLine {
+    stream: Stream,
+    text: String,
+}
+
 pub struct Console {
+    is_quiet: bool,
     /// With `--quiet`, everything waits here to see whether the run fails.
-    held: Option<Mutex<Vec<(Stream, String)>>>,
+    held_lines: Mutex<Vec<HeldLine>>,
+    shows_progress: bool,
+    /// Made when the first progress is reported.
     bar: Mutex<Option<ProgressBar>>,
-    has_terminal: bool,
+    /// Standard output is a terminal on which aligned columns would wrap.
     pub is_narrow: bool,
 }
 
-struct LogWriter(Arc<Console>);
-
-impl Write for LogWriter {
-    fn write(&mut self, record: &[u8]) -> io::Result<usize> {
-        self.0.line(
-            Stream::Log,
-            text::printable(String::from_utf8_lossy(record).trim_end(), &['\n']),
-        );
-        Ok(record.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 impl Console {
+    /// Makes the console, and sends the process's log through it.
     pub fn install(volume: Volume) -> Arc<Console> {
-        let quiet = volume == Volume::Quiet;
-        let has_terminal = io::stderr().is_terminal() && !quiet;
-        let is_narrow = ::console::Term::stdout()
-            .size_checked()
-            .is_some_and(|(_, columns)| columns < 72);
+        let is_quiet = volume == Volume::Quiet;
         let console = Arc::new(Console {
-            held: quiet.then(Mutex::default),
-            bar: Mutex::new(None),
-            has_terminal,
-            is_narrow,
+            is_quiet,
+            held_lines: Mutex::default(),
+            shows_progress: !is_quiet && io::stderr().is_terminal(),
+            bar: Mutex::default(),
+            is_narrow: is_narrow(&Term::stdout()),
         });
-        let level = match volume {
-            Volume::Quiet | Volume::Normal => LevelFilter::Info,
-            Volume::Verbose => LevelFilter::Debug,
-            Volume::Trace => LevelFilter::Trace,
-        };
-        // Only our own records: a dependency's could hold anything.
-        env_logger::Builder::new()
-            .filter_module("restow", level)
-            .format(|line, record| {
-                let label = match record.level() {
-                    Level::Error => "error",
-                    Level::Warn => "warning",
-                    Level::Info => "note",
-                    Level::Debug | Level::Trace => "debug",
-                };
-                writeln!(line, "{label}: {}", record.args())
-            })
-            .target(env_logger::Target::Pipe(Box::new(LogWriter(
-                console.clone(),
-            ))))
-            .init();
+        install_logger(volume, console.clone());
         console
     }
 
-    pub fn line(&self, stream: Stream, line: String) {
-        match (&self.held, &*lock(&self.bar)) {
-            (Some(held), _) => lock(held).push((stream, line)),
-            (None, Some(bar)) if stream == Stream::Log || io::stdout().is_terminal() => {
-                bar.suspend(|| write(stream, line))
-            }
-            (None, _) => write(stream, line),
+    /// Prints the text and a line feed.
+    pub fn print(&self, stream: Stream, text: String) {
+        if self.is_quiet {
+            lock(&self.held_lines).push(HeldLine { stream, text });
+            return;
+        }
+        let bar = lock(&self.bar);
+        if let Some(bar) = bar.as_ref()
+            && (stream == Stream::Log || io::stdout().is_terminal())
+        {
+            bar.suspend(|| write_line(stream, text));
+        } else {
+            write_line(stream, text);
         }
     }
 
-    pub fn progress(&self, progress: Progress) {
-        if !self.has_terminal {
+    /// Prints what `--quiet` has held back.
+    pub fn print_held_lines(&self) {
+        for line in lock(&self.held_lines).drain(..) {
+            write_line(line.stream, line.text);
+        }
+    }
+
+    pub fn show_progress(&self, progress: Progress) {
+        if !self.shows_progress {
             return;
         }
         let mut bar = lock(&self.bar);
-        let bar = bar.get_or_insert_with(|| {
-            let bar = ProgressBar::new(progress.bytes);
-            let style = ProgressStyle::with_template(match ::console::Term::stderr().size() {
-                (_, ..72) => "{msg} {wide_bar} {percent}% {eta} left",
-                _ => "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec} {eta} left",
-            });
-            bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("#>-"))
-        });
+        let bar = bar.get_or_insert_with(|| new_progress_bar(progress.bytes));
         bar.set_position(progress.bytes_done);
         bar.set_message(format!(
             "{}/{} tables",
@@ -107,26 +93,77 @@ impl Console {
     }
 
     pub fn end_progress(&self) {
-        lock(&self.bar)
-            .take()
-            .iter()
-            .for_each(ProgressBar::finish_and_clear);
-    }
-
-    pub fn close(&self, failed: bool) {
-        for held in self.held.iter().filter(|_| failed) {
-            lock(held)
-                .drain(..)
-                .for_each(|(stream, line)| write(stream, line));
+        if let Some(bar) = lock(&self.bar).take() {
+            bar.finish_and_clear();
         }
     }
 }
 
-/// A reader that has gone away never stops a restore.
-fn write(stream: Stream, mut line: String) {
-    line.push('\n');
-    let _ = match stream {
-        Stream::Report => io::stdout().write_all(line.as_bytes()),
-        Stream::Log => io::stderr().write_all(line.as_bytes()),
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn is_narrow(terminal: &Term) -> bool {
+    match terminal.size_checked() {
+        Some((_rows, columns)) => columns < MIN_WIDE_COLUMNS,
+        None => false,
+    }
+}
+
+fn new_progress_bar(total_bytes: u64) -> ProgressBar {
+    let template = if is_narrow(&Term::stderr()) {
+        NARROW_BAR_TEMPLATE
+    } else {
+        WIDE_BAR_TEMPLATE
     };
+    let style =
+        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(total_bytes).with_style(style.progress_chars("#>-"))
+}
+
+/// Errors are ignored, because a reader that has gone away must not stop a restore.
+fn write_line(stream: Stream, mut text: String) {
+    text.push('\n');
+    let _ = match stream {
+        Stream::Report => io::stdout().write_all(text.as_bytes()),
+        Stream::Log => io::stderr().write_all(text.as_bytes()),
+    };
+}
+
+fn install_logger(volume: Volume, console: Arc<Console>) {
+    let level = match volume {
+        Volume::Quiet | Volume::Normal => LevelFilter::Info,
+        Volume::Verbose => LevelFilter::Debug,
+        Volume::Trace => LevelFilter::Trace,
+    };
+    // Only restow's own records are shown, because a dependency's could hold anything.
+    env_logger::Builder::new()
+        .filter_module("restow", level)
+        .format(|line, record| writeln!(line, "{}: {}", label(record.level()), record.args()))
+        .target(env_logger::Target::Pipe(Box::new(LogWriter(console))))
+        .init();
+}
+
+fn label(level: Level) -> &'static str {
+    match level {
+        Level::Error => "error",
+        Level::Warn => "warning",
+        Level::Info => "note",
+        Level::Debug | Level::Trace => "debug",
+    }
+}
+
+/// env_logger hands over each record in one write.
+struct LogWriter(Arc<Console>);
+
+impl Write for LogWriter {
+    fn write(&mut self, record: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(record);
+        self.0.print(Stream::Log, escape::lines(text.trim_end()));
+        Ok(record.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

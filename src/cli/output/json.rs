@@ -3,12 +3,28 @@
 use restow::{ObjectReport, Problem, SerialReport, Status, Summary};
 use serde_json::{Value, json};
 
-use super::Totals;
-use crate::cli::Command;
+use super::totals::Totals;
+use crate::cli::command::Command;
 
-/// Puts the type first, for those who read the lines too.
+/// The summary has a count for each of these, even if it is zero.
+const COUNTED_STATUSES: [Status; 9] = [
+    Status::Done,
+    Status::AlreadyDone,
+    Status::Skipped,
+    Status::Failed,
+    Status::NotRun,
+    Status::Planned,
+    Status::Same,
+    Status::Differs,
+    Status::NotJudged,
+];
+
+/// `fields` is an object with at least one field. serde_json would sort `type` in among them, so it is
+/// put in front by hand, where a person who reads the lines looks for it.
 fn line(kind: &str, fields: &Value) -> String {
-    format!("{{\"type\":\"{kind}\",{}", &fields.to_string()[1..])
+    let object = fields.to_string();
+    let after_opening_brace = &object[1..];
+    format!(r#"{{"type":"{kind}",{after_opening_brace}"#)
 }
 
 pub fn object(object: &ObjectReport) -> String {
@@ -38,13 +54,17 @@ pub fn serial(serial: &SerialReport) -> String {
     line("serial", &fields)
 }
 
+pub fn task(description: &str) -> String {
+    line("task", &json!({ "description": description }))
+}
+
 fn problem(problem: &Problem) -> Value {
     json!({
         "message": problem.message,
         "file": problem.at.as_ref().map(|at| &at.file),
         "line": problem.at.as_ref().map(|at| at.line),
-        "server_code": problem.server.as_ref().map(|said| said.code),
-        "server_message": problem.server.as_ref().map(|said| &said.message),
+        "server_code": problem.server.as_ref().map(|server| server.code),
+        "server_message": problem.server.as_ref().map(|server| &server.message),
         "hint": problem.hint,
     })
 }
@@ -69,19 +89,19 @@ pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
         "serial_bytes": summary.serial_bytes,
         "errors": totals.problems.iter().map(problem).collect::<Value>(),
     });
-    use Status::*;
-    for status in [
-        Done,
-        AlreadyDone,
-        Skipped,
-        Failed,
-        NotRun,
-        Planned,
-        Same,
-        Differs,
-        NotJudged,
-    ] {
-        fields[status.as_str()] = totals.with(status).into();
+    for status in COUNTED_STATUSES {
+        fields[status.as_str()] = totals.objects_with(status).into();
     }
     line("summary", &fields)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_task_is_one_line() {
+        assert_eq!(
+            super::task("load rows\n  into \"t\""),
+            r#"{"type":"task","description":"load rows\n  into \"t\""}"#
+        );
+    }
 }

@@ -3,158 +3,205 @@
 use indicatif::{DecimalBytes, HumanCount};
 use restow::{Exit, ObjectKind, ObjectReport, SerialReport, Status, Summary};
 
-use super::Totals;
-use crate::cli::Command;
+use super::escape;
+use super::totals::Totals;
+use crate::cli::command::Command;
 
-/// A name from a dump could hold a terminal's control codes.
-pub fn printable(text: &str, kept: &[char]) -> String {
-    let shown = |c: char| {
-        if c.is_control() && !kept.contains(&c) {
-            c.escape_default().to_string()
-        } else {
-            c.to_string()
-        }
-    };
-    if text.contains(char::is_control) {
-        text.chars().map(shown).collect()
-    } else {
-        text.into()
-    }
-}
+const STATUS_WIDTH: usize = 12;
+const KIND_WIDTH: usize = 9;
+const NAME_WIDTH: usize = 30;
 
-fn counted(count: u64, noun: &str) -> String {
-    let plural = match noun.strip_suffix('y') {
-        Some(stem) => format!("{stem}ies"),
-        None => format!("{noun}s"),
-    };
-    format!(
-        "{} {}",
-        HumanCount(count),
-        if count == 1 { noun } else { &plural }
-    )
-}
-
-fn words(status: Status) -> String {
-    status.as_str().replace('_', " ")
-}
-
-/// `aligned` pads the columns, which on a narrow terminal would wrap every line.
-pub fn object(object: &ObjectReport, aligned: bool) -> String {
-    let name = match object.kind {
-        ObjectKind::Statement => format!("{} at {}", object.name, object.at),
-        ObjectKind::Database => object.name.clone(),
-        _ if object.database.is_empty() => object.name.clone(),
-        _ => format!("{}.{}", object.database, object.name),
-    };
-    let is_table = object.kind == ObjectKind::Table;
-    let has_rows = object.rows > 0
-        || (object.note.is_none() && !matches!(object.status, Status::Failed | Status::NotRun));
-    let mut details = Vec::new();
-    details.extend(
-        (is_table && has_rows && object.status != Status::Differs)
-            .then(|| counted(object.rows, "row")),
-    );
-    details.extend(
-        (is_table && object.status == Status::Planned)
-            .then(|| DecimalBytes(object.bytes).to_string()),
-    );
-    details.extend((object.warnings > 0).then(|| counted(object.warnings, "warning")));
-    details.extend(object.note.clone());
-    let [a, b, c] = if aligned { [12, 9, 30] } else { [0; 3] };
+pub fn aligned_object(object: &ObjectReport) -> String {
     let line = format!(
-        "{:<a$} {:<b$} {name:<c$} {}",
-        words(object.status),
+        "{:STATUS_WIDTH$} {:KIND_WIDTH$} {:NAME_WIDTH$} {}",
+        status_words(object.status),
         object.kind.as_str(),
-        details.join(", ")
+        object_name(object),
+        object_details(object)
     );
-    printable(line.trim_end(), &[])
+    escape::one_line(line.trim_end())
+}
+
+/// For a narrow terminal, on which padded columns would wrap every line.
+pub fn compact_object(object: &ObjectReport) -> String {
+    let line = format!(
+        "{} {} {} {}",
+        status_words(object.status),
+        object.kind.as_str(),
+        object_name(object),
+        object_details(object)
+    );
+    escape::one_line(line.trim_end())
+}
+
+fn object_name(object: &ObjectReport) -> String {
+    if object.kind == ObjectKind::Statement {
+        return format!("{} at {}", object.name, object.at);
+    }
+    if object.kind == ObjectKind::Database || object.database.is_empty() {
+        return object.name.clone();
+    }
+    format!("{}.{}", object.database, object.name)
+}
+
+fn object_details(object: &ObjectReport) -> String {
+    let mut details = Vec::new();
+    if object.kind == ObjectKind::Table {
+        if has_meaningful_row_count(object) {
+            details.push(counted(object.rows, "row"));
+        }
+        if object.status == Status::Planned {
+            details.push(DecimalBytes(object.bytes).to_string());
+        }
+    }
+    if object.warnings > 0 {
+        details.push(counted(object.warnings, "warning"));
+    }
+    if let Some(note) = &object.note {
+        details.push(note.clone());
+    }
+    details.join(", ")
+}
+
+/// "0 rows" should mean an empty table, not one that was never loaded. For a table that differs, the
+/// note says how.
+fn has_meaningful_row_count(table: &ObjectReport) -> bool {
+    match table.status {
+        Status::Differs => false,
+        Status::Failed | Status::NotRun => table.rows > 0,
+        _ => table.rows > 0 || table.note.is_none(),
+    }
 }
 
 pub fn serial(serial: &SerialReport) -> String {
     let mode = if serial.is_span { "span" } else { "barrier" };
-    printable(
-        &format!(
-            "{:<12} {mode:<9} {}: {} ({})",
-            "serial",
-            serial.at,
-            serial.reason,
-            counted(serial.statements, "statement")
-        ),
-        &[],
-    )
+    escape::one_line(&format!(
+        "{:STATUS_WIDTH$} {mode:KIND_WIDTH$} {}: {} ({})",
+        "serial",
+        serial.at,
+        serial.reason,
+        counted(serial.statements, "statement")
+    ))
+}
+
+/// The console ends the last line, so a line feed at the end of the description is dropped.
+pub fn task(description: &str) -> String {
+    escape::lines(description.trim_end_matches('\n'))
 }
 
 pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
-    let objects = format!(
-        "{} ({})",
-        counted(totals.objects, "object"),
-        counted(totals.tables, "table")
-    );
-    let size = format!(
-        "{}, {}",
-        counted(totals.rows, "row"),
-        DecimalBytes(totals.bytes)
-    );
-    let tally = |statuses: &[Status]| -> Vec<String> {
-        let held = statuses.iter().filter(|&&status| totals.with(status) > 0);
-        held.map(|&status| format!("{} {}", HumanCount(totals.with(status)), words(status)))
-            .collect()
-    };
     match command {
-        Command::Plan => {
-            let (statements, bytes) = (
-                summary.parallel_statements + summary.serial_statements,
-                summary.parallel_bytes + summary.serial_bytes,
-            );
-            let share = (summary.parallel_bytes * 100)
-                .checked_div(bytes)
-                .unwrap_or(100);
-            let (parallel, all) = (
-                HumanCount(summary.parallel_statements),
-                counted(statements, "statement"),
-            );
-            format!(
-                "{objects}, {size}; {parallel} of {all} and {share}% of the bytes can run in parallel"
-            )
+        Command::Plan => plan_summary(summary, totals),
+        Command::Verify => verify_summary(summary, totals),
+        Command::Restore => restore_summary(summary, totals),
+    }
+}
+
+fn plan_summary(summary: &Summary, totals: &Totals) -> String {
+    let statements = summary.parallel_statements + summary.serial_statements;
+    let bytes = summary.parallel_bytes + summary.serial_bytes;
+    let parallel_percent = (summary.parallel_bytes * 100)
+        .checked_div(bytes)
+        .unwrap_or(100);
+    format!(
+        "{}, {}; {} of {} and {parallel_percent}% of the bytes can run in parallel",
+        objects_and_tables(totals),
+        rows_and_bytes(totals),
+        HumanCount(summary.parallel_statements),
+        counted(statements, "statement")
+    )
+}
+
+fn verify_summary(summary: &Summary, totals: &Totals) -> String {
+    let objects = objects_and_tables(totals);
+    let statuses = [Status::Same, Status::Differs, Status::NotJudged];
+    let counts = status_counts(totals, &statuses).join(", ");
+    if summary.exit == Exit::Done {
+        format!("no differences in {objects}: {counts}")
+    } else {
+        format!("the target differs; of {objects}: {counts}")
+    }
+}
+
+fn restore_summary(summary: &Summary, totals: &Totals) -> String {
+    let objects = objects_and_tables(totals);
+    let mut line = if summary.exit == Exit::Done {
+        format!("restored {objects}")
+    } else {
+        let restored = totals.objects_with(Status::Done) + totals.objects_with(Status::AlreadyDone);
+        format!("unfinished: restored {} of {objects}", HumanCount(restored))
+    };
+    line += &format!(
+        ", {} in {:.1} s over {}",
+        rows_and_bytes(totals),
+        summary.elapsed.as_secs_f64(),
+        counted(summary.width as u64, "connection")
+    );
+
+    let unusual_statuses = [
+        Status::AlreadyDone,
+        Status::Skipped,
+        Status::Failed,
+        Status::Differs,
+        Status::NotRun,
+    ];
+    let mut remarks = status_counts(totals, &unusual_statuses);
+    if totals.warnings > 0 {
+        remarks.push(counted(totals.warnings, "warning"));
+    }
+    if summary.retries > 0 {
+        remarks.push(counted(summary.retries, "retry"));
+    }
+    if !remarks.is_empty() {
+        line += &format!("; {}", remarks.join(", "));
+    }
+    line
+}
+
+fn objects_and_tables(totals: &Totals) -> String {
+    let objects = counted(totals.objects, "object");
+    format!("{objects} ({})", counted(totals.tables, "table"))
+}
+
+fn rows_and_bytes(totals: &Totals) -> String {
+    let rows = counted(totals.rows, "row");
+    format!("{rows}, {}", DecimalBytes(totals.bytes))
+}
+
+/// Such as "3 skipped", for each of these statuses that some object has.
+fn status_counts(totals: &Totals, statuses: &[Status]) -> Vec<String> {
+    let mut counts = Vec::new();
+    for &status in statuses {
+        let count = totals.objects_with(status);
+        if count > 0 {
+            counts.push(format!("{} {}", HumanCount(count), status_words(status)));
         }
-        Command::Verify => {
-            let verdict = if summary.exit == Exit::Done {
-                "no differences in"
-            } else {
-                "the target differs; of"
-            };
-            format!(
-                "{verdict} {objects}: {}",
-                tally(&[Status::Same, Status::Differs, Status::NotJudged]).join(", ")
-            )
-        }
-        Command::Restore => {
-            let time = format!(
-                "in {:.1} s over {}",
-                summary.elapsed.as_secs_f64(),
-                counted(summary.width as u64, "connection")
-            );
-            let mut extras = tally(&[
-                Status::AlreadyDone,
-                Status::Skipped,
-                Status::Failed,
-                Status::Differs,
-                Status::NotRun,
-            ]);
-            extras.extend((totals.warnings > 0).then(|| counted(totals.warnings, "warning")));
-            extras.extend((summary.retries > 0).then(|| counted(summary.retries, "retry")));
-            let start = match summary.exit {
-                Exit::Done => format!("restored {objects}"),
-                _ => format!(
-                    "unfinished: restored {} of {objects}",
-                    HumanCount(totals.with(Status::Done) + totals.with(Status::AlreadyDone))
-                ),
-            };
-            format!(
-                "{start}, {size} {time}{}{}",
-                if extras.is_empty() { "" } else { "; " },
-                extras.join(", ")
-            )
-        }
+    }
+    counts
+}
+
+fn status_words(status: Status) -> String {
+    status.as_str().replace('_', " ")
+}
+
+/// Such as "1 row", "1,200 rows" or "2 retries".
+fn counted(count: u64, noun: &str) -> String {
+    if count == 1 {
+        return format!("1 {noun}");
+    }
+    match noun.strip_suffix('y') {
+        Some(stem) => format!("{} {stem}ies", HumanCount(count)),
+        None => format!("{} {noun}s", HumanCount(count)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_task_keeps_its_lines_and_no_other_control_character() {
+        assert_eq!(
+            super::task("load rows\n  into \x1B[2J\r\n"),
+            "load rows\n  into \\u{1b}[2J\\r"
+        );
     }
 }

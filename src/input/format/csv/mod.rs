@@ -139,3 +139,20 @@ fn write_string_literal(value: &[u8], output: &mut Vec<u8>) {
     }
     output.push(b'\'');
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Read, Write};
+
+    #[test]
+    fn the_inserts_keep_the_text_that_journals_fingerprint() {
+        let mut file = tempfile::NamedTempFile::new().unwrap();
+        file.write_all(b"\"id\"|\"v\"\r\n1|\"it's\n\"\"a\"\"\"\r\n2|\\N\r\n3|\"\xFF\\0\"\r\n")
+            .unwrap();
+        let mut inserts = Vec::new();
+        let mut stream = super::as_inserts(file.path(), "t", None).unwrap();
+        stream.read_to_end(&mut inserts).unwrap();
+        let expected = b"\n\nINSERT INTO `t` (`id`,`v`) VALUES ('1','it\\'s\\n\"a\"'),\n('2',NULL),\n('3',_binary '\xFF\\0');";
+        assert_eq!(inserts, expected);
+    }
+}

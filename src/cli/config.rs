@@ -1,0 +1,264 @@
+//! Turns the command line, the option files and the environment into one validated configuration.
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use restow::{JournalMode, Options, Problem, Selection};
+
+use super::arguments::Arguments;
+use super::command::Command;
+use super::flags::{Concurrency, Flags, HELP, PASSWORD};
+use super::option_files::OptionFiles;
+use super::output::{Format, Style, Volume};
+use super::settings::Settings;
+use super::usage::usage_error;
+use super::{connection, connection_url, manual};
+
+/// The variables that the client reads, each with the flag that it stands for.
+const ENVIRONMENT_VARIABLES: [(&str, &str); 4] = [
+    ("MYSQL_HOST", "--host"),
+    ("MYSQL_TCP_PORT", "--port"),
+    ("MYSQL_UNIX_PORT", "--socket"),
+    ("MYSQL_PWD", PASSWORD),
+];
+
+pub struct Config {
+    pub command: Command,
+    pub options: Options,
+    pub style: Style,
+    /// These wait here because the log does not exist until the style is known.
+    pub warnings: Vec<String>,
+}
+
+/// What the user asked for.
+pub enum Request {
+    /// Help, the version, the man page or completions.
+    Print(String),
+    Run(Box<Config>),
+}
+
+pub fn parse(words: Vec<OsString>) -> Result<Request, Problem> {
+    // `-h` is the host, but `restow -h` and `restow plan -h` can only be requests for help.
+    if words.len() <= 2 && words.last().is_some_and(|last| last == "-h") {
+        return Ok(Request::Print(manual::help()));
+    }
+    let arguments = Arguments::parse(words)?;
+    let first_word = positional_text(&arguments, 0);
+    if first_word == "help" || arguments.settings.contains(HELP) {
+        return Ok(Request::Print(manual::help()));
+    }
+    let command_line = connection_url::expand(&arguments.settings)?;
+    // The parts of a URL are values too, and a wrong one is refused before any file is read.
+    command_line.check_values()?;
+    if command_line.contains("--version") {
+        let version = format!("restow {}\n", env!("CARGO_PKG_VERSION"));
+        return Ok(Request::Print(version));
+    }
+    if first_word == "generate" {
+        return match manual::generate(positional_text(&arguments, 1)) {
+            Some(text) => Ok(Request::Print(text)),
+            None => Err(usage_error("generate takes man, bash, zsh or fish")),
+        };
+    }
+    let Some(command) = Command::from_name(first_word) else {
+        return Err(usage_error(
+            "the first word must be a command: restore, plan or verify",
+        ));
+    };
+    let inputs = &arguments.positional[1..];
+    if let Some(word) = &arguments.word_after_bare_password {
+        refuse_detached_password(word, inputs)?;
+    }
+    let config = configure(command, inputs, &command_line)?;
+    Ok(Request::Run(Box::new(config)))
+}
+
+/// A word that is missing or not UTF-8 comes back empty, and so matches no command.
+fn positional_text(arguments: &Arguments, index: usize) -> &str {
+    match arguments.positional.get(index) {
+        Some(word) => word.to_str().unwrap_or(""),
+        None => "",
+    }
+}
+
+/// In `-p SECRET` the password is taken for an input, and the error about that file would print it.
+fn refuse_detached_password(word: &PathBuf, inputs: &[PathBuf]) -> Result<(), Problem> {
+    if inputs.contains(word) && word != Path::new("-") && !word.exists() {
+        return Err(usage_error(
+            "the word after -p is not a file; a password must be attached, as in -pSECRET",
+        ));
+    }
+    Ok(())
+}
+
+/// As for the client, option files override the environment, and the command line overrides both.
+fn configure(
+    command: Command,
+    inputs: &[PathBuf],
+    command_line: &Settings,
+) -> Result<Config, Problem> {
+    let option_files = OptionFiles::read(command_line)?;
+    let mut merged = settings_from_environment();
+    merged.append(&connection_url::expand(&option_files.settings)?);
+    merged.append(command_line);
+    let flags = merged.to_flags()?;
+
+    check_inputs(inputs)?;
+    check_combinations(&flags)?;
+    let style = style(&flags);
+    let mut options = options(&flags, inputs);
+    if command == Command::Plan {
+        options.list_tasks = style.volume >= Volume::Verbose;
+    } else {
+        options.connection = connection::resolve(&flags, command_line)?;
+        // The prompt comes last, so that nobody types a password only to be told of a wrong flag.
+        options.connection.password = if merged.asks_for_password_prompt() {
+            connection::prompt_for_password()?
+        } else {
+            connection::given_password(&flags)?
+        };
+    }
+    Ok(Config {
+        command,
+        options,
+        style,
+        warnings: option_files.warnings,
+    })
+}
+
+fn settings_from_environment() -> Settings {
+    let mut settings = Settings::default();
+    for (variable, flag) in ENVIRONMENT_VARIABLES {
+        if let Ok(value) = std::env::var(variable)
+            && !value.is_empty()
+        {
+            settings.push(flag, Some(value));
+        }
+    }
+    settings
+}
+
+fn check_inputs(inputs: &[PathBuf]) -> Result<(), Problem> {
+    if inputs.is_empty() {
+        return Err(usage_error(
+            "name an input: a file, a directory, or - for standard input",
+        ));
+    }
+    let standard_input_count = inputs
+        .iter()
+        .filter(|input| *input == Path::new("-"))
+        .count();
+    if standard_input_count > 1 {
+        return Err(usage_error("standard input can be read only once"));
+    }
+    if standard_input_count == 1 && io::stdin().is_terminal() {
+        return Err(usage_error(
+            "standard input is a terminal; pipe or redirect a dump into it",
+        ));
+    }
+    Ok(())
+}
+
+fn check_combinations(flags: &Flags) -> Result<(), Problem> {
+    if flags.no_data && flags.no_schema {
+        return Err(usage_error(
+            "--no-data and --no-schema together leave nothing to restore",
+        ));
+    }
+    if flags.resume && flags.no_journal {
+        return Err(usage_error(
+            "--resume needs the journal, which --no-journal turns off",
+        ));
+    }
+    let mut renamed_databases = BTreeSet::new();
+    for rename in &flags.rename {
+        if !renamed_databases.insert(&rename.old) {
+            return Err(usage_error("--rename names one database twice"));
+        }
+    }
+    Ok(())
+}
+
+fn style(flags: &Flags) -> Style {
+    let format = if flags.json {
+        Format::Json
+    } else {
+        Format::Text
+    };
+    let volume = match flags.verbose {
+        _ if flags.quiet => Volume::Quiet,
+        0 => Volume::Normal,
+        1 => Volume::Verbose,
+        _ => Volume::Trace,
+    };
+    Style { format, volume }
+}
+
+/// The options that all commands share. A flag that is not given leaves the library's default.
+fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
+    let mut options = Options::default();
+    options.inputs = inputs.to_vec();
+    options.selection = selection(flags);
+    options.keep_going = flags.keep_going;
+    options.assumed_version = flags.target_version.clone();
+    if let Some(Concurrency::Fixed(connections)) = flags.ddl_concurrency {
+        options.ddl_concurrency = Some(connections);
+    }
+    if let Some(connections) = flags.load_concurrency {
+        options.load_concurrency = connections;
+    }
+    if let Some(seconds) = flags.retry_for {
+        options.retry_for = Duration::from_secs(seconds.into());
+    }
+    if flags.resume {
+        options.journal = JournalMode::Resume;
+    } else if flags.no_journal {
+        options.journal = JournalMode::Off;
+    }
+    options
+}
+
+fn selection(flags: &Flags) -> Selection {
+    let mut selection = Selection::default();
+    selection.database = flags.database.clone().filter(|name| !name.is_empty());
+    selection.include = flags.include.clone();
+    selection.exclude = flags.exclude.clone();
+    selection.no_data = flags.no_data;
+    selection.no_schema = flags.no_schema;
+    for rename in flags.rename.iter().cloned() {
+        selection.rename.push((rename.old, rename.new));
+    }
+    selection.skip_definer = flags.skip_definer;
+    selection.create_database = flags.create_database;
+    selection.if_exists = flags.if_exists.unwrap_or_default();
+    selection.allow_incomplete = flags.allow_incomplete;
+    selection.skip_binlog = flags.skip_binlog;
+    selection.skip_replication_state = flags.skip_replication_state;
+    selection.skip_unsupported = flags.skip_unsupported;
+    selection
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn lists_tasks(line: &str) -> bool {
+        let line = format!("{line} --no-defaults --host 127.0.0.1 dump.sql");
+        match parse(line.split(' ').map(Into::into).collect()).unwrap() {
+            Request::Run(config) => config.options.list_tasks,
+            Request::Print(text) => panic!("{line} printed {text}"),
+        }
+    }
+
+    #[test]
+    fn only_a_verbose_plan_lists_tasks() {
+        assert!(lists_tasks("plan -v"));
+        assert!(lists_tasks("plan -vv --json"));
+        assert!(!lists_tasks("plan"));
+        assert!(!lists_tasks("plan -v -q"));
+        assert!(!lists_tasks("restore -v"));
+    }
+}

@@ -1,0 +1,75 @@
+//! The words that the help, the man page and the completions share, apart from the flags' descriptions.
+
+use crate::cli::flags::{self, Flag, PASSWORD};
+
+pub const SUMMARY: &str = "restore MySQL, MariaDB and TiDB dumps in parallel";
+
+pub const DESCRIPTION: &str = "Several files are one script, in the order given. An input may be plain \
+    SQL, compressed with gzip, zstd or xz, or a directory of mydumper, Dumpling or plain .sql files. \
+    Exit 0 means the end state that the mysql client would have left.";
+
+pub struct CommandEntry {
+    pub name: &'static str,
+    pub arguments: &'static str,
+    pub description: &'static str,
+}
+
+pub const COMMANDS: [CommandEntry; 4] = [
+    CommandEntry {
+        name: "restore",
+        arguments: "[options] INPUT...",
+        description: "restore files, directories, or - for standard input",
+    },
+    CommandEntry {
+        name: "plan",
+        arguments: "[options] INPUT...",
+        description: "check the input and show what would run; needs no server",
+    },
+    CommandEntry {
+        name: "verify",
+        arguments: "[options] INPUT...",
+        description: "compare the target with the dump",
+    },
+    CommandEntry {
+        name: "generate",
+        arguments: "man|bash|zsh|fish",
+        description: "print the man page or a shell's completions",
+    },
+];
+
+/// Each code with its meaning.
+pub const EXIT_CODES: [(&str, &str); 8] = [
+    ("0", "done"),
+    ("1", "a statement failed, or the target stands in the way"),
+    ("2", "wrong usage"),
+    ("3", "input refused; the target was not touched"),
+    ("4", "cannot connect or log in"),
+    ("5", "the target differs from the dump"),
+    ("6", "another restore holds the target"),
+    ("130, 143", "stopped by SIGINT, SIGTERM"),
+];
+
+/// The heading of the group that begins with this flag. Flags are listed in the order of `Flags`.
+pub fn heading_before(flag: Flag) -> Option<&'static str> {
+    match flag.long {
+        "--host" => Some("Connection"),
+        "--ddl-concurrency" => Some("Width"),
+        "--include" => Some("What is restored"),
+        "--keep-going" => Some("Failure"),
+        "--quiet" => Some("Output"),
+        _ => None,
+    }
+}
+
+/// How a flag is written, such as `-P, --port PORT`. Spaces stand in for a missing short form.
+pub fn synopsis(flag: Flag) -> String {
+    let short = match flag.short {
+        Some(letter) => format!("-{letter}, "),
+        None => "    ".to_owned(),
+    };
+    match flags::value_name(flag) {
+        Some(name) if flag.long == PASSWORD => format!("{short}{}[={name}]", flag.long),
+        Some(name) => format!("{short}{} {name}", flag.long),
+        None => format!("{short}{}", flag.long),
+    }
+}

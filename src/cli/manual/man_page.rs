@@ -1,0 +1,50 @@
+//! The man page, in roff.
+
+use super::content::{self, COMMANDS, DESCRIPTION, EXIT_CODES, SUMMARY};
+use crate::cli::flags;
+
+const CLOSING_SECTIONS: &str = "\
+.SH ENVIRONMENT
+MYSQL_HOST, MYSQL_TCP_PORT, MYSQL_UNIX_PORT and MYSQL_PWD, as for the client.
+TMPDIR holds compressed or piped input while it loads.
+.SH FILES
+/etc/my.cnf, /etc/mysql/my.cnf and ~/.my.cnf, with the groups [client] and [restow].
+.SH SEE ALSO
+.BR mysql (1),
+.BR mysqldump (1)
+";
+
+pub fn man_page() -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    let mut page = format!(".TH RESTOW 1 \"\" \"restow {version}\"\n");
+    page += &format!(".SH NAME\nrestow \\- {SUMMARY}\n");
+    page += ".SH SYNOPSIS\n";
+    for command in COMMANDS {
+        let synopsis = format!("\\fBrestow {}\\fR {}", command.name, command.arguments);
+        page += &tagged_paragraph(&synopsis, &escape(command.description));
+    }
+    page += &format!(".SH DESCRIPTION\n{}\n", escape(DESCRIPTION));
+    page += ".SH OPTIONS\n";
+    for flag in flags::all() {
+        if let Some(heading) = content::heading_before(flag) {
+            page += &format!(".SS {heading}\n");
+        }
+        let synopsis = format!("\\fB{}\\fR", escape(&content::synopsis(flag)));
+        page += &tagged_paragraph(&synopsis, &escape(flag.description));
+    }
+    page += ".SH EXIT STATUS\n";
+    for (code, meaning) in EXIT_CODES {
+        page += &tagged_paragraph(code, meaning);
+    }
+    page += CLOSING_SECTIONS;
+    page
+}
+
+fn tagged_paragraph(tag: &str, body: &str) -> String {
+    format!(".TP\n{tag}\n{body}\n")
+}
+
+/// `\&` keeps roff from taking a leading dot for a request, and `\-` keeps a dash one that can be pasted.
+fn escape(text: &str) -> String {
+    format!("\\&{}", text.trim().replace('-', "\\-"))
+}

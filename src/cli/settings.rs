@@ -1,0 +1,141 @@
+//! The one form that flags take, whether they come from the command line, a URL, an option file or the
+//! environment: a list of names with values, in which the last of a kind wins.
+
+use argh::FromArgs;
+use restow::Problem;
+
+use super::flags::{self, Flags, PASSWORD};
+use super::usage::usage_error;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Setting {
+    /// The flag's long name, with its dashes.
+    pub name: &'static str,
+    /// `None` for a switch, and for a `--password` that asks for a prompt.
+    pub value: Option<String>,
+}
+
+impl Setting {
+    pub fn is_password_prompt(&self) -> bool {
+        self.name == PASSWORD && self.value.is_none()
+    }
+
+    /// The two ways of giving a password are one kind, so that either overrides the other.
+    fn kind(&self) -> &'static str {
+        match self.name {
+            "--password-file" => PASSWORD,
+            name => name,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Settings(Vec<Setting>);
+
+impl Settings {
+    pub fn push(&mut self, name: &'static str, value: Option<String>) {
+        self.0.push(Setting { name, value });
+    }
+
+    /// Adds settings that override these.
+    pub fn append(&mut self, later: &Settings) {
+        self.0.extend_from_slice(&later.0);
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.0.retain(|setting| setting.name != name);
+    }
+
+    pub fn last(&self) -> Option<&Setting> {
+        self.0.last()
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
+        self.0.iter().any(|setting| setting.name == name)
+    }
+
+    /// The last value of a flag, as text. This is for the few that are needed before all is merged.
+    pub fn value(&self, name: &str) -> Option<&str> {
+        let setting = self.0.iter().rfind(|setting| setting.name == name)?;
+        setting.value.as_deref()
+    }
+
+    pub fn asks_for_password_prompt(&self) -> bool {
+        self.in_force().into_iter().any(Setting::is_password_prompt)
+    }
+
+    /// Refuses a wrong value in the settings of one source, even if a later source would override it.
+    pub fn check_values(&self) -> Result<(), Problem> {
+        for Setting { name, value } in self.in_force() {
+            if let Some(value) = value
+                && let Err(cause) = flags::check_value(name, value)
+            {
+                return Err(usage_error(format!(
+                    "wrong option '{name}' with value '{value}': {cause}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the settings their types. `Flags` cannot express a request for a password prompt, so ask
+    /// `asks_for_password_prompt` for that.
+    pub fn to_flags(&self) -> Result<Flags, Problem> {
+        let mut arguments = Vec::new();
+        for setting in self.in_force() {
+            if !setting.is_password_prompt() {
+                arguments.push(setting.name);
+                arguments.extend(setting.value.as_deref());
+            }
+        }
+        Flags::from_args(&["restow"], &arguments).map_err(|early_exit| {
+            let message = early_exit.output.trim();
+            usage_error(message.replace("Error parsing option", "wrong option"))
+        })
+    }
+
+    /// The settings that no later one overrides.
+    fn in_force(&self) -> Vec<&Setting> {
+        let mut in_force: Vec<&Setting> = Vec::new();
+        for setting in &self.0 {
+            if !flags::accumulates(setting.name) {
+                in_force.retain(|earlier| earlier.kind() != setting.kind());
+            }
+            in_force.push(setting);
+        }
+        in_force
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn values_are_checked_as_argh_checks_them() {
+        for flag in flags::all() {
+            if flags::value_name(flag).is_none() {
+                continue;
+            }
+            for value in ["?", "", "0", "1", "70000", "auto", "a=b", "TCP", "skip"] {
+                let mut settings = Settings::default();
+                settings.push(flag.long, Some(value.into()));
+                assert_eq!(settings.check_values().err(), settings.to_flags().err());
+            }
+        }
+    }
+
+    #[test]
+    fn the_last_way_of_giving_a_password_wins() {
+        let mut settings = Settings::default();
+        settings.push(PASSWORD, Some("SECRET".into()));
+        settings.push(PASSWORD, None);
+        assert!(settings.asks_for_password_prompt());
+        assert_eq!(settings.to_flags().unwrap().password, None);
+
+        settings.push("--password-file", Some("file".into()));
+        assert!(!settings.asks_for_password_prompt());
+        let flags = settings.to_flags().unwrap();
+        assert_eq!(flags.password_file, Some("file".into()));
+    }
+}

@@ -12,16 +12,18 @@
 //! ```
 #![warn(missing_docs)]
 
-// A module imports only from those before it in this order:
-// problem, options, sql, source, plan, db, run.
+// A module imports only from those before it in this order: error, options, sql, event, input,
+// target, script, plan, db, journal, execute, command. `docs/architecture.md` says what each does.
 mod command;
 mod db;
 mod error;
 mod event;
 mod execute;
 mod input;
+mod journal;
 mod options;
 mod plan;
+mod script;
 mod sql;
 mod target;
 
@@ -39,7 +41,7 @@ pub fn restore(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
 
 /// Checks the inputs and reports what a restore would run. It needs no server.
 pub fn plan(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
-    command(command::preview, options, &mut on_event)
+    command(command::plan, options, &mut on_event)
 }
 
 /// Compares the target with the inputs. It writes nothing.

@@ -1,11 +1,15 @@
-//! The commands: `restore`, `plan` and `verify`.
+//! The commands: `restore`, `plan` and `verify`. Each reads the input, plans, and then does its own job.
 
+mod audit;
+mod compare;
+mod dump;
+mod plan;
 mod preflight;
-mod preview;
 mod restore;
 mod resume;
+mod stale;
 mod verify;
 
-pub use preview::preview;
+pub use plan::plan;
 pub use restore::restore;
 pub use verify::verify;

@@ -1,294 +1,449 @@
-//! `restore`, phase by phase: read and plan, lock, look at the target, check, run, clean up.
+//! `restore`, phase by phase: read the input, lock the target, look at it, plan, check, run, clean up.
 //! Nothing is written before the checks have passed.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
+use super::audit::audit;
+use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
-use super::resume::{self, Start};
+use super::resume::{self, Distrust, Start, Target};
+use super::stale::StaleJournal;
 use crate::db::cancel::CancelReason;
-use crate::db::inspect;
 use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
 use crate::event::Reporter;
 use crate::execute::concurrency::Width;
-use crate::execute::context::{Context, Input, Opened};
+use crate::execute::context::{Context, NewJournal};
 use crate::execute::control::{Control, Timeout};
-use crate::execute::coordinator;
-use crate::execute::journal::Journal;
+use crate::execute::coordinator::{self, Run};
+use crate::execute::hints::START_OVER;
 use crate::execute::monitor::{self, LongWait};
+use crate::journal::Journal;
+use crate::journal::record::Begun;
 use crate::options::{JournalMode, Options};
-use crate::plan::Plan;
-use crate::plan::task::{Op, Recovery};
-use crate::target::{Profile, Survey};
+use crate::plan::analyze::Analysis;
+use crate::plan::journal_home::{JournalHome, journal_home};
+use crate::plan::task::{ByteRange, Offset, RangeSet};
+use crate::plan::{self, EarlierWork, Obstacle, Plan, Settings};
+use crate::script::Script;
+use crate::script::segment::{OtherKind, SegmentId};
+use crate::sql::names::ObjectKind;
+use crate::target::{Capabilities, Survey};
 
-/// The widest that `auto` goes.
+/// The widest that `--ddl-concurrency auto` goes.
 const AUTO_LIMIT: usize = 128;
 
+/// A restore that holds the locks on its target.
+struct Restore<'a> {
+    options: &'a Options,
+    control: &'a Control<'a>,
+    session_locks: SessionLocks,
+    pool_size: usize,
+    long_waits: &'a Receiver<LongWait>,
+}
+
+/// A plan, and what it was made from.
+struct Prepared {
+    plan: Plan,
+    /// The target before the first write.
+    survey: Survey,
+    /// Where the plan creates a journal.
+    new_journal: Option<JournalHome>,
+    /// The statement that rules a journal out.
+    reads_catalog: Option<SegmentId>,
+    /// `Some` if an earlier run may have begun any task.
+    begun_earlier: Option<Vec<Begun>>,
+}
+
 pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
-    let (started, opened) = (Instant::now(), Opened::new(options)?);
+    let started = Instant::now();
+    let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
-    let mut input = opened.read(&control.profile, options)?;
+    let dump = unread.read(&control.server, options)?;
     reporter.summary.planning = started.elapsed();
-    let seats = control.lock_target(&input.scan.written_databases())?;
-    let ((alive, done), (noticed, waits)) = (
-        crossbeam_channel::bounded(0),
-        crossbeam_channel::bounded(MAX_CONNECTIONS),
-    );
+    let session_locks = control.lock_target(&dump.script.written_databases())?;
+
+    let (keep_monitoring, monitoring_ends) = crossbeam_channel::bounded(0);
+    let (long_wait_sender, long_waits) = crossbeam_channel::bounded(MAX_CONNECTIONS);
+    let restore = Restore {
+        options,
+        control: &control,
+        session_locks,
+        pool_size: pool_size(options, control.spare_connections),
+        long_waits: &long_waits,
+    };
     std::thread::scope(|scope| {
-        let _alive = alive;
-        scope.spawn(|| monitor::watch(&control, &done, |wait| drop(noticed.try_send(wait))));
-        let result = restore_claimed(&mut input, &control, seats, &waits, options, reporter);
+        let _keep_monitoring = keep_monitoring;
+        // A wait that finds the channel full is reported again a second later.
+        let report = |wait| drop(long_wait_sender.try_send(wait));
+        let (control, monitoring_ends) = (&control, &monitoring_ends);
+        scope.spawn(move || monitor::watch(control, monitoring_ends, report));
+        let result = restore.run(dump, reporter);
         // The monitor may be waiting for a server that has gone silent.
         control.watchdog().cancel_waiting(CancelReason::Stopped);
         result
     })
 }
 
-fn restore_claimed(
-    input: &mut Input,
-    control: &Control,
-    seats: SessionLocks,
-    waits: &Receiver<LongWait>,
-    options: &Options,
-    reporter: &mut Reporter,
-) -> Result<()> {
-    let profile = &control.profile;
-    let (width, size) = width(options, control.spare_connections);
-    let new_pool = |auto_random| {
-        Pool::new(
-            control.connector.clone(),
-            size,
-            session_settings(options, profile, auto_random),
-            seats.clone(),
-        )
-    };
-    let (survey, name) = (
-        survey(input, control)?,
-        Journal::name_for(&input.scan.objects),
-    );
-    let Start {
-        plan,
-        survey,
-        marks,
-        journal,
-        stale,
-    } = resume::start(input, survey, &name, control, &|| new_pool(false), options)?;
-    let input = &*input;
-    input.summarise(&plan, &mut reporter.summary);
+impl Restore<'_> {
+    fn run(&self, mut dump: Dump, reporter: &mut Reporter) -> Result<()> {
+        let options = self.options;
+        let control = self.control;
+        let mut now = survey_target(&dump.script, control)?;
+        let journal_name = Journal::name_for(&dump.script.objects);
+        let is_unlogged = is_unlogged(&dump.script, &control.server, options);
+        let mut journals =
+            Journal::take_from(&mut now, &journal_name, &dump.script.named_databases);
+        for journal in &mut journals {
+            journal.is_unlogged = is_unlogged;
+        }
+        dump.script.objects.add_surveyed(&now);
 
-    let problems = preflight::check(input, &plan, control, options, !stale.is_empty())?;
-    if options.keep_going {
-        problems.iter().for_each(|problem| log::warn!("{problem}"));
-    }
-    // A setting is sent only with the work under it, and a refused one would otherwise pass unnoticed.
-    if let Some(problem) = problems.first().filter(|_| options.keep_going) {
-        reporter.problem(Problem::new(
-            problem.exit,
-            format!(
-                "the checks found {} problems; going on because of --keep-going",
-                problems.len()
-            ),
-        ));
-    } else if !problems.is_empty() {
-        problems
-            .into_iter()
-            .for_each(|problem| reporter.problem(problem));
-        return Ok(());
-    }
-    advise(input, &plan, profile, options);
-    control.check_stop()?;
-
-    let unlogged = is_unlogged(input, &plan, profile, options);
-    for old in stale {
-        control.with_retries("remove the old journal", Timeout::Long, |link| {
-            Journal {
-                unlogged,
-                ..old.clone()
-            }
-            .remove(link)
-        })?;
-    }
-    let mut new_journal = None;
-    if let Some(journal) = journal.map(|journal| Journal {
-        unlogged,
-        ..journal
-    }) {
-        control.with_retries("write to the journal", Timeout::Short, |link| {
-            journal.adopt(link, control.run_id)
-        })?;
-        control.set_journal(journal);
-    } else if let Some((_, home)) = plan.journal {
-        let journal = Journal {
-            database: input.scan.objects[home].name.to_string(),
-            name,
-            unlogged,
+        let target = Target {
+            now: &now,
+            control,
+            new_pool: &|| self.new_pool(&[]),
         };
-        new_journal = Some((journal, resume::header(input, &plan, options)));
+        let start = resume::choose_start(&mut dump, journals, &target, options)?;
+        let prepared = match &start {
+            Start::Resumed(resumed) => Prepared {
+                begun_earlier: Some(resumed.settled.still_begun.clone()),
+                ..self.prepare(&dump.script, resumed.survey.clone(), Some(&resumed.earlier))
+            },
+            Start::Afresh { stale, distrust } => {
+                self.prepare_afresh(&dump.script, now, stale, distrust.as_ref())?
+            }
+        };
+        let plan = &prepared.plan;
+        summarise(plan, &mut reporter.summary);
+
+        let has_stale_journal = matches!(&start, Start::Afresh { stale, .. } if !stale.is_empty());
+        let mut problems = preflight::obstacles(&dump, plan, has_stale_journal);
+        problems.extend(preflight::unmet_needs(&dump, plan, control, options)?);
+        if !problems.is_empty() {
+            report_failed_checks(problems, options, reporter);
+            if !options.keep_going {
+                return Ok(());
+            }
+        }
+        advise(&dump, &prepared, &control.server, options);
+        control.check_stop()?;
+
+        // The first write.
+        let header = resume::header(&dump.script, options);
+        match start {
+            Start::Resumed(resumed) => resumed.take_over(&header, control)?,
+            Start::Afresh { stale, .. } => {
+                for journal in &stale {
+                    journal.build_owed_indexes(&dump.script, &plan.findings.dropped, control)?;
+                    journal.remove(control)?;
+                }
+            }
+        }
+        let new_journal = prepared.new_journal.map(|home| NewJournal {
+            journal: Journal {
+                database: dump.script.objects[home.database].name.to_string(),
+                name: journal_name,
+                is_unlogged,
+            },
+            header,
+            survey: &prepared.survey,
+        });
+        self.execute(dump, &prepared, new_journal, reporter)
     }
 
-    let pool = new_pool(plan.findings.auto_random);
-    control.forget_reconnections();
-    let context = Context {
-        options,
-        input,
-        plan: &plan,
-        survey: &survey,
-        control,
-        pool: &pool,
-        new_journal,
-        bytes_in_flight: AtomicU64::new(0),
-    };
-    let threads = size.min(plan.tasks.len().max(2));
-    let ran = coordinator::run(&context, (width, threads), marks.as_ref(), waits, reporter);
-    reporter.summary.resumable = control.journal().is_some() && control.taken_over().is_none();
-    ran?;
-    finish(&context, reporter)
+    /// `earlier` is `Some` if the run goes on from a journal, and so needs no new one.
+    fn prepare(&self, script: &Script, survey: Survey, earlier: Option<&EarlierWork>) -> Prepared {
+        let options = self.options;
+        let server = &self.control.server;
+        let analysis = Analysis::new(script, server, Some(&survey), options.selection.if_exists);
+        let mut new_journal = None;
+        let mut reads_catalog = None;
+        if earlier.is_none() && options.journal != JournalMode::Off {
+            reads_catalog = analysis.reads_catalog;
+            if reads_catalog.is_none() {
+                new_journal = journal_home(&analysis);
+            }
+        }
+        let nothing = EarlierWork::default();
+        let settings = Settings {
+            new_journal,
+            ..Settings::new(options, earlier.unwrap_or(&nothing))
+        };
+        Prepared {
+            plan: plan::plan(&analysis, settings),
+            survey,
+            new_journal,
+            reads_catalog,
+            begun_earlier: None,
+        }
+    }
+
+    fn prepare_afresh(
+        &self,
+        script: &Script,
+        now: Survey,
+        stale: &[StaleJournal],
+        distrust: Option<&Distrust>,
+    ) -> Result<Prepared> {
+        let mut prepared = self.prepare(script, now, None);
+        let findings = &prepared.plan.findings;
+        if let Some(Distrust {
+            message,
+            is_curable,
+        }) = distrust
+        {
+            let Some(object) = findings.builds_on else {
+                log::warn!("{message}; starting afresh");
+                return Ok(prepared);
+            };
+            // No run will finish those tables now, and the user may go on with them as they are.
+            if !is_curable {
+                for journal in stale {
+                    journal.build_owed_indexes(script, &findings.dropped, self.control)?;
+                }
+            }
+            let name = &script.objects[object];
+            let message = format!(
+                "{message}; and cannot start afresh, because the dump does not drop {name}"
+            );
+            return Err(Problem::failed(message).hint(START_OVER));
+        }
+
+        let mut in_the_way = HashSet::new();
+        for (_, obstacle) in &findings.obstacles {
+            if let Obstacle::Exists(ObjectKind::Database, database) = *obstacle {
+                in_the_way.insert(&*script.objects[database].name);
+            }
+        }
+        if self.options.journal == JournalMode::Resume
+            && resume::forget_leftover_databases(&mut prepared.survey, &in_the_way)
+        {
+            prepared = self.prepare(script, prepared.survey, None);
+            prepared.begun_earlier = Some(Vec::new());
+        }
+        Ok(prepared)
+    }
+
+    /// `more_settings` are assignments that every session needs for this plan.
+    fn new_pool(&self, more_settings: &[&str]) -> Pool {
+        // A connection may idle for as long as a barrier takes.
+        let mut settings = vec!["wait_timeout=86400"];
+        if self.options.selection.skip_binlog {
+            settings.push("sql_log_bin=0");
+        }
+        settings.extend(more_settings);
+        let connector = self.control.connector.clone();
+        Pool::new(
+            connector,
+            self.pool_size,
+            settings.join(","),
+            self.session_locks.clone(),
+        )
+    }
+
+    fn execute(
+        &self,
+        dump: Dump,
+        prepared: &Prepared,
+        new_journal: Option<NewJournal>,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        let control = self.control;
+        let server = &control.server;
+        let may_give_auto_random = prepared.plan.findings.has_auto_random
+            || server.is_off("allow_auto_random_explicit_insert");
+        let pool = if server.has_auto_random() && may_give_auto_random {
+            self.new_pool(&["allow_auto_random_explicit_insert=1"])
+        } else {
+            self.new_pool(&[])
+        };
+        let context = Context {
+            store: &Arc::new(dump.store),
+            rewriter: &dump.script.rewriter,
+            control,
+            pool: &pool,
+            new_journal,
+            bytes_in_flight: AtomicU64::new(0),
+        };
+        let run = Run {
+            plan: &prepared.plan,
+            options: self.options,
+            width: match self.options.ddl_concurrency {
+                Some(_) => Width::fixed(self.pool_size),
+                None => Width::auto(self.pool_size),
+            },
+            begun_earlier: prepared.begun_earlier.as_deref(),
+            long_waits: self.long_waits,
+        };
+        control.forget_reconnections();
+        let result = coordinator::run(&context, run, reporter);
+        reporter.summary.resumable = control.journal().is_some() && control.taken_over().is_none();
+        result?;
+        pool.close_idle();
+        if reporter.summary.exit == Exit::Done {
+            return self.finish(&dump.script, &prepared.survey, &pool, reporter);
+        }
+        if control.watchdog().has_stopped_pooled() && control.taken_over().is_none() {
+            // The server would otherwise go on with an index build that nobody waits for. If this
+            // fails, the next run ends those sessions.
+            let _ = control.try_once(Timeout::Short, |connection| {
+                kill::end_all_sessions(connection, pool.session_locks())
+            });
+        }
+        Ok(())
+    }
+
+    /// After every task has succeeded: makes sure that the work is still there, and removes the journal.
+    fn finish(
+        &self,
+        script: &Script,
+        before: &Survey,
+        pool: &Pool,
+        reporter: &mut Reporter,
+    ) -> Result<()> {
+        let control = self.control;
+        let was_solo = control.is_solo();
+        control.leave_solo();
+        control.with_retries("lock the target", Timeout::Short, |connection| {
+            control.take_locks(connection)
+        })?;
+
+        // After running solo the control connection always connects again, so that says nothing.
+        let server_may_have_crashed =
+            control.has_reconnected() && (!was_solo || reporter.summary.retries > 0);
+        if server_may_have_crashed {
+            let if_exists = self.options.selection.if_exists;
+            let analysis = Analysis::new(script, &control.server, Some(before), if_exists);
+            let everything = EarlierWork {
+                done: RangeSet::new(vec![ByteRange {
+                    start: Offset(0),
+                    end: script.end,
+                }]),
+                ..EarlierWork::default()
+            };
+            let lost = audit(
+                &analysis,
+                &everything,
+                &survey_target(script, control)?,
+                control,
+                pool,
+            )?;
+            if !lost.is_empty() {
+                let message = format!(
+                    "the server has lost work that it had acknowledged, perhaps in a crash: {}",
+                    lost.join("; ")
+                );
+                return Err(Problem::new(Exit::Differs, message).hint("run the restore again"));
+            }
+        }
+        if let Some(journal) = control.take_journal() {
+            control.with_retries("remove the journal", Timeout::Short, |connection| {
+                journal.remove(connection)
+            })?;
+        }
+        reporter.summary.resumable = false;
+        Ok(())
+    }
+}
+
+/// The most connections that work at once.
+fn pool_size(options: &Options, spare_connections: Option<usize>) -> usize {
+    if let Some(asked) = options.ddl_concurrency {
+        if asked.get() > MAX_CONNECTIONS {
+            log::warn!("going on with {MAX_CONNECTIONS} connections, the most that restow uses");
+        }
+        return asked.get().min(MAX_CONNECTIONS);
+    }
+    match spare_connections {
+        // A tenth of the free connections, and at least one, stay free for others.
+        Some(spare) => (spare - spare.div_ceil(10)).clamp(1, AUTO_LIMIT),
+        None => AUTO_LIMIT,
+    }
 }
 
 /// Whether all that the restore writes stays out of the binary log by its own doing. Administration
 /// does not count: a dump switches the log off only after its first `SET GLOBAL`.
-fn is_unlogged(input: &Input, plan: &Plan, profile: &Profile, options: &Options) -> bool {
-    let logged = |op: &Op| {
-        input.scan.sessions[input.scan.steps[op.step].session].is_on("sql_log_bin", profile)
-    };
-    let tasks = plan
-        .tasks
-        .iter()
-        .filter(|task| task.recovery != Recovery::Admin);
-    let mut writes = tasks
-        .flat_map(|task| &task.ops)
-        .filter(|op| op.object.is_some())
-        .peekable();
-    options.selection.skip_binlog
-        || (!profile.is_off("sql_log_bin") && writes.peek().is_some() && !writes.any(logged))
-}
-
-fn survey(input: &Input, control: &Control) -> Result<Survey> {
-    control.with_retries("look at the target", Timeout::Long, |link| {
-        inspect::survey(link, &input.scan.databases(), &control.profile)
-    })
-}
-
-/// The width to start with, and the size of both pools.
-fn width(options: &Options, room: Option<usize>) -> (Width, usize) {
-    let Some(asked) = options.ddl_concurrency.map(std::num::NonZeroUsize::get) else {
-        // A tenth of the free connections, and at least one, stay free for others.
-        let limit = room
-            .map_or(AUTO_LIMIT, |room| room - room.div_ceil(10))
-            .clamp(1, AUTO_LIMIT);
-        return (Width::auto(limit), limit);
-    };
-    if asked > MAX_CONNECTIONS {
-        log::warn!("going on with {MAX_CONNECTIONS} connections, the most that restow uses");
+fn is_unlogged(script: &Script, server: &Capabilities, options: &Options) -> bool {
+    if options.selection.skip_binlog {
+        return true;
     }
-    (
-        Width::fixed(asked.min(MAX_CONNECTIONS)),
-        asked.min(MAX_CONNECTIONS),
-    )
+    let mut writes_anything = false;
+    for segment in &script.segments {
+        let is_administration = segment
+            .kind
+            .other_kind()
+            .is_some_and(OtherKind::is_administration);
+        if segment.kind.object().is_some() && !is_administration {
+            if script.session(segment).is_on("sql_log_bin", server) {
+                return false;
+            }
+            writes_anything = true;
+        }
+    }
+    writes_anything && !server.is_off("sql_log_bin")
 }
 
-fn session_settings(options: &Options, profile: &Profile, auto_random: bool) -> String {
-    // A connection may idle for as long as a barrier takes.
-    let mut settings = vec!["wait_timeout=86400"];
-    settings.extend(options.selection.skip_binlog.then_some("sql_log_bin=0"));
-    let explicit =
-        profile.is_tidb() && (auto_random || profile.is_off("allow_auto_random_explicit_insert"));
-    settings.extend(explicit.then_some("allow_auto_random_explicit_insert=1"));
-    settings.join(",")
+fn report_failed_checks(problems: Vec<Problem>, options: &Options, reporter: &mut Reporter) {
+    if !options.keep_going {
+        for problem in problems {
+            reporter.problem(problem);
+        }
+        return;
+    }
+    for problem in &problems {
+        log::warn!("{problem}");
+    }
+    // A setting is sent only with the work under it, so a refused one might cause no other failure.
+    let message = format!(
+        "the checks found {} problems; going on because of --keep-going",
+        problems.len()
+    );
+    reporter.problem(Problem::failed(message));
 }
 
-fn advise(input: &Input, plan: &Plan, profile: &Profile, options: &Options) {
-    input.warn_of_rollback(plan);
+/// Says what the user may not expect of this run.
+fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Options) {
+    dump.warn_of_rollback(&prepared.plan);
     if options.journal == JournalMode::Off {
         log::info!(
             "without a journal this run cannot be resumed, and a lost answer to a COMMIT ends it"
         );
-    } else if let Some(at) = plan
-        .findings
-        .reads_catalog
-        .and_then(|step| input.locate(step))
-    {
+    } else if let Some(segment) = prepared.reads_catalog {
         log::info!(
-            "no journal is kept, because {at} reads information_schema and would see it; this run cannot be resumed"
+            "no journal is kept, because {} reads information_schema and would see it; this run cannot be resumed",
+            dump.locate(segment)
         );
     }
-    if profile.is_off("tidb_enable_fast_create_table") {
+    if server.is_off("tidb_enable_fast_create_table") {
         log::info!(
             "SET GLOBAL tidb_enable_fast_create_table=ON would let TiDB create tables faster"
         );
     }
-    let (objects, written) = (&input.scan.objects, input.scan.written_databases());
-    if let Some(unused) = input
-        .scan
-        .default_database
-        .map(|id| &*objects[id].name)
-        .filter(|name| !written.is_empty() && !written.contains(name))
+    let written = dump.script.written_databases();
+    if let Some(default) = dump.script.default_database
+        && let Some(first_written) = written.first()
     {
-        log::warn!(
-            "the dump names its own databases ({}), so nothing goes into {unused}; --rename OLD=NEW redirects one",
-            written[0]
+        let default = &*dump.script.objects[default].name;
+        if !written.contains(&default) {
+            log::warn!(
+                "the dump names its own databases ({first_written}), so nothing goes into {default}; \
+                 --rename OLD=NEW redirects one"
+            );
+        }
+    }
+    for serial in &prepared.plan.serial {
+        log::debug!(
+            "{} is serial: {}",
+            dump.store.locate(serial.at),
+            serial.reason
         );
     }
-    for serial in &plan.serial {
-        input
-            .locate(serial.cause)
-            .iter()
-            .for_each(|at| log::debug!("{at} is serial: {}", serial.reason));
-    }
-}
-
-fn finish(context: &Context, reporter: &mut Reporter) -> Result<()> {
-    let Context {
-        input,
-        plan,
-        control,
-        pool,
-        ..
-    } = *context;
-    pool.close_idle();
-    if reporter.summary.exit != Exit::Done {
-        if control.watchdog().has_stopped_pooled() && control.taken_over().is_none() {
-            // The server would otherwise go on with an index build that nobody waits for.
-            let _ = control.try_once(Timeout::Short, |link| {
-                kill::end_all_sessions(link, pool.session_locks())
-            });
-        }
-        return Ok(());
-    }
-    let solo = control.is_solo();
-    control.leave_solo();
-    control.with_retries("lock the target", Timeout::Short, |link| {
-        control.take_locks(link)
-    })?;
-
-    // A crash can take back what the server had acknowledged: MEMORY tables, or commits that it did not flush.
-    if control.has_reconnected() && (!solo || reporter.summary.retries > 0) {
-        let lost = resume::audit(
-            input,
-            plan,
-            &|_| true,
-            &survey(input, control)?,
-            control,
-            pool,
-        )?;
-        if !lost.is_empty() {
-            let message = format!(
-                "the server has lost work that it had acknowledged, perhaps in a crash: {}",
-                lost.join("; ")
-            );
-            return Err(Problem::new(Exit::Differs, message).hint("run the restore again"));
-        }
-    }
-    if let Some(journal) = control.take_journal() {
-        control.with_retries("remove the journal", Timeout::Short, |link| {
-            journal.remove(link)
-        })?;
-    }
-    reporter.summary.resumable = false;
-    Ok(())
 }

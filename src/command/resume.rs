@@ -1,312 +1,343 @@
-//! Decides whether a run goes on from a journal. A journal is believed only if the input and the options
-//! are the same, and the target still holds what it says was done.
+//! Decides where a run starts: at the beginning, or where a journal says that an earlier run stopped.
+//!
+//! A journal is believed only if the input and the options are the same, and the target still holds
+//! what it says was done. Nothing is written until `Resumed::take_over`.
 
-use super::verify::{self, Wanted};
+use std::collections::HashSet;
+
+use super::audit::audit;
+use super::dump::Dump;
+use super::stale::StaleJournal;
 use crate::db::pool::Pool;
-use crate::error::{Problem, Result};
-use crate::execute::context::Input;
+use crate::error::Result;
 use crate::execute::control::{Control, Timeout};
-use crate::execute::journal::{Contents, Header, Journal, Marks, VERSION};
-use crate::execute::recover::{CANNOT_REPLAY, START_OVER};
+use crate::execute::hints::CANNOT_REPLAY;
+use crate::journal::before_image::Inspector;
+use crate::journal::record::{Contents, Header, Marks, Progress, Record};
+use crate::journal::remaining::{self, Objection, Settled};
+use crate::journal::version1::{self, Conversion};
+use crate::journal::{Journal, VERSION};
 use crate::options::{JournalMode, Options, Selection};
-use crate::plan::expect::{Count, Doubt, Expectation};
-use crate::plan::graph::TaskId;
-use crate::plan::step::StepKind;
-use crate::plan::task::{Action, Recovery};
-use crate::plan::{Obstacle, Plan};
-use crate::sql::names::ObjectKind;
+use crate::plan::EarlierWork;
+use crate::plan::analyze::Analysis;
+use crate::plan::task::{ByteRange, RangeSet};
+use crate::script::Script;
 use crate::target::Survey;
+use crate::target::session::Session;
 
-/// Where a run starts from.
-pub struct Start {
-    pub plan: Plan,
-    /// The target as the plan takes it to have been before the first write.
-    pub survey: Survey,
-    /// What earlier runs have done, if one is resumed.
-    pub marks: Option<Marks>,
-    /// The journal to go on with.
-    pub journal: Option<Journal>,
-    /// Journals to remove before starting afresh.
-    pub stale: Vec<Journal>,
+pub enum Start {
+    Afresh {
+        stale: Vec<StaleJournal>,
+        /// Why `--resume` could not use one of them.
+        distrust: Option<Distrust>,
+    },
+    Resumed(Box<Resumed>),
 }
 
-pub fn header(input: &Input, plan: &Plan, options: &Options) -> Header {
-    let (input, plan) = (
-        format!("{:032x}", input.scan.fingerprint),
-        format!("{:032x}", plan.fingerprint()),
-    );
+pub struct Distrust {
+    pub message: String,
+    /// The journal could still be resumed, with other options or by another release.
+    pub is_curable: bool,
+}
+
+pub struct Resumed {
+    pub journal: Journal,
+    /// The target before the first run's first write.
+    pub survey: Survey,
+    pub earlier: EarlierWork,
+    pub settled: Settled,
+    /// For a journal of format 1.
+    converted: Option<Converted>,
+}
+
+struct Converted {
+    marks: Marks,
+    /// What must be dropped, if the restore starts over.
+    drops: Vec<String>,
+}
+
+/// All that judging a journal needs beside the dump.
+pub struct Target<'a> {
+    /// The target as it is, without its journals.
+    pub now: &'a Survey,
+    pub control: &'a Control<'a>,
+    /// Gives connections for counting rows. They are closed before the restore opens its own.
+    pub new_pool: &'a dyn Fn() -> Pool,
+}
+
+pub fn header(script: &Script, options: &Options) -> Header {
     Header {
         version: VERSION,
-        input,
-        plan,
+        input: format!("{:032x}", script.fingerprint),
         options: options.selection.clone(),
     }
 }
 
-pub fn start(
-    input: &mut Input,
-    mut survey: Survey,
-    name: &str,
-    control: &Control,
-    new_pool: &dyn Fn() -> Pool,
+pub fn choose_start(
+    dump: &mut Dump,
+    journals: Vec<Journal>,
+    target: &Target,
     options: &Options,
 ) -> Result<Start> {
-    let mut stale = Journal::take_from(&mut survey, name);
-    input.scan.register(&survey);
+    let control = target.control;
+    let mut stale = Vec::new();
     let mut distrust = None;
-    for index in (0..stale.len()).filter(|_| options.journal == JournalMode::Resume) {
-        let journal = &stale[index];
-        let reason = match control
-            .with_retries("read the journal", Timeout::Long, |link| journal.read(link))?
-        {
-            Contents::Blank => continue,
-            Contents::Unreadable => "it cannot be read".into(),
-            Contents::Newer(version) => format!("a newer restow wrote it, in format {version}"),
-            Contents::Run {
-                header: earlier,
-                survey: before,
-                mut marks,
-            } => {
-                input.scan.register(&before);
-                let plan = Plan::new(&input.scan, Some(&before), &control.profile, options);
-                marks
-                    .done
-                    .extend(plan.journal.iter().flat_map(|&(last, _)| 0..=last));
-                let reason = match difference(&earlier, &header(input, &plan, options)) {
-                    None => objection(input, &plan, &marks, &survey, control, &new_pool())?,
-                    reason => reason,
-                };
-                let Some(reason) = reason else {
-                    log::info!("resuming from {}", journal.shown());
-                    return Ok(Start {
-                        plan,
-                        survey: before,
-                        marks: Some(marks),
-                        journal: Some(stale.remove(index)),
-                        stale: Vec::new(),
-                    });
-                };
-                reason
+    for journal in journals {
+        let contents = control.with_retries("read the journal", Timeout::Long, |connection| {
+            journal.read(connection)
+        })?;
+        if options.journal == JournalMode::Resume {
+            let mut objection = objection_to_header(&contents, &header(&dump.script, options));
+            if objection.is_none()
+                && let Contents::Record(record) = &contents
+            {
+                match try_to_resume(dump, &journal, record, target, options)? {
+                    Ok(resumed) => {
+                        log::info!("resuming from {}", journal.shown());
+                        return Ok(Start::Resumed(Box::new(resumed)));
+                    }
+                    Err(message) => objection = Some(Distrust::incurable(message)),
+                }
             }
-        };
-        distrust = Some(format!("cannot resume from {}: {reason}", journal.shown()));
-    }
-    let mut plan = Plan::new(&input.scan, Some(&survey), &control.profile, options);
-    let mut marks = None;
-    match (distrust, plan.findings.builds_on) {
-        (Some(message), Some(object)) => {
-            let name = input.scan.objects.shown(object);
-            return Err(Problem::failed(format!(
-                "{message}; and cannot start afresh, because the dump does not drop {name}"
-            ))
-            .hint(START_OVER));
-        }
-        (Some(message), None) => log::warn!("{message}; starting afresh"),
-        (None, _) if options.journal == JournalMode::Resume => {
-            // A run that died between creating its database and its journal has left only that, empty.
-            let is_leftover = |name: &String| {
-                let in_the_way = |(_, obstacle): &(_, Obstacle)| matches!(*obstacle, Obstacle::Exists(ObjectKind::Database, id) if *input.scan.objects[id].name == **name);
-                plan.findings.obstacles.iter().any(in_the_way)
-                    && survey.objects.iter().all(|found| found.database != *name)
-            };
-            let kept: Vec<String> = survey
-                .databases
-                .iter()
-                .filter(|name| !is_leftover(name))
-                .cloned()
-                .collect();
-            if kept.len() < survey.databases.len() {
-                survey.databases = kept;
-                (plan, marks) = (
-                    Plan::new(&input.scan, Some(&survey), &control.profile, options),
-                    Some(Marks::default()),
+            if let Some(mut objection) = objection {
+                objection.message = format!(
+                    "cannot resume from {}: {}",
+                    journal.shown(),
+                    objection.message
                 );
+                distrust = Some(objection);
             }
-        }
-        (None, _) => stale.iter().for_each(|journal| {
+        } else {
             log::warn!(
                 "{} is from an unfinished restore; without --resume this one starts afresh",
                 journal.shown()
-            )
-        }),
+            );
+        }
+        stale.push(StaleJournal::new(
+            journal,
+            &contents,
+            &dump.script,
+            target.now,
+            control,
+        )?);
     }
-    Ok(Start {
-        plan,
-        survey,
-        marks,
-        journal: None,
-        stale,
-    })
+    Ok(Start::Afresh { stale, distrust })
 }
 
-fn difference(earlier: &Header, now: &Header) -> Option<String> {
-    let fields = |selection: &Selection| {
-        serde_json::to_value(selection)
-            .ok()
-            .and_then(|value| value.as_object().cloned())
-            .unwrap_or_default()
+impl Distrust {
+    fn incurable(message: String) -> Distrust {
+        Distrust {
+            message,
+            is_curable: false,
+        }
+    }
+
+    fn curable(message: String) -> Distrust {
+        Distrust {
+            message,
+            is_curable: true,
+        }
+    }
+}
+
+fn objection_to_header(contents: &Contents, now: &Header) -> Option<Distrust> {
+    let earlier = match contents {
+        Contents::Blank => return None,
+        Contents::Unreadable => return Some(Distrust::incurable("it cannot be read".into())),
+        Contents::Newer(version) => {
+            return Some(Distrust::curable(format!(
+                "a newer restow wrote it, in format {version}"
+            )));
+        }
+        Contents::Record(record) => &record.header,
     };
-    let (was, is) = (fields(&earlier.options), fields(&now.options));
-    let changed: Vec<String> = is
-        .iter()
-        .filter(|(name, value)| was[*name] != **value)
-        .map(|(name, value)| {
-            format!(
-                "--{} was {} and is {value}",
-                name.replace('_', "-"),
-                was[name]
-            )
-        })
-        .collect();
-    match () {
-        () if !changed.is_empty() => Some(format!("the options differ: {}", changed.join(", "))),
-        () if earlier.input != now.input => Some(format!(
+    if earlier.options != now.options {
+        let changes = changed_options(&earlier.options, &now.options).join(", ");
+        return Some(Distrust::curable(format!("the options differ: {changes}")));
+    }
+    if earlier.input != now.input {
+        return Some(Distrust::incurable(format!(
             "the input differs: its fingerprint was {:.12} and is {:.12}",
             earlier.input, now.input
-        )),
-        () if earlier.plan != now.plan => Some(
-            "the work is divided differently: --keep-going, the server's version or its settings differ"
-                .into(),
-        ),
-        () => None,
-    }
-}
-
-fn objection(
-    input: &Input,
-    plan: &Plan,
-    marks: &Marks,
-    survey: &Survey,
-    control: &Control,
-    pool: &Pool,
-) -> Result<Option<String>> {
-    let unsafe_to_replay = |&&task: &&TaskId| {
-        !marks.done.contains(&task)
-            && plan
-                .tasks
-                .get(task)
-                .is_none_or(|task| task.recovery == Recovery::Unsafe)
-    };
-    if let Some(&task) = marks.started.keys().find(unsafe_to_replay) {
-        let at = plan
-            .tasks
-            .get(task)
-            .and_then(|task| input.locate(task.ops.first()?.step));
-        return Ok(Some(format!(
-            "{CANNOT_REPLAY}{}",
-            at.map(|at| format!(" (from {at})")).unwrap_or_default()
         )));
     }
-    let changes = audit(
-        input,
-        plan,
-        &|task| marks.done.contains(&task),
-        survey,
+    None
+}
+
+fn changed_options(earlier: &Selection, now: &Selection) -> Vec<String> {
+    let earlier = serde_json::json!(earlier);
+    let now = serde_json::json!(now);
+    let mut changes = Vec::new();
+    for (name, value) in now.as_object().into_iter().flatten() {
+        if earlier[name] != *value {
+            let flag = name.replace('_', "-");
+            changes.push(format!("--{flag} was {} and is {value}", earlier[name]));
+        }
+    }
+    changes
+}
+
+/// The inner error says why the journal cannot be resumed.
+fn try_to_resume(
+    dump: &mut Dump,
+    journal: &Journal,
+    record: &Record,
+    target: &Target,
+    options: &Options,
+) -> Result<Result<Resumed, String>> {
+    let control = target.control;
+    let server = &control.server;
+    let session = &Session::plain();
+    let mut survey = record.survey.clone();
+    let cuts = match &record.progress {
+        Progress::Current(marks) => remaining::cuts_of(marks),
+        Progress::Version1(old) => {
+            version1::complete_survey(&mut survey, target.now, &dump.script);
+            version1::cuts_of(old)
+        }
+    };
+    dump.cut_at(&cuts, server, options)?;
+    dump.script.objects.add_surveyed(target.now);
+    dump.script.objects.add_surveyed(&survey);
+    let script = &dump.script;
+    let analysis = Analysis::new(script, server, Some(&survey), options.selection.if_exists);
+
+    let mut converted = None;
+    let marks = match &record.progress {
+        Progress::Current(marks) => marks,
+        Progress::Version1(old) => {
+            let conversion =
+                control.with_retries("convert the journal", Timeout::Long, |connection| {
+                    let inspector = &mut Inspector {
+                        connection,
+                        session,
+                    };
+                    version1::convert(old, &analysis, &options.selection, target.now, inspector)
+                })?;
+            let (marks, drops) = match conversion {
+                Conversion::Marks(marks) => (marks, Vec::new()),
+                Conversion::StartOver(start_over) => (start_over.marks, start_over.drops),
+                Conversion::InDoubt => return Ok(Err(CANNOT_REPLAY.into())),
+            };
+            &converted.insert(Converted { marks, drops }).marks
+        }
+    };
+
+    let settled = control.with_retries("check the journal", Timeout::Long, |connection| {
+        remaining::settle(
+            marks,
+            script,
+            server,
+            &mut Inspector {
+                connection,
+                session,
+            },
+        )
+    })?;
+    let settled = match settled {
+        Ok(settled) => settled,
+        Err(objection) => return Ok(Err(explain(&objection, dump))),
+    };
+    let earlier = EarlierWork {
+        done: RangeSet::new([&marks.done[..], &settled.found_done].concat()),
+        owed: marks.owed.clone(),
+    };
+    let differences = audit(
+        &analysis,
+        &earlier,
+        target.now,
         control,
-        pool,
+        &(target.new_pool)(),
     )?;
-    Ok(changes.first().map(|first| match changes.len() {
-        1 => format!("the target has changed: {first}"),
-        count => format!(
-            "the target has changed: {first}, and {} more objects differ",
-            count - 1
-        ),
+    match &differences[..] {
+        [] => {}
+        [only] => return Ok(Err(format!("the target has changed: {only}"))),
+        [first, more @ ..] => {
+            let more = more.len();
+            return Ok(Err(format!(
+                "the target has changed: {first}, and {more} more objects differ"
+            )));
+        }
+    }
+    Ok(Ok(Resumed {
+        journal: journal.clone(),
+        survey,
+        earlier,
+        settled,
+        converted,
     }))
 }
 
-/// Compares the target with what the tasks that are done should have left. Gives the differences.
-pub fn audit(
-    input: &Input,
-    plan: &Plan,
-    done: &dyn Fn(TaskId) -> bool,
-    survey: &Survey,
-    control: &Control,
-    pool: &Pool,
-) -> Result<Vec<String>> {
-    #[derive(Clone, Default)]
-    struct SoFar {
-        kind: Option<ObjectKind>,
-        rows: u64,
-        any_done: bool,
-        any_pending: bool,
-        /// What is pending may have removed it or its rows, or added rows that stay.
-        may_be_gone: bool,
-        may_have_more: bool,
-    }
-    let mut objects = vec![SoFar::default(); input.scan.objects.len()];
-    for (id, task) in plan.tasks.iter().enumerate() {
-        for (op, object) in task.ops.iter().filter_map(|op| Some((op, op.object?))) {
-            let (so_far, kind) = (
-                &mut objects[object.index()],
-                &input.scan.steps[op.step].kind,
-            );
-            let empties = matches!(
-                kind,
-                StepKind::Drop(_) | StepKind::Truncate(_) | StepKind::Clear(_)
-            );
-            if !done(id) {
-                so_far.any_pending = true;
-                so_far.may_be_gone |=
-                    empties || (matches!(kind, StepKind::Create(_)) && input.bytes(op) > 0);
-                so_far.may_have_more |=
-                    input.rows(op).is_some() && !matches!(task.recovery, Recovery::Atomic(_));
-                continue;
-            }
-            so_far.any_done = true;
-            match (kind, &op.action) {
-                (StepKind::Create(create), Action::Create(..)) => {
-                    (so_far.kind, so_far.rows) = (Some(create.kind), 0)
-                }
-                (StepKind::Drop(_), _) => (so_far.kind, so_far.rows) = (None, 0),
-                _ if empties => so_far.rows = 0,
-                _ => so_far.rows += input.rows(op).map_or(0, |rows| rows.values.rows),
+fn explain(objection: &Objection, dump: &Dump) -> String {
+    match objection {
+        Objection::CannotReplay(start) => {
+            let rest = ByteRange {
+                start: *start,
+                end: dump.script.end,
+            };
+            match dump.script.segments_in(rest).next() {
+                Some(first) => format!("{CANNOT_REPLAY} (from {})", dump.locate(first)),
+                None => CANNOT_REPLAY.into(),
             }
         }
+        Objection::TableChanged(table) => format!(
+            "the target has changed: {}.{} holds other rows than this restore gave it",
+            table.database, table.name
+        ),
     }
-    let wanted = plan
-        .findings
-        .listed
-        .iter()
-        .filter(|listed| !listed.skipped)
-        .filter_map(|listed| {
-            let (so_far, end) = (
-                &objects[listed.object.index()],
-                &plan.expectations[listed.object.index()],
-            );
-            if !so_far.any_done || so_far.may_be_gone || end.unsure || end.kind.is_none() {
-                return None;
+}
+
+impl Resumed {
+    /// Makes the journal this run's. A kill between any two of its steps leaves one that can be resumed.
+    pub fn take_over(&self, header: &Header, control: &Control) -> Result<()> {
+        let journal = &self.journal;
+        let session = &journal.session();
+        if let Some(converted) = &self.converted {
+            if !converted.drops.is_empty() {
+                log::info!(
+                    "the journal leaves work in doubt, so what the restore has made is loaded again"
+                );
             }
-            let rows = match end.rows {
-                Count::Exact(_) if so_far.any_pending && !so_far.may_have_more => {
-                    Count::Exact(so_far.rows)
+            control.with_retries("convert the journal", Timeout::Long, |connection| {
+                if !converted.drops.is_empty() {
+                    journal.discredit_version1(connection)?;
                 }
-                Count::Exact(_) | Count::AtLeast(_, Doubt::Existed) if so_far.any_pending => {
-                    Count::AtLeast(so_far.rows, Doubt::Existed)
+                for drop in &converted.drops {
+                    connection.query_in(session, drop)?;
                 }
-                rows => rows,
-            };
-            let partial = Expectation {
-                kind: so_far.kind.or(end.kind),
-                unsure: false,
-                rows,
-                indexes: None,
-            };
-            Some(Wanted {
-                object: listed.object,
-                expectation: if so_far.any_pending {
-                    partial
-                } else {
-                    end.clone()
-                },
-            })
-        });
-    let wanted: Vec<Wanted> = wanted.collect();
-    let verdicts = verify::compare(input, &wanted, survey, control, pool)?;
-    let shown = |wanted: &Wanted| input.scan.objects.shown(wanted.object);
-    Ok(wanted
+                journal.convert(connection, header, &self.survey, &converted.marks)
+            })?;
+        }
+        let settled = &self.settled;
+        control.with_retries("write to the journal", Timeout::Long, |connection| {
+            Inspector {
+                connection,
+                session,
+            }
+            .restore_counters(&settled.counters)?;
+            journal.take_over(
+                connection,
+                &settled.found_done,
+                &settled.still_begun,
+                control.run_id,
+            )
+        })?;
+        control.set_journal(journal.clone());
+        Ok(())
+    }
+}
+
+/// A run that died between creating a database and creating its journal has left only that database,
+/// empty. Takes those of `in_the_way` that are empty out of the survey, and says whether there were any.
+pub fn forget_leftover_databases(survey: &mut Survey, in_the_way: &HashSet<&str>) -> bool {
+    let occupied: HashSet<&str> = survey
+        .objects
         .iter()
-        .zip(verdicts)
-        .filter(|(_, verdict)| !verdict.differences.is_empty())
-        .map(|(wanted, verdict)| format!("{}: {}", shown(wanted), verdict.differences.join(", ")))
-        .collect())
+        .map(|found| &*found.database)
+        .collect();
+    let before = survey.databases.len();
+    survey
+        .databases
+        .retain(|name| !in_the_way.contains(&**name) || occupied.contains(&**name));
+    survey.databases.len() < before
 }

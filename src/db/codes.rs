@@ -2,7 +2,6 @@
 //!
 //! A suffix marks a number that has this meaning on one server only. Above 1900 the servers assign numbers
 //! independently, so another server may use the same number for something else.
-#![allow(dead_code)]
 
 // Connecting and logging in.
 pub const CON_COUNT_ERROR: u16 = 1040;
@@ -196,9 +195,6 @@ pub const HALF_MADE_TABLE: &[u16] = &[
 
 /// The column, key, primary key, foreign key or check that an ALTER TABLE adds is there already, or the one
 /// that it drops is gone.
-///
-/// One case is missing. With `foreign_key_checks` on, MariaDB reports a duplicate foreign key as
-/// [`CANT_CREATE_TABLE`] with `errno: 121` in the message, and that number has many other causes.
 pub const ALTERED_ALREADY: &[u16] = &[
     DUP_FIELDNAME,
     DUP_KEYNAME,

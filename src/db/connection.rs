@@ -12,7 +12,7 @@ use super::cancel::{CancelHandle, CancelReason};
 use super::error::{DbError, ErrorClass};
 use super::mutex::lock;
 use super::watchdog::Watchdog;
-use crate::plan::session::Session;
+use crate::target::session::Session;
 
 /// Writes the file of a `LOAD DATA LOCAL`.
 pub type Upload = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
@@ -163,6 +163,51 @@ impl Connection {
     /// The rows of the last result set.
     pub fn query(&mut self, sql: &str) -> Result<Vec<Row>, DbError> {
         Ok(self.query_all(sql)?.pop().unwrap_or_default())
+    }
+
+    /// Gives the connection these settings.
+    pub fn enter(&mut self, session: &Session) -> Result<(), DbError> {
+        let statements = self.session.switch(session);
+        if statements.is_empty() {
+            return Ok(());
+        }
+        self.run(&statements.join(";"))
+    }
+
+    /// The same as `enter` and then `query`, in one round trip.
+    pub fn query_in(&mut self, session: &Session, sql: &str) -> Result<Vec<Row>, DbError> {
+        let mut statements = self.session.switch(session);
+        statements.extend(self.session.prepare_for(sql));
+        statements.push(sql.into());
+        self.query(&statements.join(";"))
+    }
+
+    /// Runs statements that each give one reply, and goes on after any that the server refuses. Gives
+    /// each one's row, if it has one, or its refusal. It is one round trip if none is refused.
+    pub fn try_each(
+        &mut self,
+        statements: &[String],
+    ) -> Result<Vec<Result<Row, DbError>>, DbError> {
+        const MOST_AT_ONCE: usize = 500;
+        let mut answers = Vec::new();
+        while answers.len() < statements.len() {
+            let rest = &statements[answers.len()..];
+            let sql = rest[..rest.len().min(MOST_AT_ONCE)].join(";");
+            if let Some(character_set) = self.session.prepare_for(&sql) {
+                self.run(&character_set)?;
+            }
+            let mut row = Row::default();
+            let result = self.execute(sql.as_bytes(), None, |reply| match reply {
+                Reply::Row(only) => row = only,
+                Reply::Ok { .. } | Reply::EndOfRows => answers.push(Ok(std::mem::take(&mut row))),
+            });
+            match result {
+                Ok(()) => {}
+                Err(error) if error.is_refusal() => answers.push(Err(error)),
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(answers)
     }
 
     /// The first row of the last result set, or a row of NULLs.

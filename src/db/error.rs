@@ -55,7 +55,6 @@ const INTERRUPTIONS: &[u16] = &[
     codes::QUERY_INTERRUPTED,
     codes::CONNECTION_KILLED_MARIADB,
     codes::SESSION_WAS_KILLED_MYSQL,
-    codes::CLIENT_INTERACTION_TIMEOUT_MYSQL,
     codes::TIKV_SERVER_TIMEOUT_TIDB,
     codes::REGION_UNAVAILABLE_TIDB,
 ];
@@ -112,9 +111,12 @@ impl DbError {
         // The same number also reports the hourly limits, which closing a connection does not lift.
         let is_account_full =
             self.is(codes::USER_LIMIT_REACHED) && message.contains("max_user_connections");
+        // MariaDB has this number for a trigger that follows one which does not exist.
+        let was_idle_too_long =
+            self.is(codes::CLIENT_INTERACTION_TIMEOUT_MYSQL) && message.contains("inactivity");
         if self.is_any(CONFLICTS) || is_stale_tidb_schema {
             ErrorClass::Conflict
-        } else if self.is_any(INTERRUPTIONS) {
+        } else if self.is_any(INTERRUPTIONS) || was_idle_too_long {
             ErrorClass::Unknown
         } else if self.is_any(TOO_MANY_CONNECTIONS) || is_account_full {
             ErrorClass::Full
@@ -237,6 +239,14 @@ mod tests {
         );
         assert_eq!(
             class(1226, "exceeded the 'max_questions' resource"),
+            ErrorClass::Permanent
+        );
+        assert_eq!(
+            class(4031, "disconnected because of inactivity"),
+            ErrorClass::Unknown
+        );
+        assert_eq!(
+            class(4031, "Referenced trigger 'g' does not exist"),
             ErrorClass::Permanent
         );
         assert_eq!(class(1062, ""), ErrorClass::Permanent);

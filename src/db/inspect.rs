@@ -1,138 +1,187 @@
 //! Questions to the target. None of them writes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::connection::{Connection, Row};
 use super::error::{DbError, unless_refused};
-use crate::sql::dialect::{Dialect, Flavour};
+use crate::sql::dialect::Dialect;
 use crate::sql::names::{NameHash, ObjectKind, quote_text};
-use crate::target::{Constraint, Existing, Profile, SAVED_GLOBALS, Survey};
+use crate::target::{Capabilities, Constraint, Existing, SAVED_GLOBALS, Survey, VARIABLES};
 
-const VARIABLES: &str = "sql_mode autocommit foreign_key_checks sql_log_bin default_storage_engine max_allowed_packet \
-    lower_case_table_names local_infile max_connections max_user_connections innodb_ddl_buffer_size \
-    innodb_autoinc_lock_mode \
-    tidb_enable_fast_create_table allow_auto_random_explicit_insert";
+/// How many databases are asked about in one round trip.
+const DATABASES_AT_ONCE: usize = 50;
 
-/// The server's profile, and how many more connections it has room for.
-pub fn profile(link: &mut Connection) -> Result<(Profile, Option<usize>), DbError> {
+// In these queries `?` stands for a database's name. `information_schema` is quick only when asked
+// for one database by name, above all on MariaDB and TiDB.
+const DATABASE: &str = "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME=?";
+const TABLES: &str = "SELECT TABLE_TYPE,TABLE_SCHEMA,TABLE_NAME,ENGINE \
+    FROM information_schema.TABLES WHERE TABLE_SCHEMA=?";
+const TRIGGERS: &str = "SELECT 'trigger',TRIGGER_SCHEMA,TRIGGER_NAME,EVENT_OBJECT_TABLE \
+    FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA=?";
+const ROUTINES: &str = "SELECT ROUTINE_TYPE,ROUTINE_SCHEMA,ROUTINE_NAME \
+    FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA=?";
+const EVENTS: &str = "SELECT 'event',EVENT_SCHEMA,EVENT_NAME \
+    FROM information_schema.EVENTS WHERE EVENT_SCHEMA=?";
+const FOREIGN_KEYS: &str = "SELECT DISTINCT TABLE_SCHEMA,TABLE_NAME,CONSTRAINT_NAME,\
+    REFERENCED_TABLE_SCHEMA,REFERENCED_TABLE_NAME FROM information_schema.KEY_COLUMN_USAGE \
+    WHERE TABLE_SCHEMA=? AND REFERENCED_TABLE_NAME IS NOT NULL";
+const CHECKS: &str = "SELECT TABLE_SCHEMA,TABLE_NAME,CONSTRAINT_NAME \
+    FROM information_schema.TABLE_CONSTRAINTS WHERE TABLE_SCHEMA=? AND CONSTRAINT_TYPE='CHECK'";
+const SEQUENCE_USERS: &str = "SELECT TABLE_SCHEMA,TABLE_NAME FROM information_schema.COLUMNS \
+    WHERE TABLE_SCHEMA=? AND COLUMN_DEFAULT LIKE '%nextval%'";
+const INDEXES: &str = "SELECT TABLE_SCHEMA,TABLE_NAME,INDEX_NAME,NON_UNIQUE,COLUMN_NAME \
+    FROM information_schema.STATISTICS WHERE TABLE_SCHEMA=? ORDER BY SEQ_IN_INDEX";
+
+/// What the server can do, and how many more connections it has room for.
+pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option<usize>), DbError> {
     let names: Vec<String> = VARIABLES
-        .split(' ')
+        .into_iter()
         .chain(SAVED_GLOBALS)
         .map(quote_text)
         .collect();
-    let mut sets = link.query_all(&format!(
-        "SET NAMES utf8mb4;SELECT VERSION();SHOW VARIABLES WHERE Variable_name IN ({});SHOW GLOBAL STATUS LIKE 'Threads_connected'",
+    let answers = connection.query_all(&format!(
+        "SET NAMES utf8mb4;SELECT VERSION();SHOW VARIABLES WHERE Variable_name IN ({});\
+         SHOW GLOBAL STATUS LIKE 'Threads_connected';SHOW ENGINES",
         names.join(",")
-    ))?.into_iter();
-    let mut next = || sets.next().unwrap_or_default();
-    let dialect = Dialect::from_version(&next().first().map(|row| row.text(0)).unwrap_or_default());
-    let profile = Profile {
-        dialect,
-        variables: next()
-            .iter()
-            .map(|row| (row.text(0).to_lowercase(), row.text(1)))
-            .collect(),
+    ))?;
+    let [version, variables, status, engines] = &answers[..] else {
+        return Err(DbError::Setup(
+            "the server did not answer as MySQL does".into(),
+        ));
     };
-    let connected = next().first().and_then(|row| row.number(1)).unwrap_or(0);
-    let limit = |name| profile.number(name).filter(|&limit| limit > 0);
-    let rooms = [
-        limit("max_connections").map(|all| all.saturating_sub(connected)),
-        limit("max_user_connections").map(|own| own - 1),
-    ];
-    let room = rooms.into_iter().flatten().min().map(|room| room as usize);
-    Ok((profile, room))
+
+    let version = version.first().map(|row| row.text(0)).unwrap_or_default();
+    let mut server = Capabilities::offline(Dialect::from_version(&version));
+    for row in variables {
+        server
+            .variables
+            .insert(row.text(0).to_lowercase(), row.text(1));
+    }
+    let mut installed = BTreeSet::new();
+    for row in engines {
+        if matches!(&*row.text(1), "YES" | "DEFAULT") {
+            installed.insert(row.text(0).to_lowercase());
+        }
+    }
+    server.engines = Some(installed);
+
+    let connected = status.first().and_then(|row| row.number(1)).unwrap_or(0);
+    let mut rooms = Vec::new();
+    if let Some(all @ 1..) = server.number("max_connections") {
+        rooms.push(all.saturating_sub(connected) as usize);
+    }
+    if let Some(own @ 1..) = server.number("max_user_connections") {
+        rooms.push(own as usize - 1);
+    }
+    Ok((server, rooms.into_iter().min()))
 }
 
-/// `information_schema` is quick only when asked for one database by name, above all on MariaDB and TiDB.
-fn per_database(
-    link: &mut Connection,
-    databases: &[&str],
-    queries: &[&str],
-) -> Result<Vec<Vec<Row>>, DbError> {
-    let mut all = vec![Vec::new(); queries.len()];
-    for some in databases.chunks(50) {
-        let asked = some.iter().flat_map(|database| {
-            queries
-                .iter()
-                .map(|query| query.replace('?', &quote_text(database)))
-        });
-        let sets = link.query_all(&asked.collect::<Vec<_>>().join(";"))?;
-        (0..queries.len())
-            .cycle()
-            .zip(sets)
-            .for_each(|(query, rows)| all[query].extend(rows));
+/// Asks each query about each database. Gives all the rows for each query.
+fn ask_about_each(
+    connection: &mut Connection,
+    databases: &[String],
+    queries: &[&'static str],
+) -> Result<HashMap<&'static str, Vec<Row>>, DbError> {
+    let mut all: HashMap<&str, Vec<Row>> = HashMap::new();
+    for some in databases.chunks(DATABASES_AT_ONCE) {
+        let mut asked = Vec::new();
+        for database in some {
+            for query in queries {
+                asked.push(query.replace('?', &quote_text(database)));
+            }
+        }
+        let answers = connection.query_all(&asked.join(";"))?;
+        for (query, rows) in queries.iter().cycle().zip(answers) {
+            all.entry(query).or_default().extend(rows);
+        }
     }
     Ok(all)
 }
 
+/// Looks into the `named` databases, and into any whose name in lower case is among `qualifiers`.
 pub fn survey(
-    link: &mut Connection,
-    databases: &[&str],
-    profile: &Profile,
+    connection: &mut Connection,
+    named: &[String],
+    qualifiers: &BTreeSet<String>,
+    server: &Capabilities,
 ) -> Result<Survey, DbError> {
-    let mut queries = vec![
-        "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME=?",
-        "SELECT TABLE_TYPE,TABLE_SCHEMA,TABLE_NAME,ENGINE FROM information_schema.TABLES WHERE TABLE_SCHEMA=?",
-        "SELECT 'trigger',TRIGGER_SCHEMA,TRIGGER_NAME,EVENT_OBJECT_TABLE FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA=?",
-        "SELECT ROUTINE_TYPE,ROUTINE_SCHEMA,ROUTINE_NAME FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA=?",
-        "SELECT DISTINCT TABLE_SCHEMA,TABLE_NAME,CONSTRAINT_NAME,REFERENCED_TABLE_SCHEMA,REFERENCED_TABLE_NAME \
-         FROM information_schema.KEY_COLUMN_USAGE WHERE TABLE_SCHEMA=? AND REFERENCED_TABLE_NAME IS NOT NULL",
-    ];
-    if profile.dialect.flavour == Flavour::MySql {
-        queries.push(
-            "SELECT TABLE_SCHEMA,TABLE_NAME,CONSTRAINT_NAME FROM information_schema.TABLE_CONSTRAINTS \
-             WHERE TABLE_SCHEMA=? AND CONSTRAINT_TYPE='CHECK'",
-        );
-    }
-    let sets = per_database(link, databases, &queries)?;
-    let names: Vec<String> = sets[0].iter().map(|row| row.text(0)).collect();
-    // Apart, because MariaDB refuses the question while its event scheduler is disabled.
-    let events = [
-        "SELECT 'event',EVENT_SCHEMA,EVENT_NAME FROM information_schema.EVENTS WHERE EVENT_SCHEMA=?",
-    ];
-    let events = unless_refused(per_database(
-        link,
-        &names.iter().map(String::as_str).collect::<Vec<_>>(),
-        &events,
-    ))?;
-    let object = |row: &Row| {
-        let kind = match row.text(0).to_lowercase().as_str() {
-            "base table" | "system versioned" => ObjectKind::Table,
-            "system view" => ObjectKind::View,
-            other => ObjectKind::DEFINED
-                .into_iter()
-                .find(|kind| kind.as_str() == other)?,
+    let mut databases = named.to_vec();
+    if !qualifiers.is_empty() {
+        let is_same = |a: &str, b: &str| {
+            a == b || (server.folds_case() && a.to_lowercase() == b.to_lowercase())
         };
-        Some(Existing {
+        for row in connection.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA")? {
+            let name = row.text(0);
+            let lower_case = name.to_lowercase();
+            let is_catalog = matches!(&*lower_case, "information_schema" | "performance_schema");
+            if qualifiers.contains(&lower_case)
+                && !is_catalog
+                && !named.iter().any(|known| is_same(known, &name))
+            {
+                databases.push(name);
+            }
+        }
+    }
+
+    let mut queries = vec![DATABASE, TABLES, TRIGGERS, ROUTINES, FOREIGN_KEYS];
+    if server.has_database_wide_check_names() {
+        queries.push(CHECKS);
+    }
+    if server.has_sequences() {
+        queries.push(SEQUENCE_USERS);
+    }
+    let mut answers = ask_about_each(connection, &databases, &queries)?;
+    let mut survey = Survey::default();
+    for row in answers.remove(DATABASE).unwrap_or_default() {
+        survey.databases.push(row.text(0));
+    }
+    // This goes apart, because MariaDB refuses the question while its event scheduler is disabled.
+    let events = ask_about_each(connection, &survey.databases, &[EVENTS]);
+    answers.extend(unless_refused(events)?.unwrap_or_default());
+    let rows_of = |query| answers.get(query).into_iter().flatten();
+
+    let sequence_users: HashSet<(String, String)> = rows_of(SEQUENCE_USERS)
+        .map(|row| (row.text(0), row.text(1)))
+        .collect();
+    for row in [TABLES, TRIGGERS, ROUTINES, EVENTS]
+        .into_iter()
+        .flat_map(rows_of)
+    {
+        let type_name = row.text(0).to_lowercase();
+        let Some(kind) = kind_named(&type_name) else {
+            continue;
+        };
+        survey.objects.push(Existing {
             kind,
             database: row.text(1),
             name: row.text(2),
             detail: row.text(3),
-        })
-    };
-    let constraint = |row: &Row| {
-        let parent = row.bytes(4).map(|_| (row.text(3), row.text(4)));
-        Constraint {
+            versioned: type_name == "system versioned",
+            uses_sequence: sequence_users.contains(&(row.text(1), row.text(2))),
+        });
+    }
+    for row in rows_of(FOREIGN_KEYS).chain(rows_of(CHECKS)) {
+        survey.constraints.push(Constraint {
             database: row.text(0),
             table: row.text(1),
             name: row.text(2),
-            parent,
-        }
-    };
-    Ok(Survey {
-        databases: names,
-        objects: sets[1..4]
-            .iter()
-            .chain(events.iter().flatten())
-            .flatten()
-            .filter_map(object)
-            .collect(),
-        constraints: sets[4..].iter().flatten().map(constraint).collect(),
-        globals: SAVED_GLOBALS
-            .iter()
-            .map(|&name| (name.into(), profile.text(name).into()))
-            .collect(),
-    })
+            parent: row.bytes(4).map(|_| (row.text(3), row.text(4))),
+        });
+    }
+    for name in SAVED_GLOBALS {
+        survey.globals.insert(name.into(), server.text(name).into());
+    }
+    Ok(survey)
+}
+
+fn kind_named(type_name: &str) -> Option<ObjectKind> {
+    match type_name {
+        "base table" | "system versioned" => Some(ObjectKind::Table),
+        "system view" => Some(ObjectKind::View),
+        _ => ObjectKind::DEFINED
+            .into_iter()
+            .find(|kind| kind.as_str() == type_name),
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -144,21 +193,20 @@ pub struct Index {
 
 /// The indexes of every table, by database and table.
 pub fn indexes(
-    link: &mut Connection,
-    databases: &[&str],
+    connection: &mut Connection,
+    databases: &[String],
 ) -> Result<HashMap<(String, String), Vec<Index>>, DbError> {
-    let query = "SELECT TABLE_SCHEMA,TABLE_NAME,INDEX_NAME,NON_UNIQUE,COLUMN_NAME FROM information_schema.STATISTICS \
-                 WHERE TABLE_SCHEMA=? ORDER BY SEQ_IN_INDEX";
-    let mut tables: HashMap<_, Vec<Index>> = HashMap::new();
-    for row in per_database(link, databases, &[query])?.iter().flatten() {
-        let (held, name, column) = (
-            tables.entry((row.text(0), row.text(1))).or_default(),
-            row.text(2),
-            NameHash::of(&row.text(4)),
-        );
-        match held.iter_mut().find(|index| index.name == name) {
+    let mut tables: HashMap<(String, String), Vec<Index>> = HashMap::new();
+    for row in ask_about_each(connection, databases, &[INDEXES])?
+        .into_values()
+        .flatten()
+    {
+        let indexes = tables.entry((row.text(0), row.text(1))).or_default();
+        let name = row.text(2);
+        let column = NameHash::of(&row.text(4));
+        match indexes.iter_mut().find(|index| index.name == name) {
             Some(index) => index.columns.push(column),
-            None => held.push(Index {
+            None => indexes.push(Index {
                 name,
                 unique: row.number(3) == Some(0),
                 columns: vec![column],
@@ -168,17 +216,9 @@ pub fn indexes(
     Ok(tables)
 }
 
-/// The names of the engines that the server has, in lower case.
-pub fn engines(link: &mut Connection) -> Result<Vec<String>, DbError> {
-    let rows = link.query(
-        "SELECT ENGINE FROM information_schema.ENGINES WHERE SUPPORT IN ('YES','DEFAULT')",
-    )?;
-    Ok(rows.iter().map(|row| row.text(0).to_lowercase()).collect())
-}
-
 /// `None` if this account may not look.
 pub fn account_exists(
-    link: &mut Connection,
+    connection: &mut Connection,
     user: &str,
     host: &str,
 ) -> Result<Option<bool>, DbError> {
@@ -187,14 +227,25 @@ pub fn account_exists(
         quote_text(user),
         quote_text(host)
     );
-    Ok(unless_refused(link.query_row(&sql))?.map(|row| row.number(0) != Some(0)))
+    let answer = unless_refused(connection.query_row(&sql))?;
+    Ok(answer.map(|row| row.number(0) != Some(0)))
 }
 
-/// Whether TiDB still has DDL queued for a database. A job outlives the session that sent it.
-pub fn has_queued_ddl(link: &mut Connection, database: &str) -> Result<bool, DbError> {
+/// Fails, as a passing fault, while TiDB still has DDL queued for a database. A job outlives the
+/// session that sent it.
+pub fn check_ddl_queue_is_empty(
+    connection: &mut Connection,
+    database: &str,
+) -> Result<(), DbError> {
     let sql = format!(
-        "SELECT COUNT(*) FROM information_schema.DDL_JOBS WHERE DB_NAME={} AND STATE NOT IN ('synced','cancelled','rollback done')",
+        "SELECT COUNT(*) FROM information_schema.DDL_JOBS \
+         WHERE DB_NAME={} AND STATE NOT IN ('synced','cancelled','rollback done')",
         quote_text(database)
     );
-    Ok(unless_refused(link.query_row(&sql))?.is_some_and(|row| row.number(0) > Some(0)))
+    match unless_refused(connection.query_row(&sql))? {
+        Some(row) if row.number(0) > Some(0) => Err(DbError::Network(
+            "TiDB is still working on earlier DDL".into(),
+        )),
+        _ => Ok(()),
+    }
 }

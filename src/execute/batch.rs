@@ -1,150 +1,158 @@
-//! Sends statements many to a round trip, and tells which of them an answer or an error belongs to.
+//! Sends statements many to a round trip, and tells which of them a reply or an error belongs to.
+//!
+//! The server runs a request's statements in order and stops at the first error. So counting the
+//! replies tells exactly which ones have run.
 
 use std::sync::atomic::Ordering;
 
+use index_vec::{IndexVec, index_vec};
+
 use super::context::Context;
-use crate::db::connection::{Connection, Reply, Row, Upload};
+use super::fault::{Fault, Origin, PartIndex, Tolerated};
+use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
-use crate::input::store::Position;
-use crate::plan::session::Session;
+use crate::plan::task::{Offset, Replies};
+use crate::target::session::Session;
 
-const LARGEST: usize = 1 << 20;
+/// A larger request saves no more time, and holds more memory on both sides.
+const LARGEST_REQUEST: usize = 1 << 20;
+/// Room for the packet's header and the separator.
+const PACKET_OVERHEAD: usize = 64;
+/// Statements up to this size go along with one that is too large to share a request otherwise.
+const SMALL_PREFIX: usize = 4096;
+/// The line break ends any comment at the end of the statement before.
+const SEPARATOR: &[u8] = b"\n;";
 
-/// Where a statement came from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Origin {
-    Own,
-    /// The journal's mark that the task is done.
-    Mark,
-    /// An op of the task, and the place of the statement.
-    Op(usize, Position),
-}
-
-#[derive(Debug)]
-pub enum Fault {
-    Db(DbError, Origin),
-    /// Something that no retry will mend.
-    Fatal(Problem),
-}
-
-impl From<DbError> for Fault {
-    fn from(error: DbError) -> Fault {
-        Fault::Db(error, Origin::Own)
-    }
-}
-
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Fault {
-        Fault::Fatal(problem)
-    }
-}
-
-/// How many results a statement gives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Results {
-    One,
-    /// Result sets, then one OK: `CALL`.
-    UntilOk,
-    /// Any number, or its text must reach the server with nothing behind it. It ends its batch.
-    Rest,
-}
-
-/// What the server acknowledged for one op.
+/// What the server has acknowledged for one part.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct Acknowledged {
     pub rows: u64,
     pub warnings: u64,
 }
 
+#[derive(Clone, Copy)]
+struct Unsent {
+    origin: Origin,
+    replies: Replies,
+}
+
 pub struct Batch<'a> {
     context: &'a Context<'a>,
-    pub link: &'a mut Connection,
+    connection: &'a mut Connection,
     sql: Vec<u8>,
-    parts: Vec<(Origin, Results)>,
+    unsent: Vec<Unsent>,
     limit: usize,
-    /// The script's own SETs are being sent, so the session is not ours to adjust.
-    pub pinned: bool,
-    pub tallies: Vec<Tally>,
-    reported: u64,
+    /// The script's own SETs are being sent, so restow no longer knows the session's settings.
+    is_pinned: bool,
+    bytes_sent: u64,
+    pub acknowledged: IndexVec<PartIndex, Acknowledged>,
+    /// How far the server has confirmed commits.
+    pub committed_until: Option<Offset>,
+    /// A COMMIT has been sent and not confirmed.
+    pub awaits_commit: bool,
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(context: &'a Context<'a>, link: &'a mut Connection, ops: usize) -> Self {
-        let limit = LARGEST.min(context.control.profile.max_packet().saturating_sub(64));
-        let tallies = vec![Tally::default(); ops];
+    pub fn new(context: &'a Context<'a>, connection: &'a mut Connection, parts: usize) -> Self {
+        let max_packet = context.control.server.max_packet();
         Batch {
             context,
-            link,
+            connection,
             sql: Vec::new(),
-            parts: Vec::new(),
-            limit,
-            pinned: false,
-            tallies,
-            reported: 0,
+            unsent: Vec::new(),
+            limit: LARGEST_REQUEST.min(max_packet.saturating_sub(PACKET_OVERHEAD)),
+            is_pinned: false,
+            bytes_sent: 0,
+            acknowledged: index_vec![Acknowledged::default(); parts],
+            committed_until: None,
+            awaits_commit: false,
         }
     }
 
-    pub fn has_room(&self, bytes: usize) -> bool {
-        self.sql.len() + bytes + 2 <= self.limit
-    }
-
+    /// The most bytes that go into one request.
     pub fn limit(&self) -> usize {
         self.limit
     }
 
-    pub fn push(&mut self, text: &[u8], origin: Origin, results: Results) -> Result<(), Fault> {
-        // What is already too large to share a round trip still takes the small things before it along.
-        let rides = self.sql.len() < 4096
-            && self.sql.len() + text.len() + 64 < self.context.control.profile.max_packet();
-        if !self.has_room(text.len()) && !rides {
+    fn has_room(&self, bytes: usize) -> bool {
+        self.sql.len() + SEPARATOR.len() + bytes <= self.limit
+    }
+
+    /// Sends what is waiting, and lends the connection for a question.
+    pub fn connection(&mut self) -> Result<&mut Connection, Fault> {
+        self.flush()?;
+        Ok(self.connection)
+    }
+
+    /// Adds the statements that give the connection these settings. Once pinned, it does nothing.
+    pub fn enter(&mut self, session: &Session, origin: Origin) -> Result<(), Fault> {
+        if self.is_pinned {
+            return Ok(());
+        }
+        for sql in self.connection.session.switch(session) {
+            self.push(sql.as_bytes(), origin, Replies::One)?;
+        }
+        Ok(())
+    }
+
+    /// From here on the script changes the settings itself. The session must be reset afterwards.
+    pub fn pin(&mut self) {
+        self.is_pinned = true;
+    }
+
+    pub fn is_pinned(&self) -> bool {
+        self.is_pinned
+    }
+
+    /// Adds a statement. It may first send those before it, and so return an error of theirs.
+    pub fn push(&mut self, text: &[u8], origin: Origin, replies: Replies) -> Result<(), Fault> {
+        let total = self.sql.len() + text.len() + PACKET_OVERHEAD;
+        let takes_prefix_along =
+            self.sql.len() < SMALL_PREFIX && total < self.context.control.server.max_packet();
+        if !self.has_room(text.len()) && !takes_prefix_along {
             self.flush()?;
         }
-        self.append(text, origin, results);
-        if results == Results::Rest {
-            self.flush()
-        } else {
-            Ok(())
+        self.append(text, origin, replies);
+        if replies == Replies::Any {
+            self.flush()?;
         }
+        Ok(())
     }
 
-    fn append(&mut self, text: &[u8], origin: Origin, results: Results) {
-        // The line break ends any comment at the end of the statement before.
-        self.sql
-            .extend_from_slice(if self.parts.is_empty() { b"" } else { b"\n;" });
-        self.sql.extend_from_slice(text);
-        self.parts.push((origin, results));
-    }
-
-    /// Adds rows to the INSERT that was pushed last, if that is still unsent and has room.
-    pub fn extend(&mut self, rows: &[u8]) -> bool {
-        let fits = !self.parts.is_empty() && self.has_room(rows.len());
-        if fits {
-            self.sql.push(b',');
-            self.sql.extend_from_slice(rows);
-        }
-        fits
-    }
-
+    /// Adds a statement of restow's own, which is UTF-8 whatever the script's character set is.
     pub fn push_own(&mut self, sql: &str, origin: Origin) -> Result<(), Fault> {
-        if let Some(charset) = (!self.pinned)
-            .then(|| self.link.session.prepare_for(sql))
-            .flatten()
-        {
-            self.push(charset.as_bytes(), Origin::Own, Results::One)?;
+        if self.is_pinned && !sql.is_ascii() {
+            let switch = "SET @restow_client=@@character_set_client,character_set_client=utf8mb4";
+            self.push_own(switch, Origin::Own)?;
+            self.push(sql.as_bytes(), origin, Replies::One)?;
+            return self.push_own("SET character_set_client=@restow_client", Origin::Own);
         }
-        self.push(sql.as_bytes(), origin, Results::One)
+        if let Some(switch) = self.connection.session.prepare_for(sql) {
+            self.push(switch.as_bytes(), Origin::Own, Replies::One)?;
+        }
+        self.push(sql.as_bytes(), origin, Replies::One)
     }
 
-    pub fn enter(&mut self, session: &Session, origin: Origin) -> Result<(), Fault> {
-        self.link
-            .session
-            .switch(session)
-            .iter()
-            .try_for_each(|sql| self.push(sql.as_bytes(), origin, Results::One))
+    fn append(&mut self, text: &[u8], origin: Origin, replies: Replies) {
+        if !self.unsent.is_empty() {
+            self.sql.extend_from_slice(SEPARATOR);
+        }
+        self.sql.extend_from_slice(text);
+        self.unsent.push(Unsent { origin, replies });
     }
 
-    /// Sends a `LOAD DATA LOCAL` with its file.
+    /// Adds rows to the INSERT that was pushed last. False if that has been sent, or has no room.
+    pub fn extend_insert(&mut self, rows: &[u8]) -> bool {
+        if self.unsent.is_empty() || !self.has_room(rows.len()) {
+            return false;
+        }
+        self.sql.push(b',');
+        self.sql.extend_from_slice(rows);
+        true
+    }
+
+    /// Sends a `LOAD DATA LOCAL` with its file of `bytes`.
     pub fn upload(
         &mut self,
         text: &[u8],
@@ -155,81 +163,90 @@ impl<'a> Batch<'a> {
         if !self.has_room(text.len()) {
             self.flush()?;
         }
-        self.append(text, origin, Results::Rest);
-        self.send(Some(upload), drop)
-            .inspect(|()| self.report(bytes))
-    }
-
-    /// Sends what is waiting together with a query of restow's own, and gives the query's rows.
-    pub fn ask(&mut self, sql: &str) -> Result<Vec<Row>, Fault> {
-        self.push_own(sql, Origin::Own)?;
-        let mut rows = Vec::new();
-        self.send(None, |row| rows.push(row)).map(|()| rows)
+        self.append(text, origin, Replies::Any);
+        self.send(Some(upload))?;
+        self.count_sent(bytes);
+        Ok(())
     }
 
     pub fn flush(&mut self) -> Result<(), Fault> {
-        self.send(None, drop)
+        self.send(None)
     }
 
     /// Sends what is waiting, and accepts these errors from its last statement.
-    pub fn flush_tolerating(&mut self, codes: &[u16]) -> Result<(), Fault> {
-        let last = self.parts.last().map(|(origin, _)| *origin);
+    pub fn flush_tolerating(&mut self, tolerated: Tolerated) -> Result<(), Fault> {
+        let last = self.unsent.last().map(|unsent| unsent.origin);
         match self.flush() {
-            Err(Fault::Db(error, origin))
-                if Some(origin) == last
-                    && error.code().is_some_and(|code| codes.contains(&code)) =>
-            {
+            Err(Fault::Db(error, origin)) if Some(origin) == last && tolerated.covers(&error) => {
                 Ok(())
             }
             result => result,
         }
     }
 
-    fn send(
-        &mut self,
-        upload: Option<Upload>,
-        mut last_rows: impl FnMut(Row),
-    ) -> Result<(), Fault> {
-        let Some(&(_, last)) = self.parts.last() else {
+    fn send(&mut self, upload: Option<Upload>) -> Result<(), Fault> {
+        let Some(&last) = self.unsent.last() else {
             return Ok(());
         };
-        let (parts, tallies, mut at) = (&self.parts, &mut self.tallies, 0);
-        let result = self.link.execute(&self.sql, upload, |reply| {
-            let Some(&(origin, results)) = parts.get(at) else {
-                return at += 1;
+        // The statement that the next reply belongs to.
+        let mut current = 0;
+        let mut rollback_was_incomplete = false;
+        let result = self.connection.execute(&self.sql, upload, |reply| {
+            let Some(&Unsent { origin, replies }) = self.unsent.get(current) else {
+                current += 1;
+                return;
             };
-            match reply {
-                Reply::Row(row) if at + 1 == parts.len() => last_rows(row),
-                Reply::Row(_) => {}
-                Reply::EndOfRows => at += usize::from(results == Results::One),
+            let is_final_reply = match reply {
+                Reply::Row(_) => false,
+                Reply::EndOfRows => replies == Replies::One,
                 Reply::Ok { rows, warnings } => {
-                    if let Origin::Op(op, _) = origin {
-                        tallies[op] = Tally {
-                            rows: tallies[op].rows + rows,
-                            warnings: tallies[op].warnings + warnings,
-                        };
+                    match origin {
+                        Origin::Statement(place) => {
+                            self.acknowledged[place.part].rows += rows;
+                            self.acknowledged[place.part].warnings += warnings;
+                        }
+                        Origin::Commit(end) => self.committed_until = Some(end),
+                        Origin::Rollback => rollback_was_incomplete |= warnings > 0,
+                        Origin::Settings(_) | Origin::Mark | Origin::Own => {}
                     }
-                    at += usize::from(results != Results::Rest);
+                    replies != Replies::Any
                 }
+            };
+            if is_final_reply {
+                current += 1;
             }
         });
-        let origin = parts[at.min(parts.len() - 1)].0;
-        let in_step = at == parts.len() - usize::from(last == Results::Rest);
-        self.report(self.sql.len() as u64);
+
+        let unanswered = self.unsent.get(current..).unwrap_or_default();
+        let culprit = unanswered.first().unwrap_or(&last).origin;
+        let is_commit = |unsent: &Unsent| matches!(unsent.origin, Origin::Commit(_));
+        self.awaits_commit = unanswered.iter().any(is_commit);
+        let expected = match last.replies {
+            Replies::Any => self.unsent.len() - 1,
+            Replies::One | Replies::UntilOk => self.unsent.len(),
+        };
+        self.count_sent(self.sql.len() as u64);
         self.sql.clear();
-        self.parts.clear();
-        result.map_err(|error| Fault::Db(error, origin))?;
-        let astray =
-            || DbError::Setup("the server split the statements differently than restow did".into());
-        if in_step {
-            Ok(())
-        } else {
-            Err(Fault::Db(astray(), origin))
+        self.unsent.clear();
+
+        if rollback_was_incomplete {
+            let message =
+                "a table did not roll back, though its engine was taken to have transactions";
+            let hint = "check the tables' engines on the target, and restore again from the start";
+            return Err(Problem::failed(message).hint(hint).into());
         }
+        if let Err(error) = result {
+            return Err(Fault::Db(error, culprit));
+        }
+        if current != expected {
+            let cause = "the server split the statements differently than restow did";
+            return Err(Fault::Db(DbError::Setup(cause.into()), culprit));
+        }
+        Ok(())
     }
 
-    fn report(&mut self, bytes: u64) {
-        self.reported += bytes;
+    fn count_sent(&mut self, bytes: u64) {
+        self.bytes_sent += bytes;
         self.context
             .bytes_in_flight
             .fetch_add(bytes, Ordering::Relaxed);
@@ -240,6 +257,6 @@ impl Drop for Batch<'_> {
     fn drop(&mut self) {
         self.context
             .bytes_in_flight
-            .fetch_sub(self.reported, Ordering::Relaxed);
+            .fetch_sub(self.bytes_sent, Ordering::Relaxed);
     }
 }

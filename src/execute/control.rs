@@ -8,7 +8,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use super::journal::Journal;
 use super::login::login_problem;
 use super::retry::{RetryBudget, backoff};
 use super::target_locks::{LockHolder, LockOutcome, TargetLocks, not_one_cluster};
@@ -20,9 +19,10 @@ use crate::db::mutex::lock;
 use crate::db::watchdog::Watchdog;
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
+use crate::journal::Journal;
 use crate::options::Options;
 use crate::sql::dialect::Dialect;
-use crate::target::Profile;
+use crate::target::Capabilities;
 
 const SHORT_TIMEOUT_MIN: Duration = Duration::from_secs(3);
 const SHORT_TIMEOUT_MAX: Duration = Duration::from_secs(60);
@@ -37,14 +37,19 @@ pub enum Timeout {
     Short,
     /// For going through the catalog, or counting rows.
     Long,
+    /// For building an index.
+    None,
 }
 
 impl Timeout {
-    fn duration(self, options: &Options) -> Duration {
+    fn duration(self, options: &Options) -> Option<Duration> {
         match self {
             // Half of the retry budget leaves time for another attempt.
-            Timeout::Short => (options.retry_for / 2).clamp(SHORT_TIMEOUT_MIN, SHORT_TIMEOUT_MAX),
-            Timeout::Long => options.retry_for.max(LONG_TIMEOUT_MIN),
+            Timeout::Short => {
+                Some((options.retry_for / 2).clamp(SHORT_TIMEOUT_MIN, SHORT_TIMEOUT_MAX))
+            }
+            Timeout::Long => Some(options.retry_for.max(LONG_TIMEOUT_MIN)),
+            Timeout::None => None,
         }
     }
 }
@@ -52,7 +57,7 @@ impl Timeout {
 pub struct Control<'a> {
     options: &'a Options,
     pub connector: Arc<Connector>,
-    pub profile: Profile,
+    pub server: Capabilities,
     /// How many more connections the server had room for at the start, if it has a limit.
     pub spare_connections: Option<usize>,
     /// Tells this run from any other, in lock names and in the journal.
@@ -73,14 +78,14 @@ impl<'a> Control<'a> {
         let mut connection = connector
             .open()
             .map_err(|error| login_problem(error, options, &connector.target()))?;
-        connection.set_timeout(Some(Timeout::Short.duration(options)));
-        let first_attempt = inspect::profile(&mut connection);
+        connection.set_timeout(Timeout::Short.duration(options));
+        let first_attempt = inspect::capabilities(&mut connection);
 
         let mut control = Control {
             options,
             connector,
             // Reading the real one may take retries, and they need a `Control`.
-            profile: Profile::offline(Dialect::MYSQL),
+            server: Capabilities::offline(Dialect::MYSQL),
             spare_connections: None,
             run_id: fastrand::u64(..RUN_ID_LIMIT),
             connection: Mutex::new(Some(connection)),
@@ -90,20 +95,20 @@ impl<'a> Control<'a> {
             solo: AtomicBool::new(false),
             reconnected: AtomicBool::new(false),
         };
-        let (profile, spare_connections) = match first_attempt {
+        let (server, spare_connections) = match first_attempt {
             Ok(answer) => answer,
             Err(_) => control.with_retries(
                 "read the server's settings",
                 Timeout::Short,
-                inspect::profile,
+                inspect::capabilities,
             )?,
         };
-        control.profile = profile;
+        control.server = server;
         control.spare_connections = spare_connections;
 
-        let dialect = &control.profile.dialect;
+        let dialect = &control.server.dialect;
         log::debug!("the target is {dialect} at {}", control.connector.target());
-        if control.connector.hosts().len() > 1 && !control.profile.is_tidb() {
+        if control.connector.hosts().len() > 1 && !control.server.is_distributed() {
             return Err(not_one_cluster(&format!("the target is {dialect}")));
         }
         Ok(control)
@@ -126,14 +131,14 @@ impl<'a> Control<'a> {
             Some(connection) => connection,
             None => slot.insert(self.reconnect()?),
         };
-        connection.set_timeout(Some(timeout.duration(self.options)));
+        connection.set_timeout(timeout.duration(self.options));
         work(connection)
     }
 
     fn reconnect(&self) -> Result<Connection, DbError> {
         self.reconnected.store(true, Ordering::Relaxed);
         let mut connection = self.connector.open()?;
-        connection.set_timeout(Some(Timeout::Short.duration(self.options)));
+        connection.set_timeout(Timeout::Short.duration(self.options));
         connection.run("SET NAMES utf8mb4")?;
         self.take_locks(&mut connection)?;
         Ok(connection)
@@ -202,7 +207,7 @@ impl<'a> Control<'a> {
     pub fn lock_target(&self, databases: &[&str]) -> Result<SessionLocks> {
         let locks = self
             .target_locks
-            .get_or_init(|| TargetLocks::new(databases, self.run_id, &self.profile));
+            .get_or_init(|| TargetLocks::new(databases, self.run_id, &self.server));
         self.with_retries("lock the target", Timeout::Short, |connection| {
             self.take_locks(connection)?;
             kill::end_all_sessions(connection, locks.session_locks())

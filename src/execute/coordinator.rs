@@ -1,4 +1,12 @@
-//! Owns the ready queue and the retry timers, and keeps at most the width in flight.
+//! The main loop of a restore.
+//!
+//! One thread owns all the state, so none of it needs a lock. Each turn of the loop does three things:
+//!
+//! 1. It looks at what may have happened meanwhile: a signal, a lost lock, a retry that is due.
+//! 2. It starts tasks until the schedule has none, or the width is used up.
+//! 3. It waits for a worker's outcome, and then ends the task, retries it, or stops the run.
+//!
+//! The loop ends when nothing runs and nothing can start. A run that stops lets its running tasks end.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -7,284 +15,340 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select};
 
-use super::batch::{Fault, Origin};
 use super::concurrency::Width;
 use super::context::Context;
-use super::hints;
-use super::journal::Marks;
-use super::ledger::{End, Ledger};
+use super::fault::{Fault, Origin, PartIndex};
+use super::hints::{self, CANNOT_REPLAY};
 use super::monitor::LongWait;
-use super::recover::{CANNOT_REPLAY, Memory};
 use super::retry::{RetryBudget, backoff};
-use super::schedule::{Limits, Schedule, State};
+use super::schedule::{AttemptEnd, Limits, Order, Schedule};
+use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
-use super::worker::{self, Ending, Outcome};
+use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
 use crate::db::cancel::CancelReason;
+use crate::db::codes;
 use crate::db::error::{DbError, ErrorClass};
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Reporter};
-use crate::plan::graph::TaskId;
-use crate::plan::task::{Action, Mode, Recovery};
+use crate::journal::record::Begun;
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::plan::graph::{Impact, TaskId, Weight};
+use crate::plan::task::{Recovery, Task, Verb};
 use crate::sql::names::ObjectKind;
 
+/// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
 /// After a signal, running tasks get this long to end by themselves.
-const GRACE: Duration = Duration::from_secs(1);
+const GRACE_AFTER_SIGNAL: Duration = Duration::from_secs(1);
+/// A long wait for the server is reported after this long, and then ever more rarely.
 const FIRST_WAIT_NOTICE: Duration = Duration::from_secs(10);
+const LONGEST_BETWEEN_NOTICES: Duration = Duration::from_secs(300);
+/// One fault of the server's hits every connection at once, so warnings keep this far apart.
+const QUIET_AFTER_WARNING: Duration = Duration::from_secs(10);
+/// After this many logins refused for lack of room, the control connection makes way for a worker.
+const REFUSALS_BEFORE_SOLO: u32 = 2;
+/// A mark that is in the way more often than this is not that of a session which has just committed.
+const MOST_RETRIES_FOR_MARK: u32 = 10;
 
-/// What the coordinator keeps about a task that has been started.
+/// What to run, and how.
+pub struct Run<'a> {
+    pub plan: &'a Plan,
+    pub options: &'a Options,
+    pub width: Width,
+    /// `Some` if an earlier run may have begun any task. It holds the marks of those that it surely did.
+    pub begun_earlier: Option<&'a [Begun]>,
+    pub long_waits: &'a Receiver<LongWait>,
+}
+
+/// What is kept about a task from its first attempt to its end.
 struct Attempts {
-    count: u32,
+    retries: u32,
     started: Instant,
-    memory: Memory,
+    state: AttemptState,
     /// It has run, or will run, with nothing beside it.
-    alone: bool,
+    runs_alone: bool,
     next_notice: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Phase {
+    Running,
+    /// A task has failed, and only work from before it still starts.
+    CatchingUp,
+    /// No task starts.
+    Stopping,
 }
 
 struct Coordinator<'a, 'r> {
     context: &'a Context<'a>,
+    plan: &'a Plan,
+    options: &'a Options,
+    begun_earlier: Option<&'a [Begun]>,
     reporter: &'a mut Reporter<'r>,
     schedule: Schedule<'a>,
-    ledger: Ledger<'a>,
+    tally: Tally<'a>,
     width: Width,
-    /// What an earlier run left, if this one resumes it.
-    earlier: Option<&'a Marks>,
+    phase: Phase,
     attempts: HashMap<TaskId, Attempts>,
-    timers: BinaryHeap<Reverse<(Instant, TaskId)>>,
-    /// Tasks that wait to be retried with nothing beside them.
-    loners: usize,
-    patience: RetryBudget,
+    /// Resting tasks, the soonest first.
+    retry_times: BinaryHeap<Reverse<(Instant, TaskId)>>,
+    retry_budget: RetryBudget,
+    /// How many tasks must be retried with nothing beside them.
+    tasks_to_run_alone: usize,
     began: Instant,
-    /// No new work starts.
-    stopping: bool,
     signalled: Option<Instant>,
-    accounts_changed: bool,
     last_warning: Option<Instant>,
+    accounts_may_have_changed: bool,
 }
 
-/// Runs the plan on a rayon pool of `threads`. Failures go to the reporter as they happen.
-pub fn run<'a>(
-    context: &'a Context<'a>,
-    (width, threads): (Width, usize),
-    earlier: Option<&'a Marks>,
-    waits: &Receiver<LongWait>,
-    reporter: &'a mut Reporter,
-) -> Result<()> {
-    let plan = context.plan;
-    let done = |task| earlier.is_some_and(|marks| marks.done.contains(&task));
-    let mut ledger = Ledger::new(context.input, plan, reporter);
-    (0..plan.tasks.len())
-        .filter(|&task| done(task))
-        .for_each(|task| ledger.end(task, End::AlreadyDone, reporter));
+/// Runs the plan. Failures of tasks go to the reporter as they happen.
+pub fn run<'a>(context: &'a Context<'a>, run: Run<'a>, reporter: &'a mut Reporter) -> Result<()> {
+    let plan = run.plan;
+    let pool_size = context.pool.size();
+    let order = if pool_size == 1 {
+        Order::File
+    } else {
+        Order::Priority
+    };
     let mut coordinator = Coordinator {
         context,
+        plan,
+        options: run.options,
+        begun_earlier: run.begun_earlier,
+        schedule: Schedule::new(&plan.nodes, order),
+        tally: Tally::new(plan, context.store, reporter),
         reporter,
-        schedule: Schedule::new(&plan.nodes, done, threads == 1),
-        ledger,
-        width,
-        earlier,
+        width: run.width,
+        phase: Phase::Running,
         attempts: HashMap::new(),
-        timers: BinaryHeap::new(),
-        loners: 0,
-        patience: RetryBudget::new(context.options.retry_for),
+        retry_times: BinaryHeap::new(),
+        retry_budget: RetryBudget::new(run.options.retry_for),
+        tasks_to_run_alone: 0,
         began: Instant::now(),
-        stopping: false,
         signalled: None,
-        accounts_changed: false,
         last_warning: None,
+        accounts_may_have_changed: false,
     };
-    let work = |(task, memory, width)| worker::run(context, task, memory, width);
-    with_worker_threads(threads, &work, |crew, outcomes| -> Result<()> {
+    let work = |job| worker::run(context, job);
+    let threads = pool_size.min(plan.tasks.len().max(1));
+    with_worker_threads(threads, &work, |workers, outcomes| -> Result<()> {
         loop {
             coordinator.look_around();
-            while let Some((task, memory)) = coordinator.start() {
-                crew.submit(
-                    (task, memory, coordinator.width.current()),
-                    coordinator.schedule.running(),
-                )?;
+            while let Some(job) = coordinator.next_job() {
+                workers.submit(job, coordinator.schedule.running())?;
             }
-            if coordinator.schedule.running() == 0
-                && (coordinator.stopping || coordinator.timers.is_empty())
-            {
+            if coordinator.is_over() {
                 return Ok(());
             }
-            let due = coordinator.timers.peek().map_or(TICK, |Reverse((at, _))| {
-                at.saturating_duration_since(Instant::now())
-            });
             select! {
-                recv(outcomes) -> outcome => outcome.into_iter().for_each(|outcome| coordinator.take(outcome)),
-                recv(waits) -> wait => wait.into_iter().for_each(|wait| coordinator.notice(&wait)),
-                default(due.min(TICK)) => {}
+                recv(outcomes) -> outcome => {
+                    if let Ok(outcome) = outcome {
+                        coordinator.take_outcome(outcome);
+                    }
+                }
+                recv(run.long_waits) -> wait => {
+                    if let Ok(wait) = wait {
+                        coordinator.report_long_wait(&wait);
+                    }
+                }
+                default(coordinator.time_to_next_retry().min(TICK)) => {}
             }
         }
     })??;
     coordinator.finish()
 }
 
-impl Coordinator<'_, '_> {
-    /// Signals, timers, a lost lock, a silent server.
+impl<'a> Coordinator<'a, '_> {
+    fn is_over(&self) -> bool {
+        self.schedule.running() == 0
+            && (self.phase == Phase::Stopping || self.retry_times.is_empty())
+    }
+
+    fn time_to_next_retry(&self) -> Duration {
+        match self.retry_times.peek() {
+            Some(Reverse((due, _))) => due.saturating_duration_since(Instant::now()),
+            None => Duration::MAX,
+        }
+    }
+
     fn look_around(&mut self) {
-        let (control, lines) = (self.context.control, self.context.control.watchdog());
-        if let Some(exit) = self
-            .context
-            .options
-            .stop
-            .requested()
-            .filter(|_| self.signalled.is_none())
+        let control = self.context.control;
+        let watchdog = control.watchdog();
+        if self.signalled.is_none()
+            && let Some(exit) = self.options.stop.requested()
         {
-            (self.signalled, self.stopping) = (Some(Instant::now()), true);
+            self.signalled = Some(Instant::now());
+            self.phase = Phase::Stopping;
             self.reporter
                 .problem(Problem::new(exit, "stopped by a signal"));
             self.reporter.summary.exit = exit;
         }
-        if let Some(problem) = control.taken_over().filter(|_| !lines.has_stopped_pooled()) {
+        if !watchdog.has_stopped_pooled()
+            && let Some(problem) = control.taken_over()
+        {
             self.reporter.problem(problem.clone());
-            self.stopping = true;
-            lines.stop_pooled();
+            self.phase = Phase::Stopping;
+            watchdog.stop_pooled();
         }
-        if self.signalled.is_some_and(|at| at.elapsed() > GRACE) {
-            lines.stop_pooled();
+        if self
+            .signalled
+            .is_some_and(|at| at.elapsed() > GRACE_AFTER_SIGNAL)
+        {
+            watchdog.stop_pooled();
         }
-        if let Some(since) = lines.take_silent_since() {
+        if let Some(since) = watchdog.take_silent_since() {
             log::warn!(
                 "the server has not answered for {} seconds",
                 since.elapsed().as_secs()
             );
-            self.patience.record_failure(since);
-            lines.cancel_pooled(CancelReason::TimedOut);
+            self.retry_budget.record_failure(since);
+            watchdog.cancel_pooled(CancelReason::TimedOut);
         }
-        while let Some(&Reverse((_, task))) = self
-            .timers
-            .peek()
-            .filter(|Reverse((at, _))| *at <= Instant::now())
+        while self.time_to_next_retry().is_zero()
+            && let Some(Reverse((_, task))) = self.retry_times.pop()
         {
-            self.timers.pop();
             self.schedule.retry(task);
         }
-        let mut progress = self.ledger.progress;
-        progress.bytes_done = progress
-            .bytes
-            .min(progress.bytes_done + self.context.bytes_in_flight.load(Ordering::Relaxed));
+
+        let mut progress = self.tally.progress;
+        let in_flight = self.context.bytes_in_flight.load(Ordering::Relaxed);
+        progress.bytes_done = progress.bytes.min(progress.bytes_done + in_flight);
         (self.reporter.emit)(Event::Progress(progress));
     }
 
-    fn start(&mut self) -> Option<(TaskId, Memory)> {
-        let width = if self.loners > 0 {
-            1
-        } else {
-            self.width.current()
-        };
-        let limits = Limits {
-            width,
-            heavy: self.context.options.load_concurrency.get(),
-        };
-        let task = (!self.stopping)
-            .then(|| self.schedule.start(limits))
-            .flatten()?;
-        let witness = self
-            .earlier
-            .and_then(|marks| marks.started.get(&task).cloned());
-        let attempts = self.attempts.entry(task).or_insert_with(|| Attempts {
-            count: 0,
-            started: Instant::now(),
-            memory: Memory {
-                resumed: self.earlier.is_some(),
-                witness,
-                ..Memory::default()
+    fn next_job(&mut self) -> Option<Job<'a>> {
+        if self.phase == Phase::Stopping {
+            return None;
+        }
+        let width = self.width.current();
+        let id = self.schedule.start(Limits {
+            width: if self.tasks_to_run_alone > 0 {
+                1
+            } else {
+                width
             },
-            alone: false,
+            heavy: self.options.load_concurrency.get(),
+        })?;
+        let task = &self.plan.tasks[id];
+        // A new journal records all before it as done, so after a failure none is made.
+        if matches!(task, Task::CreateJournal(_)) && self.reporter.summary.exit != Exit::Done {
+            self.end_task(id, AttemptEnd::Failed, TaskEnd::NotRun);
+            return self.next_job();
+        }
+
+        log::trace!("task {} starts: {}", id.index(), task.describe());
+        self.accounts_may_have_changed |= task.may_change_accounts();
+        let attempts = self.attempts.entry(id).or_insert_with(|| Attempts {
+            retries: 0,
+            started: Instant::now(),
+            state: first_state(task, self.begun_earlier),
+            runs_alone: false,
             next_notice: FIRST_WAIT_NOTICE,
         });
         attempts.started = Instant::now();
-        self.accounts_changed |= self.context.plan.tasks[task].changes_accounts;
-        log::trace!(
-            "task {task} starts: {}",
-            hints::describe_task(self.context.input, &self.context.plan.tasks[task])
-        );
-        Some((task, std::mem::take(&mut attempts.memory)))
-    }
-
-    fn notice(&mut self, wait: &LongWait) {
-        let Some(attempts) = self
-            .attempts
-            .get_mut(&(wait.task as usize))
-            .filter(|attempts| wait.waited >= attempts.next_notice)
-        else {
-            return;
-        };
-        attempts.next_notice = wait.waited + (wait.waited * 2).min(Duration::from_secs(300));
-        let what = hints::describe_task(
-            self.context.input,
-            &self.context.plan.tasks[wait.task as usize],
-        );
-        let state = if wait.state.is_empty() {
-            String::new()
-        } else {
-            format!(" (the server says: {})", wait.state)
-        };
-        log::info!(
-            "waiting {} seconds so far for the server to {what}{state}",
-            wait.waited.as_secs()
-        );
-    }
-
-    fn take(
-        &mut self,
-        Outcome {
+        let later_tasks = self.plan.tasks.len() - id.index() - 1;
+        Some(Job {
+            id,
             task,
-            ending,
-            memory,
-            busy,
-        }: Outcome,
-    ) {
-        let Some(attempts) = self.attempts.get_mut(&task) else {
+            state: std::mem::take(&mut attempts.state),
+            others_wanted: width.min(later_tasks).saturating_sub(1),
+        })
+    }
+
+    fn report_long_wait(&mut self, wait: &LongWait) {
+        let id = TaskId::from_raw(wait.task);
+        let Some(attempts) = self.attempts.get_mut(&id) else {
             return;
         };
-        attempts.memory = memory;
-        let (started, now) = (
-            attempts.started.saturating_duration_since(self.began),
-            self.began.elapsed(),
+        if wait.waited < attempts.next_notice {
+            return;
+        }
+        attempts.next_notice = wait.waited + (wait.waited * 2).min(LONGEST_BETWEEN_NOTICES);
+        let mut notice = format!(
+            "waiting {} seconds so far for the server to {}",
+            wait.waited.as_secs(),
+            self.plan.tasks[id].describe()
         );
-        match ending {
-            Ending::Done(tallies) => {
-                if self.context.plan.tasks[task].mode == Mode::Journal {
-                    self.width.finished_alone(busy, now);
-                } else if !self.context.plan.nodes[task].heavy && self.schedule.has_backlog() {
-                    let before = self.width.current();
-                    self.width.finished(started, busy, now);
-                    if self.width.current() != before {
-                        log::debug!("width {before} -> {}", self.width.current());
-                    }
-                }
-                self.patience.record_progress();
-                self.end(task, State::Done, End::Done(tallies.as_deref()));
+        if !wait.state.is_empty() {
+            notice += &format!(" (the server says: {})", wait.state);
+        }
+        log::info!("{notice}");
+    }
+
+    fn take_outcome(&mut self, outcome: Outcome) {
+        let id = outcome.id;
+        let Some(attempts) = self.attempts.get_mut(&id) else {
+            return;
+        };
+        attempts.state = outcome.state;
+        let started = attempts.started.saturating_duration_since(self.began);
+        let control = self.context.control;
+        let was_cut_short =
+            control.watchdog().has_stopped_pooled() || control.taken_over().is_some();
+        match outcome.ending {
+            Ending::Done(completion) => {
+                self.measure_width(id, started, outcome.busy);
+                self.retry_budget.record_progress();
+                self.complete(id, &completion);
             }
             // What a signal or another restore has cut short did not fail.
-            _ if self.context.control.watchdog().has_stopped_pooled()
-                || self.context.control.taken_over().is_some() =>
-            {
-                self.schedule.end(task, State::Resting);
-            }
-            Ending::NoConnection(error) => self.no_connection(task, error),
-            Ending::Fault(Fault::Fatal(problem)) => self.fail(task, None, problem),
+            _ if was_cut_short => self.schedule.end(id, AttemptEnd::Resting),
+            Ending::NoConnection(error) => self.handle_no_connection(id, error),
+            Ending::Fault(Fault::Fatal(problem)) => self.fail(id, None, problem),
             Ending::Fault(Fault::Db(error, origin)) => {
                 if error.class() == ErrorClass::Conflict {
-                    self.width.conflicted(started, now);
+                    self.width.conflicted(started, self.began.elapsed());
                 }
-                self.fault(task, error, origin);
+                self.handle_error(id, error, origin);
             }
         }
     }
 
-    fn no_connection(&mut self, task: TaskId, error: DbError) {
-        let (control, live) = (self.context.control, self.context.pool.live_connections());
-        let refused =
-            error.class() == ErrorClass::Full || (error.is_denied_login() && self.accounts_changed);
-        let others_trying = self.schedule.running() > 1;
-        if refused && (live > 0 || others_trying) {
-            // Others may still be logging in, so the count is known only once the last of them is back.
-            let room = live.max(self.schedule.running() - 1);
+    /// Only light work says anything about the best width, and only while more of it is waiting.
+    fn measure_width(&mut self, id: TaskId, started: Duration, busy: Duration) {
+        let now = self.began.elapsed();
+        match self.plan.tasks[id] {
+            Task::CreateJournal(_) => self.width.finished_alone(busy, now),
+            Task::CountRows(_) => {}
+            _ if self.plan.nodes[id].weight == Weight::Light && self.schedule.has_backlog() => {
+                let before = self.width.current();
+                self.width.finished(started, busy, now);
+                if self.width.current() != before {
+                    log::debug!("width {before} -> {}", self.width.current());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// A count that falls short lets other tables load. But it fails, so that nothing which waits for
+    /// all earlier work to succeed goes on to destroy what the target held.
+    fn complete(&mut self, id: TaskId, completion: &Completion) {
+        let mut end = AttemptEnd::Done;
+        if let Task::CountRows(counts) = &self.plan.tasks[id]
+            && let Completion::Counted(all_counted) = completion
+        {
+            for (expected, counted) in counts.iter().zip(all_counted) {
+                if shortfall(expected, counted).is_some() {
+                    end = AttemptEnd::Failed;
+                }
+            }
+        }
+        self.end_task(id, end, TaskEnd::Done(completion));
+    }
+
+    fn handle_no_connection(&mut self, id: TaskId, error: DbError) {
+        let control = self.context.control;
+        let is_full = error.class() == ErrorClass::Full;
+        let has_no_room = is_full || (error.is_denied_login() && self.accounts_may_have_changed);
+        // Others may still be logging in, so the room is known only once the last of them is back.
+        let room = self
+            .context
+            .pool
+            .live_connections()
+            .max(self.schedule.running() - 1);
+        if has_no_room && room > 0 {
             if room < self.width.current() {
                 self.width.cap(room);
                 if self.last_warning.replace(Instant::now()).is_none() {
@@ -293,165 +357,167 @@ impl Coordinator<'_, '_> {
                     );
                 }
             }
-            self.rest(task, Duration::ZERO);
-        } else if error.class() == ErrorClass::Full
-            && self.attempts[&task].count >= 2
+            self.rest(id, Duration::ZERO);
+        } else if is_full
+            && self.attempts[&id].retries >= REFUSALS_BEFORE_SOLO
             && !control.is_solo()
         {
             log::warn!("the server allows only one connection ({error}); going on with that");
             self.width.cap(1);
             control.enter_solo();
-            self.rest(task, backoff(0));
-        } else if error.class() == ErrorClass::Permanent
-            || !self.patience.allows_retry(Instant::now())
+            self.rest(id, backoff(0));
+        } else if error.class() != ErrorClass::Permanent
+            && self.retry_budget.allows_retry(Instant::now())
         {
-            self.give_up(
-                task,
-                None,
-                error.into_problem(
-                    Exit::NoConnection,
-                    format!("cannot connect to {}", control.connector.target()),
-                ),
-            );
+            self.retry(id, &error);
         } else {
-            self.retry(task, &error);
+            let what = format!("cannot connect to {}", control.connector.target());
+            self.give_up(id, None, error.into_problem(Exit::NoConnection, what));
         }
     }
 
-    fn fault(&mut self, id: TaskId, error: DbError, origin: Origin) {
-        let (input, profile, task) = (
-            self.context.input,
-            &self.context.control.profile,
-            &self.context.plan.tasks[id],
-        );
-        let (op, at) = match origin {
-            Origin::Op(op, at) => (Some(op), Some(input.store.locate(at))),
-            _ => (None, task.ops.first().and_then(|op| input.locate(op.step))),
-        };
-        let problem = Problem {
-            at,
-            ..hints::failure(
-                input,
-                profile,
-                task,
-                op.map(|op| &task.ops[op]),
-                error.clone(),
-            )
-        };
-        let creates_table = op.is_some_and(|op| {
-            op < task.lead && matches!(task.ops[op].action, Action::Create(ObjectKind::Table, _))
-        });
-        let may_be_innocent = profile.is_tidb()
-            && creates_table
-            && self
-                .attempts
-                .get(&id)
-                .is_some_and(|attempts| !attempts.alone);
-        match error.class() {
-            // The session that was thought dead has committed after all.
-            ErrorClass::Permanent
-                if origin == Origin::Mark
-                    && error.code() == Some(1062)
-                    && self.attempts[&id].count < 10 =>
-            {
-                self.retry(id, &error)
-            }
-            // TiDB merges CREATE TABLEs that wait together, and fails them together.
-            ErrorClass::Permanent if may_be_innocent => {
-                self.attempts
-                    .entry(id)
-                    .and_modify(|attempts| attempts.alone = true);
-                self.loners += 1;
-                self.retry(id, &error);
-            }
-            ErrorClass::Permanent => self.fail(id, op, problem),
-            ErrorClass::Conflict if task.recovery == Recovery::Unsafe && op.is_some() => {
-                self.fail(id, op, problem.hint(CANNOT_REPLAY))
-            }
-            _ if self.patience.allows_retry(Instant::now()) => self.retry(id, &error),
-            _ => {
-                let seconds = self.context.options.retry_for.as_secs();
-                self.give_up(
-                    id,
-                    op,
-                    problem.hint(format!(
-                        "gave up after {seconds} seconds without progress; --retry-for sets that time"
-                    )),
-                );
-            }
-        }
-    }
+    fn handle_error(&mut self, id: TaskId, error: DbError, origin: Origin) {
+        let server = &self.context.control.server;
+        let task = &self.plan.tasks[id];
+        let parts = task.parts();
+        let index = origin.place().map(|place| place.part);
+        let part = index.map(|index| parts[index.index()]);
+        let mut problem = hints::failure(task, part, error.clone(), server);
+        let at = origin
+            .place()
+            .map(|place| place.at)
+            .or(parts.first().map(|first| first.at));
+        problem.at = at.map(|at| self.context.store.locate(at));
 
-    fn retry(&mut self, task: TaskId, error: &DbError) {
-        let Some(attempts) = self.attempts.get_mut(&task) else {
+        let Some(attempts) = self.attempts.get_mut(&id) else {
             return;
         };
-        let delay = backoff(attempts.count);
-        attempts.count += 1;
+        let creates_table = matches!(task, Task::Create(_))
+            && part.is_some_and(|part| part.verb == Verb::Create(ObjectKind::Table));
+        if origin == Origin::Mark
+            && error.is(codes::DUP_ENTRY)
+            && attempts.retries < MOST_RETRIES_FOR_MARK
+        {
+            // A session that was given up has committed after all, as the next attempt will find.
+            self.retry(id, &error);
+        } else if error.class() == ErrorClass::Permanent {
+            if creates_table && server.queues_ddl() && !attempts.runs_alone {
+                // The error may be that of another CREATE TABLE, with which the server merged this one.
+                attempts.runs_alone = true;
+                self.tasks_to_run_alone += 1;
+                self.retry(id, &error);
+            } else {
+                self.fail(id, index, problem);
+            }
+        } else if error.class() == ErrorClass::Conflict
+            && part.is_some()
+            && task.recovery() == Some(&Recovery::Impossible)
+        {
+            self.fail(id, index, problem.hint(CANNOT_REPLAY));
+        } else if self.retry_budget.allows_retry(Instant::now()) {
+            self.retry(id, &error);
+        } else {
+            let seconds = self.options.retry_for.as_secs();
+            let hint = format!(
+                "gave up after {seconds} seconds without progress; --retry-for sets that time"
+            );
+            self.give_up(id, index, problem.hint(hint));
+        }
+    }
+
+    fn retry(&mut self, id: TaskId, error: &DbError) {
+        let Some(attempts) = self.attempts.get_mut(&id) else {
+            return;
+        };
+        let delay = backoff(attempts.retries);
+        attempts.retries += 1;
         self.reporter.summary.retries += 1;
-        // One fault of the server's hits every connection at once.
-        let is_news = error.class() == ErrorClass::Unknown
+        let mut level = log::Level::Debug;
+        if error.class() == ErrorClass::Unknown
             && self
                 .last_warning
-                .is_none_or(|at| at.elapsed() > Duration::from_secs(10));
-        if is_news {
+                .is_none_or(|at| at.elapsed() > QUIET_AFTER_WARNING)
+        {
             self.last_warning = Some(Instant::now());
+            level = log::Level::Warn;
         }
-        let what = hints::describe_task(self.context.input, &self.context.plan.tasks[task]);
         log::log!(
-            if is_news {
-                log::Level::Warn
-            } else {
-                log::Level::Debug
-            },
-            "could not {what}: {error}; trying again"
+            level,
+            "could not {}: {error}; trying again",
+            self.plan.tasks[id].describe()
         );
-        self.rest(task, delay);
+        self.rest(id, delay);
     }
 
-    fn rest(&mut self, task: TaskId, delay: Duration) {
-        self.schedule.end(task, State::Resting);
-        self.timers.push(Reverse((Instant::now() + delay, task)));
+    fn rest(&mut self, id: TaskId, delay: Duration) {
+        self.schedule.end(id, AttemptEnd::Resting);
+        self.retry_times.push(Reverse((Instant::now() + delay, id)));
     }
 
-    /// Stops even with `--keep-going`: the other tasks would meet the same. One report is enough.
-    fn give_up(&mut self, task: TaskId, op: Option<usize>, problem: Problem) {
-        if self.stopping {
-            self.schedule.end(task, State::Resting);
+    /// Stops even with `--keep-going`, since the other tasks would meet the same. One report is enough.
+    fn give_up(&mut self, id: TaskId, part: Option<PartIndex>, problem: Problem) {
+        if self.phase == Phase::Stopping {
+            self.schedule.end(id, AttemptEnd::Resting);
         } else {
-            self.fail(task, op, problem);
+            self.fail(id, part, problem);
         }
-        self.stopping = true;
+        self.phase = Phase::Stopping;
     }
 
-    fn fail(&mut self, task: TaskId, op: Option<usize>, problem: Problem) {
+    fn fail(&mut self, id: TaskId, part: Option<PartIndex>, problem: Problem) {
         self.reporter.problem(problem);
-        self.stopping |= !self.context.options.keep_going;
-        self.end(task, State::Failed, End::Failed(op));
+        if !self.options.keep_going && self.phase != Phase::Stopping {
+            // The client would have made every earlier change to what the target held.
+            let earlier = &self.plan.nodes[..id];
+            match earlier.rposition(|node| node.impact != Impact::None) {
+                Some(last) => {
+                    self.schedule.cut_off_after(last);
+                    self.phase = Phase::CatchingUp;
+                }
+                None => self.phase = Phase::Stopping,
+            }
+        }
+        self.end_task(id, AttemptEnd::Failed, TaskEnd::Failed(part));
     }
 
-    fn end(&mut self, task: TaskId, state: State, end: End) {
-        self.loners -= usize::from(
-            self.attempts
-                .remove(&task)
-                .is_some_and(|attempts| attempts.alone),
-        );
-        self.schedule.end(task, state);
-        self.ledger.end(task, end, self.reporter);
+    fn end_task(&mut self, id: TaskId, attempt_end: AttemptEnd, task_end: TaskEnd) {
+        if self
+            .attempts
+            .remove(&id)
+            .is_some_and(|attempts| attempts.runs_alone)
+        {
+            self.tasks_to_run_alone -= 1;
+        }
+        self.schedule.end(id, attempt_end);
+        self.tally.end_task(id, task_end, self.reporter);
         for skipped in self.schedule.take_skipped() {
-            self.ledger.end(skipped, End::NotRun, self.reporter);
+            self.tally.end_task(skipped, TaskEnd::NotRun, self.reporter);
         }
     }
 
     fn finish(mut self) -> Result<()> {
         self.look_around();
-        self.ledger.close(self.reporter);
+        self.tally.close(self.reporter);
         self.reporter.summary.width = self.width.chosen();
-        if self.stopping || self.schedule.is_finished() {
-            return Ok(());
+        if self.phase == Phase::Running && !self.schedule.is_finished() {
+            return Err(Problem::failed(
+                "the scheduler stalled with work left; this is a bug in restow",
+            ));
         }
-        Err(Problem::failed(
-            "the scheduler stalled with work left; this is a bug in restow",
-        ))
+        Ok(())
     }
+}
+
+fn first_state(task: &Task, begun_earlier: Option<&[Begun]>) -> AttemptState {
+    let mut state = AttemptState::default();
+    if let Some(all_begun) = begun_earlier {
+        state.is_resumed = true;
+        if let Some(range) = task.range() {
+            state.begun = all_begun
+                .iter()
+                .find(|begun| range.contains(begun.range.start))
+                .cloned();
+        }
+    }
+    state
 }

@@ -1,18 +1,20 @@
-//! Runs a plan: schedule, coordinator, workers and retries.
+//! Runs a plan. It sees tasks and the input's bytes, and never the script.
+//!
+//! The `coordinator` asks the `schedule` which task may start, hands it to a `worker` on a pooled
+//! connection, and passes what comes back to the `tally`, which reports each object.
 
 mod batch;
 pub mod concurrency;
 pub mod context;
 pub mod control;
 pub mod coordinator;
+mod fault;
 pub mod hints;
-pub mod journal;
-mod ledger;
 mod login;
 pub mod monitor;
-pub mod recover;
 mod retry;
 mod schedule;
+mod tally;
 mod target_locks;
 pub mod threads;
 mod worker;

@@ -95,7 +95,7 @@ impl Monitor<'_> {
     fn activity_of(&self, session_lock: &SessionLock) -> Result<Activity, DbError> {
         self.control.try_once(Timeout::Short, |connection| {
             // Each of TiDB's nodes lists only its own sessions.
-            if self.control.profile.is_tidb() {
+            if self.control.server.is_distributed() {
                 return Ok(Activity::default());
             }
             let sql = format!(

@@ -1,93 +1,137 @@
 //! Decides which task starts next. Pure: it knows no clock, thread or server.
 //!
-//! Counts of unfinished predecessors feed a ready list. Locks are kept apart from that: a ready task
-//! whose lock is taken is parked on it, and woken one at a time so that a much-wanted table costs no
-//! more than one wake-up per task.
+//! Each task counts the tasks that it still waits for, and is ready at zero. Locks are kept apart from
+//! that: a ready task whose table is taken is parked on that table. A table wakes its parked tasks one
+//! at a time, so a much-wanted table costs no more than one wake-up for each task.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-use crate::plan::graph::{Node, TaskId};
+use index_vec::{IndexSlice, IndexVec, index_vec};
+
+use crate::plan::graph::{Lock, LockId, LockMode, Node, TaskId, Wait, Weight};
 
 /// ```text
 /// Waiting ──> Ready ──> Running ──> Done | Failed
 ///    │         ↑ ↓         ↓
 ///    │        Parked     Resting ──> Ready
-///    ├──> Done       a join, or done by an earlier run
-///    └──> Skipped    it needs the result of a task that failed or was skipped
+///    ├──> Done       a join
+///    └──> Skipped    it needs a task that failed or was skipped; or, when ready, it is past the cut-off
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+enum State {
     Waiting,
     Ready,
     Parked,
     Running,
-    /// Waiting for its retry timer.
     Resting,
     Done,
     Failed,
     Skipped,
 }
 
+/// How an attempt at a task has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AttemptEnd {
+    Done,
+    Failed,
+    /// It gives up its locks, and waits for `Schedule::retry`.
+    Resting,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Priority,
+    /// With one connection nothing is gained by any other order.
+    File,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
+    /// The most tasks that run at once.
     pub width: usize,
+    /// The most heavy ones among them.
     pub heavy: usize,
 }
 
-/// Highest priority first, then file order.
-type Rank = (u64, Reverse<TaskId>);
+/// The greatest starts first: the highest priority, then the earliest in the file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    priority: u64,
+    task: Reverse<TaskId>,
+}
+
+/// The tasks of one weight.
+#[derive(Default)]
+struct Queue {
+    ready: BinaryHeap<Rank>,
+    running: usize,
+}
 
 #[derive(Default)]
 struct Table {
     sharers: usize,
-    exclusive: bool,
+    is_held_exclusively: bool,
     parked: BinaryHeap<Rank>,
     /// Parked tasks that want it alone. New sharers queue behind them, or a long load would starve them.
     parked_exclusive: usize,
 }
 
+impl Table {
+    fn blocks(&self, mode: LockMode) -> bool {
+        let must_wait_for_sharers = mode == LockMode::Exclusive || self.parked_exclusive > 0;
+        self.is_held_exclusively || (self.sharers > 0 && must_wait_for_sharers)
+    }
+}
+
+#[derive(Clone)]
+struct Entry {
+    state: State,
+    /// How many tasks it still waits for.
+    waits: u32,
+    /// A task that it needs has failed or been skipped.
+    lacks_input: bool,
+}
+
 pub struct Schedule<'a> {
-    nodes: &'a [Node],
-    states: Vec<State>,
-    waits: Vec<u32>,
-    /// What becomes of a task, without running, once it waits no more.
-    fates: Vec<Option<State>>,
-    /// Light and heavy tasks.
-    ready: [BinaryHeap<Rank>; 2],
-    tables: HashMap<u32, Table>,
-    /// The table that woke a task, which must wake the next once this one has moved on.
-    woken_by: HashMap<TaskId, u32>,
-    in_file_order: bool,
-    running: [usize; 2],
+    nodes: &'a IndexSlice<TaskId, [Node]>,
+    order: Order,
+    entries: IndexVec<TaskId, Entry>,
+    light: Queue,
+    heavy: Queue,
+    tables: HashMap<LockId, Table>,
+    /// The table that woke a task. It must wake the next once this one has moved on.
+    woken_by: HashMap<TaskId, LockId>,
+    /// No task after this one starts.
+    cut_off: Option<TaskId>,
     unfinished: usize,
     skipped: Vec<TaskId>,
 }
 
 impl<'a> Schedule<'a> {
-    pub fn new(
-        nodes: &'a [Node],
-        already_done: impl Fn(TaskId) -> bool,
-        in_file_order: bool,
-    ) -> Self {
-        let mut waits = vec![0; nodes.len()];
-        nodes
-            .iter()
-            .flat_map(|node| &node.next)
-            .for_each(|edge| waits[edge.task as usize] += 1);
-        let roots: Vec<TaskId> = (0..nodes.len()).filter(|&task| waits[task] == 0).collect();
+    pub fn new(nodes: &'a IndexSlice<TaskId, [Node]>, order: Order) -> Self {
+        let waiting = Entry {
+            state: State::Waiting,
+            waits: 0,
+            lacks_input: false,
+        };
+        let mut entries = index_vec![waiting; nodes.len()];
+        for edge in nodes.iter().flat_map(|node| &node.next) {
+            entries[edge.task].waits += 1;
+        }
+        let roots = nodes
+            .indices()
+            .filter(|&task| entries[task].waits == 0)
+            .collect();
         let mut schedule = Schedule {
             nodes,
-            states: vec![State::Waiting; nodes.len()],
-            waits,
-            fates: (0..nodes.len())
-                .map(|task| (nodes[task].is_join || already_done(task)).then_some(State::Done))
-                .collect(),
-            ready: Default::default(),
+            order,
+            entries,
+            light: Queue::default(),
+            heavy: Queue::default(),
             tables: HashMap::new(),
             woken_by: HashMap::new(),
-            in_file_order,
-            running: [0; 2],
+            cut_off: None,
             unfinished: nodes.len(),
             skipped: Vec::new(),
         };
@@ -96,7 +140,7 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn running(&self) -> usize {
-        self.running.iter().sum()
+        self.light.running + self.heavy.running
     }
 
     pub fn is_finished(&self) -> bool {
@@ -105,7 +149,7 @@ impl<'a> Schedule<'a> {
 
     /// Whether light tasks are ready and have no room, so that more width would be used.
     pub fn has_backlog(&self) -> bool {
-        !self.ready[0].is_empty()
+        !self.light.ready.is_empty()
     }
 
     /// The tasks that have been skipped since the last call.
@@ -113,150 +157,206 @@ impl<'a> Schedule<'a> {
         std::mem::take(&mut self.skipped)
     }
 
-    fn rank(&self, task: TaskId) -> Rank {
-        (
-            if self.in_file_order {
-                0
-            } else {
-                self.nodes[task].priority
-            },
-            Reverse(task),
-        )
-    }
-
-    /// Every change of state goes through here.
-    fn set(&mut self, task: TaskId, new: State) {
-        use State::*;
-        let (old, lane) = (self.states[task], usize::from(self.nodes[task].heavy));
-        let allowed = matches!(
-            (old, new),
-            (Waiting, Ready | Done | Skipped)
-                | (Ready, Running | Parked)
-                | (Parked | Resting, Ready)
-                | (Running, Done | Failed | Resting)
-        );
-        assert!(allowed, "task {task} cannot go from {old:?} to {new:?}");
-        self.states[task] = new;
-        if old == Running {
-            self.running[lane] -= 1;
-        }
-        match new {
-            Ready => {
-                let rank = self.rank(task);
-                self.ready[lane].push(rank);
-            }
-            Running => self.running[lane] += 1,
-            Done | Failed | Skipped => self.unfinished -= 1,
-            Waiting | Parked | Resting => {}
-        }
+    /// From now on no task after `last` starts. Tasks wait only for earlier ones, so the rest can finish.
+    pub fn cut_off_after(&mut self, last: TaskId) {
+        self.cut_off = Some(self.cut_off.map_or(last, |earlier| earlier.min(last)));
     }
 
     /// Starts the best task that may start now.
     pub fn start(&mut self, limits: Limits) -> Option<TaskId> {
         while self.running() < limits.width {
-            let heavy = self.ready[1]
-                .peek()
-                .filter(|_| self.running[1] < limits.heavy);
-            let lane = usize::from(heavy > self.ready[0].peek());
-            let (_, Reverse(task)) = self.ready[lane].pop()?;
-            let (locks, waker) = (&self.nodes[task].locks, self.woken_by.remove(&task));
-            let blocked = locks.iter().find(|lock| {
-                self.tables.get(&lock.table).is_some_and(|table| {
-                    table.exclusive
-                        || (table.sharers > 0 && (!lock.shared || table.parked_exclusive > 0))
-                })
-            });
-            self.set(
-                task,
-                if blocked.is_some() {
-                    State::Parked
-                } else {
-                    State::Running
-                },
-            );
-            let rank = self.rank(task);
-            for lock in blocked.map_or(&locks[..], std::slice::from_ref) {
-                let table = self.tables.entry(lock.table).or_default();
-                match (blocked, lock.shared) {
-                    (Some(_), shared) => {
-                        table.parked.push(rank);
-                        table.parked_exclusive += usize::from(!shared);
-                    }
-                    (None, true) => table.sharers += 1,
-                    (None, false) => table.exclusive = true,
-                }
+            let task = self.pop_best(limits)?;
+            let mut blocked_on = None;
+            if self.cut_off.is_some_and(|last| task > last) {
+                self.set_state(task, State::Skipped);
+            } else if let Some(lock) = self.blocking_lock(task) {
+                blocked_on = Some(lock.table);
+                self.park(task, lock);
+            } else {
+                self.take_locks(task);
+                self.set_state(task, State::Running);
             }
-            if let Some(table) =
-                waker.filter(|&table| blocked.is_none_or(|lock| lock.table != table))
+            if let Some(table) = self.woken_by.remove(&task)
+                && blocked_on != Some(table)
             {
-                self.wake(table);
+                self.wake_next(table);
             }
-            if blocked.is_none() {
+            if self.entries[task].state == State::Running {
                 return Some(task);
             }
         }
         None
     }
 
-    fn wake(&mut self, id: u32) {
-        let Some(table) = self.tables.get_mut(&id).filter(|table| !table.exclusive) else {
-            return;
+    pub fn end(&mut self, task: TaskId, end: AttemptEnd) {
+        let state = match end {
+            AttemptEnd::Done => State::Done,
+            AttemptEnd::Failed => State::Failed,
+            AttemptEnd::Resting => State::Resting,
         };
-        if let Some((_, Reverse(task))) = table.parked.pop() {
-            let alone = self.nodes[task]
-                .locks
-                .iter()
-                .any(|lock| lock.table == id && !lock.shared);
-            table.parked_exclusive -= usize::from(alone);
-            self.woken_by.insert(task, id);
-            self.set(task, State::Ready);
-        } else if table.sharers == 0 {
-            self.tables.remove(&id);
-        }
-    }
-
-    /// Ends a running task as `Done`, `Failed` or `Resting`.
-    pub fn end(&mut self, task: TaskId, state: State) {
-        self.set(task, state);
-        for lock in &self.nodes[task].locks {
-            let table = self.tables.entry(lock.table).or_default();
-            (table.sharers, table.exclusive) = (table.sharers - usize::from(lock.shared), false);
-            if table.sharers == 0 {
-                self.wake(lock.table);
-            }
-        }
-        if state != State::Resting {
-            let freed = self.pass_on(task);
+        self.set_state(task, state);
+        self.give_up_locks(task);
+        if end != AttemptEnd::Resting {
+            let freed = self.tell_successors(task);
             self.release(freed);
         }
     }
 
+    /// Makes a resting task ready again.
     pub fn retry(&mut self, task: TaskId) {
-        self.set(task, State::Ready);
+        self.set_state(task, State::Ready);
+    }
+
+    fn rank(&self, task: TaskId) -> Rank {
+        Rank {
+            priority: match self.order {
+                Order::Priority => self.nodes[task].priority,
+                Order::File => 0,
+            },
+            task: Reverse(task),
+        }
+    }
+
+    /// Every change of state goes through here.
+    fn set_state(&mut self, task: TaskId, new: State) {
+        use State::{Done, Failed, Parked, Ready, Resting, Running, Skipped, Waiting};
+        let old = std::mem::replace(&mut self.entries[task].state, new);
+        let is_allowed = matches!(
+            (old, new),
+            (Waiting, Ready | Done | Skipped)
+                | (Ready, Running | Parked | Skipped)
+                | (Parked | Resting, Ready)
+                | (Running, Done | Failed | Resting)
+        );
+        assert!(
+            is_allowed,
+            "task {task:?} cannot go from {old:?} to {new:?}"
+        );
+
+        let rank = self.rank(task);
+        let queue = match self.nodes[task].weight {
+            Weight::Heavy => &mut self.heavy,
+            Weight::Light | Weight::None => &mut self.light,
+        };
+        if old == Running {
+            queue.running -= 1;
+        }
+        match new {
+            Ready => queue.ready.push(rank),
+            Running => queue.running += 1,
+            Done | Failed | Skipped => self.unfinished -= 1,
+            Waiting | Parked | Resting => {}
+        }
+        if new == Skipped {
+            self.skipped.push(task);
+        }
+    }
+
+    fn pop_best(&mut self, limits: Limits) -> Option<TaskId> {
+        let heavy_is_best =
+            self.heavy.running < limits.heavy && self.heavy.ready.peek() > self.light.ready.peek();
+        let queue = if heavy_is_best {
+            &mut self.heavy
+        } else {
+            &mut self.light
+        };
+        Some(queue.ready.pop()?.task.0)
+    }
+
+    fn blocking_lock(&self, task: TaskId) -> Option<Lock> {
+        let is_blocked = |lock: &Lock| {
+            let table = self.tables.get(&lock.table);
+            table.is_some_and(|table| table.blocks(lock.mode))
+        };
+        self.nodes[task].locks.iter().copied().find(is_blocked)
+    }
+
+    fn park(&mut self, task: TaskId, lock: Lock) {
+        self.set_state(task, State::Parked);
+        let rank = self.rank(task);
+        let table = self.tables.entry(lock.table).or_default();
+        table.parked.push(rank);
+        if lock.mode == LockMode::Exclusive {
+            table.parked_exclusive += 1;
+        }
+    }
+
+    fn take_locks(&mut self, task: TaskId) {
+        for lock in &self.nodes[task].locks {
+            let table = self.tables.entry(lock.table).or_default();
+            match lock.mode {
+                LockMode::Shared => table.sharers += 1,
+                LockMode::Exclusive => table.is_held_exclusively = true,
+            }
+        }
+    }
+
+    fn give_up_locks(&mut self, task: TaskId) {
+        for lock in &self.nodes[task].locks {
+            let table = self.tables.entry(lock.table).or_default();
+            match lock.mode {
+                LockMode::Shared => table.sharers -= 1,
+                LockMode::Exclusive => table.is_held_exclusively = false,
+            }
+            if table.sharers == 0 {
+                self.wake_next(lock.table);
+            }
+        }
+    }
+
+    /// Makes the best task that is parked on a table ready, unless the table is held exclusively.
+    fn wake_next(&mut self, id: LockId) {
+        let Some(table) = self.tables.get_mut(&id) else {
+            return;
+        };
+        if table.is_held_exclusively {
+            return;
+        }
+        let Some(rank) = table.parked.pop() else {
+            if table.sharers == 0 {
+                self.tables.remove(&id);
+            }
+            return;
+        };
+        let task = rank.task.0;
+        let exclusive = Lock {
+            table: id,
+            mode: LockMode::Exclusive,
+        };
+        if self.nodes[task].locks.contains(&exclusive) {
+            table.parked_exclusive -= 1;
+        }
+        self.woken_by.insert(task, id);
+        self.set_state(task, State::Ready);
     }
 
     /// Tells a finished task's successors. Gives those that wait no more.
-    fn pass_on(&mut self, task: TaskId) -> Vec<TaskId> {
+    fn tell_successors(&mut self, task: TaskId) -> Vec<TaskId> {
+        let has_succeeded = self.entries[task].state == State::Done;
         let mut freed = Vec::new();
         for edge in &self.nodes[task].next {
-            let next = edge.task as usize;
-            if edge.needed && self.states[task] != State::Done {
-                self.fates[next] = Some(State::Skipped);
+            let next = &mut self.entries[edge.task];
+            next.lacks_input |= edge.wait == Wait::ForSuccess && !has_succeeded;
+            next.waits -= 1;
+            if next.waits == 0 {
+                freed.push(edge.task);
             }
-            self.waits[next] -= 1;
-            freed.extend((self.waits[next] == 0).then_some(next));
         }
         freed
     }
 
+    /// Moves on tasks that wait no more. Those that need not run finish here, and free others.
     fn release(&mut self, mut freed: Vec<TaskId>) {
         while let Some(task) = freed.pop() {
-            self.set(task, self.fates[task].unwrap_or(State::Ready));
-            if self.fates[task].is_some() {
-                self.skipped
-                    .extend((self.states[task] == State::Skipped).then_some(task));
-                freed.extend(self.pass_on(task));
+            if self.entries[task].lacks_input {
+                self.set_state(task, State::Skipped);
+            } else if self.nodes[task].weight == Weight::None {
+                self.set_state(task, State::Done);
+            } else {
+                self.set_state(task, State::Ready);
+                continue;
             }
+            freed.extend(self.tell_successors(task));
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::db::error::{DbError, unless_refused};
 use crate::db::locks::{SessionLock, SessionLocks};
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
-use crate::target::Profile;
+use crate::target::Capabilities;
 
 /// The server needs a moment to notice that a killed run has gone, so a lock is asked for for this long.
 const LOCK_WAIT: Duration = Duration::from_millis(500);
@@ -47,22 +47,22 @@ pub struct TargetLocks {
 }
 
 impl TargetLocks {
-    pub fn new(databases: &[&str], run_id: u64, profile: &Profile) -> TargetLocks {
+    pub fn new(databases: &[&str], run_id: u64, server: &Capabilities) -> TargetLocks {
         // Named after the first database, the session locks are the same for the next run of this restore.
         let prefix = match databases.first() {
-            Some(database) => database_lock_name(database, profile),
+            Some(database) => database_lock_name(database, server),
             None => format!("restow:{run_id:016x}"),
         };
         let database_lock = |&database: &&str| DatabaseLock {
             database: database.to_owned(),
-            lock: SessionLock::new(database_lock_name(database, profile)),
+            lock: SessionLock::new(database_lock_name(database, server)),
         };
         TargetLocks {
             databases: databases.iter().map(database_lock).collect(),
             run_lock: SessionLock::new(format!("restow:run:{run_id}")),
             session_locks: SessionLocks {
                 prefix,
-                can_kill: !profile.is_tidb(),
+                can_kill: !server.is_distributed(),
             },
         }
     }
@@ -134,13 +134,13 @@ impl TargetLocks {
 
     /// With several hosts, every one that answers must be a node of the cluster on which this run holds its
     /// locks. Call it once they have been taken.
-    pub fn check_hosts(&self, connector: &Connector, timeout: Duration) -> Result<()> {
+    pub fn check_hosts(&self, connector: &Connector, timeout: Option<Duration>) -> Result<()> {
         if connector.hosts().len() <= 1 {
             return Ok(());
         }
         for (index, (name, _port)) in connector.hosts().iter().enumerate() {
             let in_cluster = connector.open_host(index).and_then(|mut connection| {
-                connection.set_timeout(Some(timeout));
+                connection.set_timeout(timeout);
                 self.is_in_locked_cluster(&mut connection)
             });
             match in_cluster {
@@ -159,14 +159,14 @@ impl TargetLocks {
     }
 
     fn is_in_locked_cluster(&self, connection: &mut Connection) -> Result<bool, DbError> {
-        let (profile, _) = inspect::profile(connection)?;
+        let (server, _) = inspect::capabilities(connection)?;
         let sql = format!("SELECT IS_USED_LOCK({})", self.run_lock);
         let sees_run_lock = match unless_refused(connection.query_row(&sql))? {
             Some(row) => row.number(0).is_some(),
             // A TiDB without named locks offers no way to tell.
             None => true,
         };
-        Ok(profile.is_tidb() && sees_run_lock)
+        Ok(server.is_distributed() && sees_run_lock)
     }
 }
 
@@ -180,8 +180,8 @@ pub fn not_one_cluster(cause: &str) -> Problem {
 }
 
 /// The database's name is hashed, because a lock's name may have only 64 characters.
-fn database_lock_name(database: &str, profile: &Profile) -> String {
-    let hash = if profile.folds_case() {
+fn database_lock_name(database: &str, server: &Capabilities) -> String {
+    let hash = if server.folds_case() {
         xxh3_64(database.to_lowercase().as_bytes())
     } else {
         xxh3_64(database.as_bytes())

@@ -2,153 +2,229 @@
 
 use std::collections::HashMap;
 
-use super::objects::ObjectId;
+use index_vec::{IndexVec, define_index_type};
+
+pub use super::analyze::impact::Impact;
+use crate::script::objects::ObjectId;
 use crate::sql::names::NameHash;
 
-pub type TaskId = usize;
+define_index_type! {
+    /// A task's place in file order. A task waits only for tasks with lower numbers.
+    pub struct TaskId = u32;
+}
+
+define_index_type! {
+    /// A table, as far as the scheduler needs to tell one from another.
+    pub struct LockId = u32;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Resource {
-    /// Every task reads it and a barrier writes it, which makes epochs.
+    /// Every task reads it, and a barrier writes it.
     Everything,
     Definition(ObjectId),
     Rows(ObjectId),
     /// A constraint's name within a database.
     Constraint(ObjectId, NameHash),
+    /// All that any view stands on. Creating a view on another view reads it, which spares listing
+    /// the tables at every depth below.
+    ViewSources,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {
     Read,
-    /// Adds rows whose order does not matter. Like reads, these go together.
+    /// A change whose order among others like it does not matter. Like reads, these go together.
     Append,
     Write,
 }
 
-/// "Not together": a table that no two tasks may hold at once, unless both share it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum LockMode {
+    Exclusive,
+    Shared,
+}
+
+/// "Not together", which is not the same as "after": no two tasks hold a table at once, unless both
+/// share it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Lock {
-    pub table: u32,
-    pub shared: bool,
+    pub table: LockId,
+    pub mode: LockMode,
+}
+
+/// Why a task waits for an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Wait {
+    /// It needs that one to succeed.
+    ForSuccess,
+    /// It only comes after. Under `--keep-going` a failure does not stop it.
+    ForEnd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
-    pub task: u32,
-    /// The later task needs this one's result. Otherwise it only comes after, and a failure does not stop it.
-    pub needed: bool,
+    pub task: TaskId,
+    pub wait: Wait,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Weight {
+    /// A join, which needs no connection.
+    None,
+    #[default]
+    Light,
+    /// It counts against `--load-concurrency`.
+    Heavy,
 }
 
 /// A task as the scheduler sees it.
 #[derive(Clone, Debug, Default)]
 pub struct Node {
-    /// The tasks that wait for it; always later ones.
+    /// The tasks that wait for it.
     pub next: Vec<Edge>,
     pub locks: Vec<Lock>,
     /// Higher starts first.
     pub priority: u64,
-    /// It counts against `--load-concurrency`.
-    pub heavy: bool,
-    /// It does nothing, and stands between two groups so that they need no edge for each pair.
-    pub is_join: bool,
+    pub weight: Weight,
+    pub impact: Impact,
 }
 
-/// The latest accesses to a resource that may go together, and those that they wait for.
+/// The latest accesses to a resource that may go together, and what they all wait for.
+#[derive(Default)]
 struct Group {
-    access: Access,
-    tasks: Vec<u32>,
+    access: Option<Access>,
+    tasks: Vec<TaskId>,
     after: Option<Edge>,
 }
 
 #[derive(Default)]
-pub struct Graph {
-    pub nodes: Vec<Node>,
-    groups: Groups,
+struct ObjectGroups {
+    definition: Group,
+    rows: Group,
 }
 
 #[derive(Default)]
-struct Groups {
-    /// `Everything`, then each object's definition and rows.
-    dense: Vec<Group>,
-    constraints: HashMap<(ObjectId, NameHash), Group>,
-}
-
-impl Groups {
-    fn of(&mut self, resource: Resource) -> &mut Group {
-        let unused = || Group {
-            access: Access::Write,
-            tasks: Vec::new(),
-            after: None,
-        };
-        let index = match resource {
-            Resource::Everything => 0,
-            Resource::Definition(object) => 2 * object.index() + 1,
-            Resource::Rows(object) => 2 * object.index() + 2,
-            Resource::Constraint(database, name) => {
-                return self
-                    .constraints
-                    .entry((database, name))
-                    .or_insert_with(unused);
-            }
-        };
-        self.dense
-            .resize_with(self.dense.len().max(index + 1), unused);
-        &mut self.dense[index]
-    }
+pub struct Graph {
+    pub nodes: IndexVec<TaskId, Node>,
+    object_groups: IndexVec<ObjectId, ObjectGroups>,
+    other_groups: HashMap<Resource, Group>,
+    /// The last task that destroys something, and all after it.
+    since_destruction: Vec<TaskId>,
+    /// Together these come after all work so far that does not merely add to what the target held.
+    before_additions: Vec<TaskId>,
 }
 
 impl Graph {
     /// Adds a task after all that it conflicts with. Joins may be added before it.
-    pub fn add(&mut self, mut node: Node, mut accesses: Vec<(Resource, Access)>) -> TaskId {
-        accesses.sort_unstable();
-        accesses.dedup_by(|(resource, access), (kept, kept_access)| {
-            if resource == kept && access != kept_access {
-                *kept_access = Access::Write;
-            }
-            resource == kept
-        });
+    pub fn add(&mut self, mut node: Node, accesses: Vec<(Resource, Access)>) -> TaskId {
+        // An exclusive lock sorts first, and so is the one that stays.
         node.locks.sort_unstable();
         node.locks.dedup_by_key(|lock| lock.table);
         node.locks.shrink_to_fit();
+        let accesses = one_access_for_each(accesses);
 
-        let mut after = Vec::new();
+        let mut waits_for = Vec::new();
         for &(resource, access) in &accesses {
-            let group = self.groups.of(resource);
-            if (group.access != access || access == Access::Write) && !group.tasks.is_empty() {
-                let needed = group.access != Access::Read && resource != Resource::Everything;
-                let task = match std::mem::take(&mut group.tasks)[..] {
-                    [only] => only,
-                    ref several => {
-                        let join = self.nodes.len() as u32;
-                        several.iter().for_each(|&task| {
-                            self.nodes[task as usize]
-                                .next
-                                .push(Edge { task: join, needed })
-                        });
-                        self.nodes.push(Node {
-                            is_join: true,
-                            ..Node::default()
-                        });
-                        join
-                    }
-                };
-                group.after = Some(Edge { task, needed });
-            }
-            group.access = access;
-            after.extend(group.after);
+            waits_for.extend(self.enter_group(resource, access));
         }
-        let id = self.nodes.len() as u32;
-        after.sort_unstable_by_key(|edge| (edge.task, !edge.needed));
-        after.dedup_by_key(|edge| edge.task);
-        for edge in after {
-            self.nodes[edge.task as usize]
-                .next
-                .push(Edge { task: id, ..edge });
+        match node.impact {
+            Impact::None => {}
+            // The client would not have come this far if earlier work failed. Additions still run
+            // beside each other, or a dump of rows alone would load one table at a time.
+            Impact::Adds => {
+                let earlier = std::mem::take(&mut self.before_additions);
+                if let Some(edge) = self.join(earlier, Wait::ForEnd) {
+                    self.before_additions.push(edge.task);
+                    waits_for.push(edge);
+                }
+            }
+            Impact::Destroys => {
+                let earlier = std::mem::take(&mut self.since_destruction);
+                waits_for.extend(self.join(earlier, Wait::ForSuccess));
+            }
+        }
+
+        let id = self.nodes.next_idx();
+        // Of two edges to one task, the stricter sorts first and stays.
+        waits_for.sort_unstable();
+        waits_for.dedup_by_key(|edge| edge.task);
+        for Edge { task, wait } in waits_for {
+            self.nodes[task].next.push(Edge { task: id, wait });
         }
         for (resource, _) in accesses {
-            self.groups.of(resource).tasks.push(id);
+            self.group(resource).tasks.push(id);
         }
-        self.nodes.push(node);
-        id as TaskId
+        self.since_destruction.push(id);
+        if node.impact != Impact::Adds {
+            self.before_additions.push(id);
+        }
+        self.nodes.push(node)
     }
+
+    fn group(&mut self, resource: Resource) -> &mut Group {
+        let (Resource::Definition(object) | Resource::Rows(object)) = resource else {
+            return self.other_groups.entry(resource).or_default();
+        };
+        while self.object_groups.len() <= object.index() {
+            self.object_groups.push(ObjectGroups::default());
+        }
+        match resource {
+            Resource::Definition(_) => &mut self.object_groups[object].definition,
+            _ => &mut self.object_groups[object].rows,
+        }
+    }
+
+    /// Starts a new group unless the access goes together with the last. Gives what it must wait for.
+    fn enter_group(&mut self, resource: Resource, access: Access) -> Option<Edge> {
+        let group = self.group(resource);
+        if group.access == Some(access) && access != Access::Write {
+            return group.after;
+        }
+        let only_orders = group.access == Some(Access::Read)
+            || matches!(resource, Resource::Everything | Resource::ViewSources);
+        let wait = if only_orders {
+            Wait::ForEnd
+        } else {
+            Wait::ForSuccess
+        };
+        let earlier = std::mem::take(&mut group.tasks);
+        let after = self.join(earlier, wait);
+        let group = self.group(resource);
+        group.access = Some(access);
+        group.after = after;
+        after
+    }
+
+    /// Gives one edge that stands for an edge from each of these tasks.
+    fn join(&mut self, tasks: Vec<TaskId>, wait: Wait) -> Option<Edge> {
+        if tasks.len() <= 1 {
+            return Some(Edge {
+                task: *tasks.first()?,
+                wait,
+            });
+        }
+        let join = self.nodes.push(Node {
+            weight: Weight::None,
+            ..Node::default()
+        });
+        for task in tasks {
+            self.nodes[task].next.push(Edge { task: join, wait });
+        }
+        Some(Edge { task: join, wait })
+    }
+}
+
+/// A task that uses a resource in two ways writes it.
+fn one_access_for_each(mut accesses: Vec<(Resource, Access)>) -> Vec<(Resource, Access)> {
+    accesses.sort_unstable();
+    accesses.dedup();
+    let mut merged: Vec<(Resource, Access)> = Vec::new();
+    for (resource, access) in accesses {
+        match merged.last_mut() {
+            Some((last, last_access)) if *last == resource => *last_access = Access::Write,
+            _ => merged.push((resource, access)),
+        }
+    }
+    merged
 }

@@ -1,118 +1,14 @@
-use super::graph::TaskId;
-use super::step::Reason;
-use super::task::{Action, Mode, Recovery};
-use super::{Plan, Scan, scan};
-use crate::input::parts::Input;
-use crate::input::store::Store;
-use crate::options::Options;
-use crate::sql::dialect::Dialect;
+use super::Obstacle;
+use super::fixture::{Planned, planned, planned_on};
+use super::graph::Impact;
+use super::reason::Reason;
+use super::task::{Commits, Recovery, RowMethod, Task};
 use crate::sql::names::ObjectKind;
-use crate::target::{Existing, Profile, Survey};
 
-struct Planned {
-    scan: Scan,
-    plan: Plan,
-}
-
-/// Plans a script, written one statement to a line, for a target whose database `c` holds `objects`.
-fn planned_on(version: &str, objects: &[(ObjectKind, &str, &str)], sql: &str) -> Planned {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, sql.replace('\n', ";\n") + ";").unwrap();
-    let mut options = Options {
-        inputs: vec![file.path().into()],
-        ..Options::default()
-    };
-    options.selection.database = Some("c".into());
-    let (mut store, profile) = (
-        Store::default(),
-        Profile::offline(Dialect::from_version(version)),
-    );
-    let mut scan = scan(
-        &Input::open(&options.inputs, &mut store).unwrap(),
-        &mut store,
-        &profile,
-        &options,
-    )
-    .unwrap();
-    let existing = |&(kind, name, detail): &(_, &str, &str)| Existing {
-        kind,
-        database: "c".into(),
-        name: name.into(),
-        detail: detail.into(),
-    };
-    let survey = Survey {
-        databases: vec!["c".into()],
-        objects: objects.iter().map(existing).collect(),
-        ..Survey::default()
-    };
-    scan.register(&survey);
-    Planned {
-        plan: Plan::new(&scan, Some(&survey), &profile, &options),
-        scan,
-    }
-}
-
-fn planned(sql: &str) -> Planned {
-    planned_on("8.4.2", &[], sql)
-}
-
-impl Planned {
-    fn task(&self, line: u64) -> TaskId {
-        let covers = |step: usize| {
-            (0..self.scan.steps[step].statements)
-                .any(|n| self.scan.steps[step].at.line + u64::from(n) == line)
-        };
-        self.plan
-            .tasks
-            .iter()
-            .position(|task| task.ops.iter().any(|op| covers(op.step)))
-            .unwrap()
-    }
-
-    fn reaches(&self, from: TaskId, to: TaskId) -> bool {
-        from == to
-            || self.plan.nodes[from]
-                .next
-                .iter()
-                .any(|edge| self.reaches(edge.task as usize, to))
-    }
-
-    fn orders(&self, first: u64, second: u64) -> bool {
-        self.reaches(self.task(first), self.task(second))
-    }
-
-    fn excludes(&self, first: u64, second: u64) -> bool {
-        let locks = |line| &self.plan.nodes[self.task(line)].locks;
-        locks(first).iter().any(|a| {
-            locks(second)
-                .iter()
-                .any(|b| a.table == b.table && !(a.shared && b.shared))
-        })
-    }
-
-    fn serial(&self) -> Vec<(u64, Reason, u64)> {
-        self.plan
-            .serial
-            .iter()
-            .map(|serial| {
-                (
-                    self.scan.steps[serial.cause].at.line,
-                    serial.reason,
-                    serial.statements,
-                )
-            })
-            .collect()
-    }
-
-    fn actions(&self) -> Vec<&Action> {
-        self.plan
-            .tasks
-            .iter()
-            .flat_map(|task| &task.ops)
-            .map(|op| &op.action)
-            .collect()
-    }
-}
+const FOUND_TABLES: [(ObjectKind, &str, &str); 2] = [
+    (ObjectKind::Table, "t", "InnoDB"),
+    (ObjectKind::Table, "u", "InnoDB"),
+];
 
 /// Enough rows for several chunks and for deferred indexes.
 fn large(create: &str, row: &str) -> String {
@@ -126,14 +22,11 @@ fn a_small_table_of_a_dump_is_one_task() {
         "DROP TABLE IF EXISTS t\nSET @s=@@character_set_client\nCREATE TABLE t (a int)\nSET character_set_client=@s\n\
          LOCK TABLES t WRITE\nALTER TABLE t DISABLE KEYS\nINSERT INTO t VALUES (1)\nALTER TABLE t ENABLE KEYS\nUNLOCK TABLES",
     );
-    assert_eq!(
-        dump.plan
-            .tasks
-            .iter()
-            .map(|task| (&task.mode, task.ops.len()))
-            .collect::<Vec<_>>(),
-        [(&Mode::Journal, 0), (&Mode::Parallel, 2)]
-    );
+    let [Task::Create(create), Task::CountRows(counts)] = &dump.plan.tasks.raw[..] else {
+        panic!("{:?}", dump.plan.tasks);
+    };
+    assert_eq!((create.definitions.len(), create.rows.len()), (1, 1));
+    assert_eq!(counts[0].rows, 1);
 }
 
 #[test]
@@ -141,7 +34,12 @@ fn a_task_enters_only_a_database_that_it_waits_for() {
     let script = planned(
         "CREATE DATABASE a\nUSE a\nCREATE DATABASE b\nCREATE TABLE b.t (i int)\nCREATE TABLE c.t (i int)",
     );
-    let enters = |line| script.plan.tasks[script.task(line)].ops[0].in_database;
+    let enters = |line| {
+        script.plan.tasks[script.task(line)].parts()[0]
+            .session
+            .database
+            .is_some()
+    };
     assert!(!script.orders(1, 3) && !enters(3));
     assert!(script.orders(1, 4) && enters(4));
 }
@@ -231,7 +129,6 @@ fn what_is_not_understood_pins_the_rest() {
     for statement in [
         "SET auto_increment_increment=2",
         "SET GLOBAL time_zone='+01:00'",
-        "EXECUTE s",
         "HANDLER t OPEN",
     ] {
         let script = planned(&format!(
@@ -243,6 +140,14 @@ fn what_is_not_understood_pins_the_rest() {
             "{statement}"
         );
     }
+}
+
+#[test]
+fn unread_code_may_ask_about_the_statement_before_it() {
+    let script = planned(
+        "CREATE TABLE s (a int)\nCREATE TABLE t (a int)\nEXECUTE p\nCREATE TABLE u (a int)",
+    );
+    assert_eq!(script.serial(), [(3, Reason::UnreadCode, 3)]);
 }
 
 #[test]
@@ -268,17 +173,7 @@ fn indexes_wait_where_the_definition_comes_out_the_same() {
                 "1",
             ),
         );
-        script
-            .actions()
-            .iter()
-            .map(|action| {
-                if let Action::BuildIndexes(ranges) = action {
-                    ranges.len()
-                } else {
-                    0
-                }
-            })
-            .sum::<usize>()
+        script.owed().map_or(0, |owed| owed.indexes.len())
     };
     assert_eq!(
         deferred("8.4.2", "UNIQUE KEY u (b(9)), KEY k (b(8)), KEY l (b(7))"),
@@ -302,19 +197,11 @@ fn tidb_gets_small_transactions_and_a_rebase() {
         "7",
     );
     let script = planned_on("8.0.11-TiDB-v8.5.0", &[], &sql);
-    assert!(script.plan.tasks.iter().all(|task| task.bytes <= 2 << 20));
-    assert_eq!(
-        script.actions().last(),
-        Some(&&Action::Own(
-            "ALTER TABLE `c`.`t` AUTO_RANDOM_BASE=0".into()
-        ))
-    );
-    assert!(
-        !planned(&sql)
-            .actions()
-            .iter()
-            .any(|action| matches!(action, Action::Own(_)))
-    );
+    for task in &script.plan.tasks {
+        assert!(task.parts().iter().map(|part| part.bytes()).sum::<u64>() <= 2 << 20);
+    }
+    assert!(script.owed().is_some_and(|owed| owed.rebase));
+    assert_eq!(planned(&sql).owed(), None);
 }
 
 #[test]
@@ -323,9 +210,140 @@ fn each_kind_of_work_has_its_way_to_recover() {
         "CREATE TABLE m (a int) ENGINE=MyISAM\nCREATE TABLE n (a int AUTO_INCREMENT PRIMARY KEY)\nINSERT INTO m VALUES (1)\n\
          INSERT INTO n VALUES (NULL)\nALTER TABLE n ADD b int\nUPDATE m SET a=a+1\nRENAME TABLE m TO x, n TO m, x TO n",
     );
-    let recovery = |line| &script.plan.tasks[script.task(line)].recovery;
-    assert!(matches!(recovery(3), Recovery::Append(_)));
-    assert!(matches!(recovery(4), Recovery::Atomic(counters) if counters.len() == 1));
-    assert!(matches!(recovery(5), Recovery::Witness(_)));
-    assert_eq!([recovery(6), recovery(7)], [&Recovery::Unsafe; 2]);
+    assert!(matches!(script.recovery(3), Recovery::CountRows(_)));
+    assert!(
+        matches!(script.recovery(4), Recovery::RollBack { counters, .. } if counters.len() == 1)
+    );
+    assert!(matches!(
+        script.recovery(5),
+        Recovery::CompareDefinitions(_)
+    ));
+    assert_eq!(
+        [script.recovery(6), script.recovery(7)],
+        [&Recovery::Impossible; 2]
+    );
+}
+
+fn commits(script: &Planned, line: u64) -> Commits {
+    match script.recovery(line) {
+        Recovery::RollBack { commits, .. } => *commits,
+        other => panic!("line {line} does not roll back: {other:?}"),
+    }
+}
+
+#[test]
+fn commits_move_only_around_inserts_into_new_tables() {
+    let inserts = "INSERT INTO t VALUES (1)\nINSERT INTO u VALUES (1)";
+    let transaction = format!("BEGIN\n{inserts}\nCOMMIT");
+
+    let new = planned(&format!(
+        "CREATE TABLE t (a int)\nCREATE TABLE u (a int)\n{transaction}"
+    ));
+    assert!(!new.orders(4, 5));
+
+    let found = planned_on("8.4.2", &FOUND_TABLES, &transaction);
+    assert_eq!(found.task(2), found.task(3));
+    assert!(matches!(commits(&found, 2), Commits::Once(_)));
+
+    let one_by_one = planned_on(
+        "8.4.2",
+        &FOUND_TABLES,
+        &format!("{inserts}\nUPDATE t SET a=2"),
+    );
+    assert!(matches!(commits(&one_by_one, 1), Commits::Merged(_)));
+    assert!(matches!(commits(&one_by_one, 3), Commits::EachStatement(_)));
+}
+
+#[test]
+fn what_destroys_a_found_object_waits_for_all_before_it() {
+    let after_a_table = |rest: &str| {
+        planned_on(
+            "8.4.2",
+            &FOUND_TABLES,
+            &format!("CREATE TABLE n (a int)\n{rest}"),
+        )
+    };
+    for statement in [
+        "DROP TABLE t",
+        "TRUNCATE t",
+        "DELETE FROM t",
+        "REPLACE INTO t VALUES (1)",
+        "ALTER TABLE t DROP a",
+        "DROP DATABASE c",
+    ] {
+        let script = after_a_table(statement);
+        assert_eq!(
+            script.plan.nodes[script.task(2)].impact,
+            Impact::Destroys,
+            "{statement}"
+        );
+        assert!(script.orders(1, 2), "{statement}");
+    }
+    assert!(!after_a_table("DROP TABLE t\nCREATE TABLE t (a int)").orders(1, 2));
+}
+
+#[test]
+fn rows_change_their_form_only_where_a_rollback_leaves_no_trace() {
+    let is_joined = |table: &str, value: &str| {
+        let script = planned(&format!(
+            "CREATE TABLE t {table}\nINSERT INTO t VALUES ({value})"
+        ));
+        let rows = match &script.plan.tasks[script.task(2)] {
+            Task::Create(create) => &create.rows,
+            Task::LoadRows(load) => &load.rows,
+            other => panic!("{other:?}"),
+        };
+        !matches!(rows[0].method, RowMethod::AsWritten)
+    };
+    assert!(is_joined("(a int AUTO_INCREMENT KEY)", "1"));
+    assert!(!is_joined("(a int AUTO_INCREMENT KEY)", "NULL"));
+    assert!(!is_joined("(a int) ENGINE=MyISAM", "1"));
+    assert!(!is_joined("(a int) ENGINE=BLACKHOLE", "1"));
+}
+
+#[test]
+fn a_table_is_counted_only_if_its_count_follows_from_the_dump() {
+    let counts = |rest: &str| {
+        let script = planned_on(
+            "8.4.2",
+            &FOUND_TABLES,
+            &format!("CREATE TABLE n (a int KEY)\n{rest}"),
+        );
+        let mut counts = Vec::new();
+        for task in &script.plan.tasks {
+            if let Task::CountRows(some) = task {
+                counts.extend(some.iter().map(|count| count.rows));
+            }
+        }
+        counts
+    };
+    assert_eq!(
+        counts("INSERT INTO n VALUES (1),(2)\nINSERT INTO t VALUES (1)"),
+        [2]
+    );
+    assert_eq!(
+        counts("INSERT INTO n VALUES (1)\nTRUNCATE n\nINSERT INTO n VALUES (1)"),
+        [1]
+    );
+    for rest in [
+        "INSERT IGNORE INTO n VALUES (1),(1)",
+        "INSERT INTO n VALUES (1)\nDELETE FROM n WHERE a=1",
+        "BEGIN\nINSERT INTO n VALUES (1)\nROLLBACK",
+        "INSERT INTO n SELECT a FROM t",
+    ] {
+        assert_eq!(counts(rest), [0; 0], "{rest}");
+    }
+}
+
+#[test]
+fn an_object_in_the_way_is_found_before_the_run() {
+    let script = planned_on(
+        "8.4.2",
+        &FOUND_TABLES,
+        "CREATE TABLE t (a int)\nINSERT INTO x VALUES (1)",
+    );
+    assert!(matches!(
+        script.plan.findings.obstacles[..],
+        [(_, Obstacle::Exists(..)), (_, Obstacle::Missing(_))]
+    ));
 }

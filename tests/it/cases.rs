@@ -7,9 +7,6 @@ use crate::server::Flavor;
 
 const WIDTHS: [&str; 2] = ["1", "8"];
 
-/// The beginnings of the names of cases that restow gets right so far.
-const RIGHT: [&str; 1] = ["insert-ignore-"];
-
 fn cases(db: &Db, folder: &str) -> Vec<PathBuf> {
     let other_server = match db.flavor {
         Flavor::MariaDb => ".mysql.",
@@ -34,9 +31,7 @@ fn prepare_target(db: &Db, case: &Path) {
 #[test]
 fn what_the_client_loads_ends_the_same() {
     on_each_server(|db| {
-        let mut cases = cases(db, "equal");
-        cases.retain(|case| RIGHT.iter().any(|start| file_name(case).starts_with(start)));
-        check_all(cases, |case| {
+        check_all(cases(db, "equal"), |case| {
             prepare_target(db, case);
             db.client_load(case);
             let expected = db.snapshot();
@@ -50,7 +45,6 @@ fn what_the_client_loads_ends_the_same() {
 }
 
 #[test]
-#[ignore = "the planner dissolves transactions and locks around tables that it found"]
 fn what_fails_in_the_client_leaves_existing_tables_the_same() {
     on_each_server(|db| {
         check_all(cases(db, "fails"), |case| {

@@ -122,7 +122,7 @@ fn a_dumper_that_dies_half_way_leaves_the_target_untouched() {
 fn allow_incomplete_loads_the_whole_statements() {
     let scratch = Scratch::default();
     let whole = format!(
-        "-- MySQL dump 10.13  Distrib 8.4.3, for Linux (x86_64)\n{}",
+        "-- MySQL dump 10.13  Distrib 8.4.3, for Linux (x86_64)\n/*!40101 SET NAMES utf8mb4 */;\n{}",
         small_tables(3)
     );
     let cut = format!("{whole}INSERT INTO t2 VALUES (3,'c'),(4,'cut he");

@@ -1,112 +1,151 @@
-use super::*;
-use crate::plan::graph::{Edge, Lock};
+use fastrand::Rng;
 
-fn random_graph(rng: &mut fastrand::Rng) -> Vec<Node> {
+use super::*;
+use crate::plan::graph::Edge;
+
+type Nodes = IndexVec<TaskId, Node>;
+
+fn random_graph(rng: &mut Rng) -> Nodes {
     let count = rng.usize(1..60);
-    let (density, tables) = (rng.f64() * 0.15, rng.u32(1..10));
-    let node = |id: usize| {
-        let is_join = rng.u8(..10) == 0;
-        let mut next = Vec::new();
-        for task in id as u32 + 1..count as u32 {
-            if rng.f64() < density {
-                next.push(Edge {
-                    task,
-                    needed: rng.bool(),
-                });
-            }
-        }
-        let mut locks = Vec::new();
-        for table in 0..tables {
-            if !is_join && rng.u8(..4) == 0 {
-                locks.push(Lock {
-                    table,
-                    shared: rng.bool(),
-                });
-            }
-        }
-        Node {
-            next,
-            locks,
+    let density = rng.f64() * 0.15;
+    let tables = rng.usize(1..10);
+    let mut nodes = Nodes::new();
+    for id in 0..count {
+        let mut node = Node {
             priority: rng.u64(..4),
-            heavy: rng.u8(..3) == 0,
-            is_join,
+            weight: match rng.u8(..10) {
+                0 => Weight::None,
+                1..4 => Weight::Heavy,
+                _ => Weight::Light,
+            },
+            ..Node::default()
+        };
+        for task in (id + 1..count).map(TaskId::new) {
+            if rng.f64() < density {
+                let wait = [Wait::ForSuccess, Wait::ForEnd][rng.usize(..2)];
+                node.next.push(Edge { task, wait });
+            }
         }
-    };
-    (0..count).map(node).collect()
+        for table in (0..tables).map(LockId::new) {
+            if node.weight != Weight::None && rng.u8(..4) == 0 {
+                let mode = [LockMode::Shared, LockMode::Exclusive][rng.usize(..2)];
+                node.locks.push(Lock { table, mode });
+            }
+        }
+        nodes.push(node);
+    }
+    nodes
+}
+
+/// How each task that `task` waits for stands.
+fn predecessors(schedule: &Schedule, task: TaskId) -> Vec<(State, Wait)> {
+    let mut found = Vec::new();
+    for (earlier, node) in schedule.nodes.iter_enumerated() {
+        for edge in node.next.iter().filter(|edge| edge.task == task) {
+            found.push((schedule.entries[earlier].state, edge.wait));
+        }
+    }
+    found
+}
+
+fn assert_may_start(schedule: &Schedule, task: TaskId, running: &[TaskId], seed: u64) {
+    for (state, wait) in predecessors(schedule, task) {
+        let gave_way = wait == Wait::ForEnd && matches!(state, State::Failed | State::Skipped);
+        assert!(
+            state == State::Done || gave_way,
+            "seed {seed}: {task:?} started too early"
+        );
+    }
+    for held in running
+        .iter()
+        .flat_map(|&other| &schedule.nodes[other].locks)
+    {
+        for lock in &schedule.nodes[task].locks {
+            let is_shared = lock.mode == LockMode::Shared && held.mode == LockMode::Shared;
+            assert!(
+                lock.table != held.table || is_shared,
+                "seed {seed}: {task:?} broke an exclusion"
+            );
+        }
+    }
+}
+
+/// Runs tasks with random limits and endings until none can start.
+fn run_randomly(schedule: &mut Schedule, rng: &mut Rng, seed: u64) {
+    let mut running = Vec::new();
+    let mut resting = Vec::new();
+    let heavy = rng.usize(1..4);
+    loop {
+        let width = rng.usize(1..9);
+        while let Some(task) = schedule.start(Limits { width, heavy }) {
+            assert_may_start(schedule, task, &running, seed);
+            running.push(task);
+            let is_heavy = |task: &&TaskId| schedule.nodes[**task].weight == Weight::Heavy;
+            assert!(running.len() <= width, "seed {seed}: too wide");
+            assert!(
+                running.iter().filter(is_heavy).count() <= heavy,
+                "seed {seed}: too heavy"
+            );
+        }
+        if !resting.is_empty() && (running.is_empty() || rng.bool()) {
+            schedule.retry(resting.swap_remove(rng.usize(..resting.len())));
+            continue;
+        }
+        if running.is_empty() {
+            return;
+        }
+        let task = running.swap_remove(rng.usize(..running.len()));
+        match rng.u8(..20) {
+            0 => schedule.end(task, AttemptEnd::Failed),
+            1 | 2 => {
+                schedule.end(task, AttemptEnd::Resting);
+                resting.push(task);
+            }
+            _ => schedule.end(task, AttemptEnd::Done),
+        }
+    }
 }
 
 #[test]
 fn no_dependency_exclusion_or_limit_is_broken_and_nothing_stalls() {
     for seed in 0..3000 {
-        let rng = &mut fastrand::Rng::with_seed(seed);
+        let rng = &mut Rng::with_seed(seed);
         let nodes = random_graph(rng);
-        let mut schedule = Schedule::new(
-            &nodes,
-            |task| (task as u64 + seed).is_multiple_of(11),
-            false,
-        );
-        let (mut running, mut resting): (Vec<TaskId>, Vec<TaskId>) = Default::default();
-        let heavy = rng.usize(1..4);
-        while !schedule.is_finished() {
-            let limits = Limits {
-                width: rng.usize(1..9),
-                heavy,
-            };
-            while let Some(task) = schedule.start(limits) {
-                for (earlier, node) in nodes.iter().enumerate() {
-                    for edge in node.next.iter().filter(|edge| edge.task as usize == task) {
-                        let state = schedule.states[earlier];
-                        let gave_way =
-                            !edge.needed && matches!(state, State::Failed | State::Skipped);
-                        assert!(
-                            state == State::Done || gave_way,
-                            "seed {seed}: {task} started with {earlier} {state:?}"
-                        );
-                    }
-                }
-                for held in running.iter().flat_map(|&other| &nodes[other].locks) {
-                    let clash =
-                        |lock: &Lock| lock.table == held.table && !(lock.shared && held.shared);
-                    assert!(
-                        !nodes[task].locks.iter().any(clash),
-                        "seed {seed}: {task} broke an exclusion"
-                    );
-                }
-                running.push(task);
-                assert!(running.len() <= limits.width, "seed {seed}: too wide");
+        let mut schedule = Schedule::new(&nodes, Order::Priority);
+        run_randomly(&mut schedule, rng, seed);
+        assert!(schedule.is_finished(), "seed {seed}: stalled");
+        for task in schedule.take_skipped() {
+            let is_lacking = |&(state, wait): &_| state != State::Done && wait == Wait::ForSuccess;
+            assert!(
+                predecessors(&schedule, task).iter().any(is_lacking),
+                "seed {seed}: {task:?} was skipped for nothing"
+            );
+        }
+    }
+}
+
+#[test]
+fn all_before_a_cut_off_ends_and_nothing_after_it_runs() {
+    for seed in 0..1000 {
+        let rng = &mut Rng::with_seed(seed);
+        let nodes = random_graph(rng);
+        let last = TaskId::new(rng.usize(..nodes.len()));
+        let mut schedule = Schedule::new(&nodes, Order::Priority);
+        schedule.cut_off_after(last);
+        run_randomly(&mut schedule, rng, seed);
+        for (task, entry) in schedule.entries.iter_enumerated() {
+            let has_run = matches!(entry.state, State::Done | State::Failed);
+            if task <= last {
                 assert!(
-                    running.iter().filter(|&&task| nodes[task].heavy).count() <= heavy,
-                    "seed {seed}: too heavy"
+                    has_run || entry.lacks_input,
+                    "seed {seed}: {task:?} stalled"
+                );
+            } else {
+                assert!(
+                    !has_run || nodes[task].weight == Weight::None,
+                    "seed {seed}: {task:?} ran"
                 );
             }
-            assert!(
-                !running.is_empty() || !resting.is_empty(),
-                "seed {seed}: stalled"
-            );
-            if running.is_empty() || (!resting.is_empty() && rng.bool()) {
-                schedule.retry(resting.swap_remove(rng.usize(..resting.len())));
-                continue;
-            }
-            let task = running.swap_remove(rng.usize(..running.len()));
-            let state = [State::Failed, State::Resting, State::Resting]
-                .get(rng.usize(..20))
-                .copied()
-                .unwrap_or(State::Done);
-            resting.extend((state == State::Resting).then_some(task));
-            schedule.end(task, state);
-        }
-        for task in schedule.take_skipped() {
-            let needs = |(earlier, node): (TaskId, &Node)| {
-                schedule.states[earlier] != State::Done
-                    && node.next.contains(&Edge {
-                        task: task as u32,
-                        needed: true,
-                    })
-            };
-            assert!(
-                nodes.iter().enumerate().any(needs),
-                "seed {seed}: {task} was skipped for nothing"
-            );
         }
     }
 }
@@ -114,19 +153,15 @@ fn no_dependency_exclusion_or_limit_is_broken_and_nothing_stalls() {
 #[test]
 fn one_connection_keeps_file_order() {
     for seed in 0..300 {
-        let nodes = random_graph(&mut fastrand::Rng::with_seed(seed));
-        let mut schedule = Schedule::new(&nodes, |_| false, true);
-        let mut order = Vec::new();
+        let nodes = random_graph(&mut Rng::with_seed(seed));
+        let mut schedule = Schedule::new(&nodes, Order::File);
+        let mut started = Vec::new();
         while let Some(task) = schedule.start(Limits { width: 1, heavy: 1 }) {
-            order.push(task);
-            schedule.end(task, State::Done);
+            started.push(task);
+            schedule.end(task, AttemptEnd::Done);
         }
-        assert_eq!(
-            order,
-            (0..nodes.len())
-                .filter(|&task| !nodes[task].is_join)
-                .collect::<Vec<_>>(),
-            "seed {seed}"
-        );
+        let mut expected: Vec<TaskId> = nodes.indices().collect();
+        expected.retain(|&task| nodes[task].weight != Weight::None);
+        assert_eq!(started, expected, "seed {seed}");
     }
 }

@@ -4,32 +4,11 @@
 //! server stores the same either way are rewritten. Any other makes the caller keep the INSERT.
 
 use crate::sql::dialect::Lexing;
-use crate::sql::parse::rows::{Head, Literal, literals};
-use crate::sql::parse::table::{Column, ColumnType, Table};
+use crate::sql::parse::rows::{Literal, literals};
+use crate::sql::parse::table::{Column, ColumnType};
 
 /// A longer number might be read as a double when it is a literal.
 const MOST_DIGITS: usize = 30;
-
-/// The table's columns in the order of the statement's values, if it gives them all.
-pub fn columns(head: &Head, table: &Table) -> Option<Vec<Column>> {
-    let is_unsuitable = |column: &Column| column.invisible || column.kind == ColumnType::Other;
-    if table.has_expressions || table.columns.iter().any(is_unsuitable) {
-        return None;
-    }
-    let Some(names) = &head.columns else {
-        return Some(table.columns.clone());
-    };
-    let mut given = Vec::new();
-    for name in names {
-        given.push(*table.columns.iter().find(|column| column.name == *name)?);
-    }
-    if given.len() != table.columns.len()
-        || !table.columns.iter().all(|column| given.contains(column))
-    {
-        return None;
-    }
-    Some(given)
-}
 
 /// Appends the rows, one to a line. With `false`, `output` is as it was.
 pub fn as_lines(rows: &[u8], lexing: Lexing, columns: &[Column], output: &mut Vec<u8>) -> bool {

@@ -1,7 +1,7 @@
 //! The attributes of a column, and the options of a key, a table or a partition. There are too many to
 //! parse, so they are searched for the few words that matter.
 
-use super::model::{Key, KeyKind, Table};
+use super::model::{ColumnType, Key, KeyKind, Table};
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Token};
 use crate::sql::parse::cursor::{Parser, require};
@@ -89,7 +89,12 @@ impl Table {
                 self.versioned |= parser.sees(Keyword::Versioning)
                     && !place.follows(&[Keyword::Without, Keyword::Drop])
             }
-            Keyword::Row => self.versioned |= parser.sees_any(&[Keyword::Start, Keyword::End]),
+            Keyword::Row if parser.sees_any(&[Keyword::Start, Keyword::End]) => {
+                self.versioned = true;
+                let column = self.columns.last();
+                self.has_integer_row_start |=
+                    column.is_none_or(|column| column.kind != ColumnType::Time);
+            }
             Keyword::Sequence if place.depth == 0 && parser.sees_symbol(b'=') => {
                 self.is_sequence = true;
                 self.uses_sequence = true;

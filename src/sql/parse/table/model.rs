@@ -72,6 +72,8 @@ pub struct Table {
     pub has_expressions: bool,
     /// It keeps the history of its rows, so the boundaries of transactions show in it.
     pub versioned: bool,
+    /// Its history is kept by transaction, not by time.
+    pub has_integer_row_start: bool,
     /// It has a foreign key or a check whose name the server makes up.
     pub unnamed_constraints: bool,
 }

@@ -1,0 +1,102 @@
+//! How an attempt at a task fails, and which statement is to blame.
+
+use index_vec::define_index_type;
+
+use crate::db::codes;
+use crate::db::error::DbError;
+use crate::error::Problem;
+use crate::input::store::Position;
+use crate::plan::task::Offset;
+
+define_index_type! {
+    /// A part's place in `Task::parts`.
+    pub struct PartIndex = u32;
+}
+
+/// One statement of a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub part: PartIndex,
+    pub at: Position,
+    /// Where it starts in the script. `None` if restow wrote it.
+    pub start: Option<Offset>,
+}
+
+/// Why a statement was sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// It is the task's own work.
+    Statement(Place),
+    /// It gives the connection the settings for that work.
+    Settings(Place),
+    /// It marks work as done in the journal.
+    Mark,
+    /// It commits the task's statements up to this offset.
+    Commit(Offset),
+    Rollback,
+    /// Any other statement of restow's.
+    Own,
+}
+
+impl Origin {
+    /// The statement to name if this one fails.
+    pub fn place(self) -> Option<Place> {
+        match self {
+            Origin::Statement(place) | Origin::Settings(place) => Some(place),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum Fault {
+    Db(DbError, Origin),
+    /// Something that no retry will mend.
+    Fatal(Problem),
+}
+
+impl Fault {
+    /// The task's statement that the server has refused, if that is what happened. The session is
+    /// still usable then, and nothing after that statement has run.
+    pub fn refused_statement(&self) -> Option<Place> {
+        match self {
+            Fault::Db(error, origin) if error.is_refusal() => origin.place(),
+            _ => None,
+        }
+    }
+}
+
+impl From<DbError> for Fault {
+    fn from(error: DbError) -> Fault {
+        Fault::Db(error, Origin::Own)
+    }
+}
+
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Fault {
+        Fault::Fatal(problem)
+    }
+}
+
+/// The errors by which a statement that is sent again shows that an earlier attempt has had its effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tolerated {
+    ObjectIsGone,
+    AlteredAlready,
+    AdministeredAlready,
+}
+
+impl Tolerated {
+    pub fn covers(self, error: &DbError) -> bool {
+        match self {
+            Tolerated::ObjectIsGone => error.is_any(codes::OBJECT_IS_GONE),
+            Tolerated::AdministeredAlready => error.is_any(codes::DONE_ALREADY),
+            Tolerated::AlteredAlready => {
+                // This is how MariaDB reports a foreign key whose name is taken.
+                let is_duplicate_foreign_key =
+                    error.is(codes::CANT_CREATE_TABLE) && error.to_string().contains("errno: 121");
+                error.is_any(codes::ALTERED_ALREADY) || is_duplicate_foreign_key
+            }
+        }
+    }
+}

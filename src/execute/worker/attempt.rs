@@ -1,0 +1,262 @@
+//! One attempt at a task: getting a connection ready, and leaving it fit for the next task.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use index_vec::IndexVec;
+
+use super::{Counted, Worker};
+use crate::db::codes;
+use crate::db::error::{DbError, ErrorClass};
+use crate::db::inspect;
+use crate::db::locks::SessionLock;
+use crate::db::pool::PooledConnection;
+use crate::error::Problem;
+use crate::execute::batch::{Acknowledged, Batch};
+use crate::execute::context::Context;
+use crate::execute::fault::{Fault, Origin, PartIndex};
+use crate::journal::Journal;
+use crate::journal::before_image::BeforeImage;
+use crate::journal::record::Begun;
+use crate::plan::graph::TaskId;
+use crate::plan::task::{ByteRange, Offset, Recovery, Task};
+use crate::target::session::Session;
+
+pub struct Job<'a> {
+    pub id: TaskId,
+    pub task: &'a Task,
+    pub state: AttemptState,
+    /// How many other connections the tasks after this one can use.
+    pub others_wanted: usize,
+}
+
+/// What one attempt at a task passes on to the next.
+#[derive(Clone, Debug, Default)]
+pub struct AttemptState {
+    /// An attempt of this run has failed.
+    pub has_failed: bool,
+    /// An earlier run may have begun the task.
+    pub is_resumed: bool,
+    /// The mark that an earlier attempt wrote before it began, or would have written with a journal.
+    pub begun: Option<Begun>,
+    /// The task's statements before this offset are committed.
+    pub committed_until: Option<Offset>,
+    /// A COMMIT was sent, and its answer was lost.
+    pub has_lost_commit: bool,
+    /// Sessions that may still be working on the task.
+    pub abandoned_sessions: Vec<SessionLock>,
+}
+
+impl AttemptState {
+    /// Whether some of the task may have been done already.
+    pub fn is_in_doubt(&self) -> bool {
+        self.has_failed || self.is_resumed
+    }
+}
+
+pub struct Outcome {
+    pub id: TaskId,
+    pub ending: Ending,
+    pub state: AttemptState,
+    /// Time spent with a connection in hand.
+    pub busy: Duration,
+}
+
+pub enum Ending {
+    Done(Completion),
+    NoConnection(DbError),
+    Fault(Fault),
+}
+
+pub enum Completion {
+    /// With what the server acknowledged for each part.
+    Acknowledged(IndexVec<PartIndex, Acknowledged>),
+    /// An earlier attempt did some or all of it, and the server's replies to that are lost.
+    Unobserved,
+    /// With the answer for each table that the task counts.
+    Counted(Vec<Counted>),
+}
+
+/// Makes one attempt. It always gives an outcome, or the coordinator would wait for ever.
+pub fn run(context: &Context, mut job: Job) -> Outcome {
+    let mut busy = Duration::ZERO;
+    let result = catch_unwind(AssertUnwindSafe(|| {
+        context.pool.with(|pooled| {
+            let started = Instant::now();
+            pooled.connection.set_task(job.id.raw());
+            let result = attempt(context, pooled, &mut job);
+            busy = started.elapsed();
+            result
+        })
+    }));
+    let ending = match result {
+        Ok(Ok(Ok(completion))) => Ending::Done(completion),
+        Ok(Ok(Err(fault))) => Ending::Fault(fault),
+        Ok(Err(error)) => Ending::NoConnection(error),
+        Err(_) => {
+            Ending::Fault(Problem::failed("a worker panicked; this is a bug in restow").into())
+        }
+    };
+    Outcome {
+        id: job.id,
+        ending,
+        state: job.state,
+        busy,
+    }
+}
+
+fn attempt(
+    context: &Context,
+    pooled: &mut PooledConnection,
+    job: &mut Job,
+) -> Result<Completion, Fault> {
+    let others_wanted = job.others_wanted;
+    if job.task.may_change_accounts() {
+        // Sessions that are open outlive a change of password.
+        context.pool.fill(others_wanted);
+    }
+    let journal = context.control.journal();
+    let was_begun = job.state.begun.is_some();
+    let result = std::thread::scope(|scope| {
+        if matches!(job.task, Task::CreateJournal(_)) {
+            // All else waits for the journal, so the other connections open meanwhile. If this thread
+            // cannot start, they open when they are needed.
+            let open_others = move || context.pool.fill(others_wanted);
+            let _ = std::thread::Builder::new().spawn_scoped(scope, open_others);
+        }
+        prepare(context, pooled, job)?;
+        run_task(context, pooled, job, journal.as_ref())
+    });
+    let Err(fault) = &result else {
+        return result;
+    };
+
+    job.state.has_failed = true;
+    if pooled.connection.is_broken() || pooled.reset().is_err() {
+        job.state.abandoned_sessions.extend(pooled.abandon());
+    } else if left_no_trace(fault, &job.state, was_begun)
+        && let Some(begun) = job.state.begun.take()
+        && let Some(journal) = &journal
+    {
+        // A resumed run would otherwise take the user's repair for the statement's effect. If this fails
+        // too, the mark stays, as it would after a kill.
+        let unmark = journal.unmark_begun(begun.range.start);
+        pooled.mark_used();
+        let _ = pooled.connection.query_in(&journal.session(), &unmark);
+    }
+    result
+}
+
+/// Gets the connection, and the server, ready for this attempt.
+fn prepare(context: &Context, pooled: &mut PooledConnection, job: &mut Job) -> Result<(), DbError> {
+    let control = context.control;
+    let state = &mut job.state;
+    if matches!(job.task, Task::SerialRange(_)) && !pooled.is_fresh() {
+        pooled.reset()?;
+    }
+    let has_lost_connection =
+        (pooled.is_fresh() && state.has_failed) || !state.abandoned_sessions.is_empty();
+    if control.is_solo() && pooled.is_fresh() {
+        control.take_locks(&mut pooled.connection)?;
+    } else if !control.is_solo() && has_lost_connection {
+        // Whatever broke this task's connection may have taken the locks on the target too.
+        control.ping()?;
+    }
+    pooled.mark_used();
+    context
+        .pool
+        .end_abandoned_sessions(&mut pooled.connection, &mut state.abandoned_sessions)?;
+
+    if control.server.queues_ddl() && state.is_in_doubt() {
+        let parts = job.task.parts();
+        if let Some(subject) = parts.iter().find_map(|part| part.subject.as_ref()) {
+            inspect::check_ddl_queue_is_empty(&mut pooled.connection, &subject.name.database)?;
+        }
+    }
+    Ok(())
+}
+
+fn run_task(
+    context: &Context,
+    pooled: &mut PooledConnection,
+    job: &mut Job,
+    journal: Option<&Journal>,
+) -> Result<Completion, Fault> {
+    let own_session = journal.map_or_else(Session::plain, Journal::session);
+    let mut worker = Worker {
+        context,
+        task: job.task,
+        batch: Batch::new(context, &mut pooled.connection, job.task.parts().len()),
+        journal,
+        own_session: &own_session,
+        state: &mut job.state,
+        reader: None,
+        server_escapes: None,
+        continues_earlier_attempt: false,
+    };
+    let result = worker.run();
+    let was_pinned = worker.batch.is_pinned();
+    worker.state.committed_until = worker
+        .state
+        .committed_until
+        .max(worker.batch.committed_until);
+    if let Err(fault) = &result {
+        worker.state.has_lost_commit |= worker.batch.awaits_commit && !is_definite_answer(fault);
+    }
+    drop(worker);
+    let completion = result?;
+
+    // The script has changed the session in unknown ways. The client would now disconnect.
+    if was_pinned && let Task::SerialRange(serial) = job.task {
+        pooled.reset()?;
+        if let Some(journal) = journal
+            && !matches!(serial.recovery, Recovery::RollBack { .. })
+        {
+            mark_serial_range(context, pooled, journal, serial.range)?;
+        }
+    }
+    Ok(completion)
+}
+
+/// A range that has the script's own commits is marked once its session has ended.
+fn mark_serial_range(
+    context: &Context,
+    pooled: &mut PooledConnection,
+    journal: &Journal,
+    range: ByteRange,
+) -> Result<(), Fault> {
+    pooled.mark_used();
+    match pooled
+        .connection
+        .query_in(&journal.session(), &journal.mark_done(range))
+    {
+        Ok(_) => Ok(()),
+        // A statement that was not understood has dropped the journal's database.
+        Err(error) if error.is_any(&[codes::NO_SUCH_TABLE, codes::BAD_DB_ERROR]) => {
+            context.control.take_journal();
+            Ok(())
+        }
+        Err(error) => Err(Fault::Db(error, Origin::Mark)),
+    }
+}
+
+/// Whether the server itself said that the statement failed, so that nothing after it has run.
+fn is_definite_answer(fault: &Fault) -> bool {
+    match fault {
+        Fault::Db(error, _) => error.code().is_some() && error.class() != ErrorClass::Unknown,
+        Fault::Fatal(_) => true,
+    }
+}
+
+/// Whether the work under the task's `begun` mark is known to have had no effect.
+fn left_no_trace(fault: &Fault, state: &AttemptState, was_begun_before: bool) -> bool {
+    let statement_failed = matches!(fault, Fault::Db(_, origin) if origin.place().is_some());
+    if !statement_failed || !is_definite_answer(fault) {
+        return false;
+    }
+    match state.begun.as_ref().map(|begun| &begun.before) {
+        Some(BeforeImage::Definitions { .. }) => true,
+        Some(BeforeImage::Repeatable) => !was_begun_before,
+        _ => false,
+    }
+}

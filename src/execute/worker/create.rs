@@ -1,0 +1,101 @@
+//! Drops and creates objects, and loads the rows of small tables with them.
+//!
+//! DDL does not roll back. But nothing else uses these objects until the task is done, so a second
+//! attempt can remove what the first made and start over.
+
+use super::send::Statement;
+use super::{Work, Worker};
+use crate::db::codes;
+use crate::execute::fault::{Fault, Tolerated};
+use crate::plan::task::{Create, Deferred, DefinitionAction};
+use crate::sql::edit::splice;
+use crate::sql::names::{ObjectKind, quote_text};
+use crate::target::ObjectName;
+
+impl Worker<'_> {
+    pub(super) fn create(&mut self, create: &Create) -> Result<(), Fault> {
+        let is_in_doubt = self.state.is_in_doubt();
+        for (position, definition) in create.definitions.iter().enumerate() {
+            let work = Work::as_written(position, &definition.part);
+            match &definition.action {
+                DefinitionAction::Drop if is_in_doubt => {
+                    self.send_again(work, Tolerated::ObjectIsGone)?;
+                }
+                DefinitionAction::Drop | DefinitionAction::Repeat => {
+                    self.send_as_written(work)?;
+                }
+                DefinitionAction::Create {
+                    kind,
+                    starts_empty,
+                    deferred,
+                } => {
+                    if is_in_doubt && let Some(subject) = &definition.part.subject {
+                        if *starts_empty {
+                            self.check_is_empty(*kind, &subject.name)?;
+                        }
+                        self.undo_create(*kind, &subject.name)?;
+                    }
+                    match deferred {
+                        Some(deferred) => self.create_without_indexes(work, deferred)?,
+                        None => self.send_as_written(work)?,
+                    }
+                }
+            }
+        }
+        if create.rows.is_empty() {
+            return self.mark_done(create.range);
+        }
+        let rows = Work::of_rows(create.definitions.len(), &create.rows);
+        self.send_in_transaction(&rows, create.range)?;
+        self.commit(create.range.end)
+    }
+
+    /// The debt is recorded first, so that no table ever lacks an index that the journal does not list.
+    fn create_without_indexes(&mut self, work: Work, deferred: &Deferred) -> Result<(), Fault> {
+        match self.journal {
+            Some(journal) => self.push_plainly(&journal.mark_owed(&deferred.owed))?,
+            None if deferred.needs_journal => return self.send_as_written(work),
+            None => {}
+        }
+        self.enter(work)?;
+        self.for_each_statement(work, |worker, statement| {
+            let clauses = deferred.clauses.iter();
+            let cuts = clauses.map(|clause| (clause.start as usize..clause.end as usize, &b""[..]));
+            let text = &splice(statement.text, cuts);
+            worker.send(Statement { text, ..statement })
+        })
+    }
+
+    /// The task's own rows commit with its mark. So whatever the object holds now is someone else's,
+    /// and must not be dropped.
+    fn check_is_empty(&mut self, kind: ObjectKind, name: &ObjectName) -> Result<(), Fault> {
+        let contents = match kind {
+            ObjectKind::Table if self.state.has_lost_commit => return Ok(()),
+            ObjectKind::Table => format!("SELECT 1 FROM {} LIMIT 1", name.quoted()),
+            ObjectKind::Database => format!(
+                "SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA={} LIMIT 1",
+                quote_text(&name.name)
+            ),
+            _ => return Ok(()),
+        };
+        match self.inspector()?.query_table(&contents) {
+            Ok(rows) if rows.is_empty() => Ok(()),
+            Ok(_) => Err(self.target_has_changed(name)),
+            Err(error) if error.is_any(codes::HALF_MADE_TABLE) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn undo_create(&mut self, kind: ObjectKind, name: &ObjectName) -> Result<(), Fault> {
+        self.push_plainly(&format!(
+            "DROP {} IF EXISTS {}",
+            kind.keyword(),
+            name.quoted()
+        ))?;
+        if kind == ObjectKind::Database {
+            // If the session was in that database, it is now in none.
+            self.batch.connection()?.session.database = None;
+        }
+        Ok(())
+    }
+}

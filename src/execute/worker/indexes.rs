@@ -1,0 +1,26 @@
+//! Builds the indexes that a table is owed.
+
+use super::{Work, Worker};
+use crate::execute::fault::{Fault, Origin};
+use crate::journal::owed::{missing_indexes, statements_to_settle};
+use crate::plan::task::{BuildIndexes, Replies};
+
+impl Worker<'_> {
+    /// The table itself shows which are missing, so any attempt is like the first.
+    pub(super) fn build_indexes(&mut self, build: &BuildIndexes) -> Result<(), Fault> {
+        let owed = &build.owed;
+        let Some(missing) = missing_indexes(owed, &mut self.inspector()?)? else {
+            return Err(self.target_has_changed(&owed.table));
+        };
+        let work = Work::as_written(0, &build.part);
+        self.enter(work)?;
+        for sql in statements_to_settle(owed, &missing, &self.context.control.server)? {
+            self.batch
+                .push(&sql, Origin::Statement(work.place()), Replies::One)?;
+        }
+        if let Some(journal) = self.journal {
+            self.push_plainly(&journal.unmark_owed(owed))?;
+        }
+        Ok(())
+    }
+}

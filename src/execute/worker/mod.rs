@@ -1,0 +1,215 @@
+//! Runs one task on one connection. A worker knows nothing of other tasks, and decides nothing that
+//! the plan could have decided.
+//!
+//! `attempt` gets a connection ready and cleans up after a failure. The other files are the methods of
+//! `Worker`, one for each kind of work.
+
+mod attempt;
+mod count;
+mod create;
+mod indexes;
+mod recover;
+mod rows;
+mod send;
+mod serial;
+mod transaction;
+
+pub use attempt::{AttemptState, Completion, Ending, Job, Outcome, run};
+pub use count::Counted;
+
+use super::batch::Batch;
+use super::context::Context;
+use super::fault::{Fault, Origin, PartIndex};
+use crate::input::reader::Reader;
+use crate::journal::Journal;
+use crate::journal::before_image::Inspector;
+use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, Rows, Task};
+use crate::target::session::Session;
+use recover::Remainder;
+
+/// A part of the task, with all that is needed to send it.
+#[derive(Clone, Copy)]
+struct Work<'a> {
+    index: PartIndex,
+    part: &'a Part,
+    method: &'a RowMethod,
+}
+
+impl<'a> Work<'a> {
+    /// `first` is the place of the first of them among the task's parts.
+    fn of_rows(first: usize, all_rows: &'a [Rows]) -> Vec<Work<'a>> {
+        let mut work = Vec::new();
+        for (position, rows) in all_rows.iter().enumerate() {
+            work.push(Work {
+                index: PartIndex::new(first + position),
+                part: &rows.part,
+                method: &rows.method,
+            });
+        }
+        work
+    }
+
+    fn as_written(position: usize, part: &'a Part) -> Work<'a> {
+        Work {
+            index: PartIndex::new(position),
+            part,
+            method: &RowMethod::AsWritten,
+        }
+    }
+
+    fn all_as_written(parts: &'a [Part]) -> Vec<Work<'a>> {
+        let numbered = parts.iter().enumerate();
+        numbered
+            .map(|(position, part)| Work::as_written(position, part))
+            .collect()
+    }
+}
+
+struct Worker<'a> {
+    context: &'a Context<'a>,
+    task: &'a Task,
+    batch: Batch<'a>,
+    /// `None` if none is kept, or it has not been created yet.
+    journal: Option<&'a Journal>,
+    /// The session for restow's own statements.
+    own_session: &'a Session,
+    state: &'a mut AttemptState,
+    /// It is kept between parts for its buffers.
+    reader: Option<Reader>,
+    /// Whether the server takes backslash escapes, after a statement that may have changed that.
+    server_escapes: Option<bool>,
+    /// An earlier attempt did some of the work, so the server's replies do not cover all of it.
+    continues_earlier_attempt: bool,
+}
+
+impl Worker<'_> {
+    fn run(&mut self) -> Result<Completion, Fault> {
+        let task = self.task;
+        if let Some(range) = task.range()
+            && self.was_finished_earlier(range)?
+        {
+            return Ok(Completion::Unobserved);
+        }
+        match task {
+            Task::CreateJournal(done) => self.create_journal(*done)?,
+            Task::Create(create) => self.create(create)?,
+            Task::LoadRows(load) => {
+                self.run_work(&Work::of_rows(0, &load.rows), load.range, &load.recovery)?;
+            }
+            Task::BuildIndexes(build) => self.build_indexes(build)?,
+            Task::Statements(statements) => {
+                let work = Work::all_as_written(&statements.parts);
+                self.run_work(&work, statements.range, &statements.recovery)?;
+            }
+            Task::SerialRange(serial) => self.run_serial_range(serial)?,
+            Task::CountRows(counts) => return Ok(Completion::Counted(self.count_rows(counts)?)),
+            Task::Join => {}
+        }
+        self.batch.flush()?;
+        if self.continues_earlier_attempt {
+            return Ok(Completion::Unobserved);
+        }
+        Ok(Completion::Acknowledged(std::mem::take(
+            &mut self.batch.acknowledged,
+        )))
+    }
+
+    /// Runs rows or statements so that an interruption can be settled as `recovery` says.
+    fn run_work(
+        &mut self,
+        work: &[Work],
+        range: ByteRange,
+        recovery: &Recovery,
+    ) -> Result<(), Fault> {
+        if let Recovery::RollBack { commits, counters } = recovery {
+            return match commits {
+                Commits::EachStatement(_) => self.commit_each_statement(work, range, counters),
+                Commits::Once(_) => {
+                    self.record_counters(range, counters)?;
+                    self.commit_once(work, range)
+                }
+                Commits::Merged(_) => {
+                    self.record_counters(range, counters)?;
+                    self.commit_merged(work, range)
+                }
+            };
+        }
+        let remainder = self.settle(range, recovery)?;
+        self.send_remainder(work, remainder)?;
+        // Administration may be logged where the rest of the restore, and so the journal, is not.
+        if *recovery == Recovery::AcceptDoneAlready {
+            self.batch.enter(self.own_session, Origin::Own)?;
+        }
+        self.mark_done(range)
+    }
+
+    fn send_remainder(&mut self, work: &[Work], remainder: Remainder) -> Result<(), Fault> {
+        match remainder {
+            Remainder::All => {
+                for &work in work {
+                    self.send_as_written(work)?;
+                }
+            }
+            Remainder::AllAgain(tolerated) => {
+                for &work in work {
+                    self.send_again(work, tolerated)?;
+                }
+            }
+            Remainder::RowsAfter(landed) => {
+                self.continues_earlier_attempt = true;
+                self.send_rows_after(work, landed)?;
+            }
+            Remainder::Nothing => self.continues_earlier_attempt = true,
+        }
+        Ok(())
+    }
+
+    fn mark_done(&mut self, range: ByteRange) -> Result<(), Fault> {
+        match self.journal {
+            Some(journal) if range.start < range.end => {
+                self.batch.push_own(&journal.mark_done(range), Origin::Mark)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Adds a statement of restow's own, to run in restow's own session.
+    fn push_plainly(&mut self, sql: &str) -> Result<(), Fault> {
+        self.batch.enter(self.own_session, Origin::Own)?;
+        self.batch.push_own(sql, Origin::Own)
+    }
+
+    /// Sends what is waiting, so that the target can be asked about its effects.
+    fn inspector(&mut self) -> Result<Inspector<'_>, Fault> {
+        Ok(Inspector {
+            connection: self.batch.connection()?,
+            session: self.own_session,
+        })
+    }
+
+    /// The client would go on without a journal, so a target that refuses one is no reason to stop.
+    fn create_journal(&mut self, done: ByteRange) -> Result<(), Fault> {
+        let Some(new) = &self.context.new_journal else {
+            return Ok(());
+        };
+        let control = self.context.control;
+        let connection = self.batch.connection()?;
+        match new
+            .journal
+            .create(connection, &new.header, new.survey, control.run_id, done)
+        {
+            Ok(()) => control.set_journal(new.journal.clone()),
+            Err(error) if error.is_refusal() => {
+                connection.run("ROLLBACK")?;
+                // It may never have been made, or this account may not drop it.
+                let _ = new.journal.remove(connection);
+                log::warn!(
+                    "cannot keep a journal in {} ({error}); this run cannot be resumed",
+                    new.journal.shown()
+                );
+            }
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,76 @@
+//! Runs a serial range: the script's statements as written, in file order, on a new session.
+
+use super::{Work, Worker};
+use crate::execute::fault::{Fault, Origin, Place};
+use crate::journal::before_image::BeforeImage;
+use crate::journal::record::Begun;
+use crate::plan::task::{ByteRange, Commits, Recovery, Replies, SerialRange};
+
+impl Worker<'_> {
+    pub(super) fn run_serial_range(&mut self, serial: &SerialRange) -> Result<(), Fault> {
+        let work = Work::all_as_written(&serial.parts);
+        let Some(&first) = work.first() else {
+            return self.mark_done(serial.range);
+        };
+        let Recovery::RollBack { commits, counters } = &serial.recovery else {
+            let remainder = self.settle(serial.range, &serial.recovery)?;
+            self.import_variables(serial)?;
+            self.enter(first)?;
+            self.batch.pin();
+            return self.send_remainder(&work, remainder);
+        };
+
+        self.record_counters(serial.range, counters)?;
+        self.import_variables(serial)?;
+        self.begin(first, serial.range)?;
+        self.batch.pin();
+        let result = self.send_and_commit(&work, serial.range);
+        if let Err(fault) = &result
+            && let Some(failed) = fault.refused_statement()
+            && matches!(commits, Commits::Merged(_))
+            && has_work_before(failed, &work)
+        {
+            self.commit_part_of_range(serial.range)?;
+        }
+        result
+    }
+
+    fn import_variables(&mut self, serial: &SerialRange) -> Result<(), Fault> {
+        for import in &serial.imports {
+            self.batch.enter(&import.session, Origin::Own)?;
+            self.batch.push(&import.sql, Origin::Own, Replies::One)?;
+        }
+        Ok(())
+    }
+
+    fn send_and_commit(&mut self, all_work: &[Work], range: ByteRange) -> Result<(), Fault> {
+        for &work in all_work {
+            self.send_as_written(work)?;
+        }
+        self.commit_apart_without_journal(range.end)?;
+        self.batch.flush()
+    }
+
+    /// Keeps what the client would have committed before the failure. The rest of the range needs this
+    /// session's state, so no other run can finish it, and the journal must say so.
+    fn commit_part_of_range(&mut self, range: ByteRange) -> Result<(), Fault> {
+        let begun = Begun {
+            range,
+            before: BeforeImage::Unknown,
+        };
+        if let Some(journal) = self.journal {
+            self.batch
+                .push_own(&journal.unmark_done(range.start), Origin::Own)?;
+            self.batch
+                .push_own(&journal.mark_begun(&begun), Origin::Own)?;
+        }
+        self.commit(range.start)?;
+        self.batch.flush()
+    }
+}
+
+/// Whether a statement before this one did more than change the session.
+fn has_work_before(failed: Place, all_work: &[Work]) -> bool {
+    let first = all_work.iter().find(|work| work.part.subject.is_some());
+    first.is_some_and(|first| (first.index, first.place().start) < (failed.part, failed.start))
+}

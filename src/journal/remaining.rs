@@ -1,0 +1,132 @@
+//! Works out what is left to do: settles each piece of work that was begun and not marked done, by
+//! asking the target. It writes nothing, except that it repairs a crashed MyISAM table to count it.
+
+use super::before_image::{BeforeImage, Counter, Inspector, TableName};
+use super::record::{Begun, Marks};
+use crate::db::error::DbError;
+use crate::db::inspect;
+use crate::plan::task::{ByteRange, Offset};
+use crate::script::Script;
+use crate::script::offsets::{Cuts, RangeSet};
+use crate::script::segment::SegmentKind;
+use crate::target::Capabilities;
+
+/// What became of the work that was begun. A plan of any shape can go on from this.
+#[derive(Default)]
+pub struct Settled {
+    /// Work that took effect, though it was not marked.
+    pub found_done: Vec<ByteRange>,
+    /// Each is one segment, which a worker settles.
+    pub still_begun: Vec<Begun>,
+    /// These must be put back before any task runs.
+    pub counters: Vec<Counter>,
+}
+
+/// Why a journal cannot be gone on from.
+pub enum Objection {
+    /// Work that cannot be replayed was begun here.
+    CannotReplay(Offset),
+    /// A table that was being loaded holds rows that the load cannot explain.
+    TableChanged(TableName),
+}
+
+/// Every place where the journal's ranges begin or end. No segment may run across one.
+pub fn cuts_of(marks: &Marks) -> Cuts {
+    let mut cuts = Cuts::default();
+    let done = RangeSet::new(marks.done.clone());
+    let begun = unfinished(marks, &done).map(|begun| &begun.range);
+    for range in done.ranges().iter().chain(begun) {
+        cuts.offsets.extend([range.start, range.end]);
+    }
+    cuts
+}
+
+fn unfinished<'a>(marks: &'a Marks, done: &'a RangeSet) -> impl Iterator<Item = &'a Begun> {
+    marks.begun.iter().filter(|begun| {
+        let around = done.around(begun.range.start);
+        around.is_none_or(|done| done.end < begun.range.end)
+    })
+}
+
+pub fn settle(
+    marks: &Marks,
+    script: &Script,
+    server: &Capabilities,
+    inspector: &mut Inspector,
+) -> Result<Result<Settled, Objection>, DbError> {
+    let done = RangeSet::new(marks.done.clone());
+    for begun in unfinished(marks, &done) {
+        if begun.before == BeforeImage::Unknown {
+            let first = script.segments_in(begun.range).next();
+            let start = first.map_or(begun.range.start, |id| script.segments[id].start);
+            return Ok(Err(Objection::CannotReplay(start)));
+        }
+    }
+
+    let mut settled = Settled::default();
+    for begun in unfinished(marks, &done) {
+        match &begun.before {
+            BeforeImage::Counters { counters } => settled.counters.extend_from_slice(counters),
+            BeforeImage::Definitions { tables, hash } => {
+                if server.queues_ddl() {
+                    for table in tables {
+                        inspect::check_ddl_queue_is_empty(inspector.connection, &table.database)?;
+                    }
+                }
+                if inspector.hash_of_definitions(tables)? != *hash {
+                    settled.found_done.push(begun.range);
+                }
+            }
+            BeforeImage::Rows { table, count } => {
+                let now = inspector.count_after_repair(table)?;
+                if !settle_rows(begun.range, table, *count, now, script, &mut settled) {
+                    return Ok(Err(Objection::TableChanged(table.clone())));
+                }
+            }
+            BeforeImage::Repeatable | BeforeImage::Unknown => {
+                settled.still_begun.push(begun.clone())
+            }
+        }
+    }
+    Ok(Ok(settled))
+}
+
+/// Rows arrive in order, so the segments whose rows have all landed are done, and the next is begun.
+/// False if the table's count does not fit.
+fn settle_rows(
+    range: ByteRange,
+    table: &TableName,
+    count_before: u64,
+    count_now: u64,
+    script: &Script,
+    settled: &mut Settled,
+) -> bool {
+    let mut count = count_before;
+    let mut done_until = range.start;
+    for id in script.segments_in(range) {
+        let SegmentKind::Rows(rows) = &script.segments[id].kind else {
+            continue;
+        };
+        if count >= count_now {
+            break;
+        }
+        // A file that was cut off may have left half a row as its last, which a worker sees to.
+        if count + rows.values.rows > count_now || rows.file.is_some() {
+            settled.still_begun.push(Begun {
+                range: script.range(id),
+                before: BeforeImage::Rows {
+                    table: table.clone(),
+                    count,
+                },
+            });
+            return count + rows.values.rows >= count_now;
+        }
+        count += rows.values.rows;
+        settled.found_done.push(ByteRange {
+            start: done_until,
+            end: script.range(id).end,
+        });
+        done_until = script.range(id).end;
+    }
+    count == count_now
+}

@@ -1,0 +1,272 @@
+//! Every liberty that restow takes with a script needs one of these values, and only the functions
+//! here can make them. So this file is the whole case for why the end state is still the client's.
+
+use super::catalog::{Catalog, Presence};
+use super::effects::{Effects, Known};
+use super::storage::Engine;
+use crate::script::objects::ObjectId;
+use crate::script::segment::{Create, Rows, Segment, SegmentKind};
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::Guard;
+use crate::sql::parse::rows::OnDuplicate;
+use crate::sql::parse::table::{Column, KeyKind, Table};
+
+/// ROLLBACK undoes all that the statements do, except that AUTO_INCREMENT counters stay advanced.
+/// So they can commit together with their mark in the journal, and be tried again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanRollBack(());
+
+/// They roll back, and nothing records or depends on where their commits fall. So statements that
+/// the script commits one by one may share a transaction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanMergeCommits(CanRollBack);
+
+/// Their commits can be merged, and they change only tables that this run made. A failure then
+/// cannot harm what the target held, so the script's own transactions may be split too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanMoveCommits(CanMergeCommits);
+
+impl CanMergeCommits {
+    pub fn rolls_back(self) -> CanRollBack {
+        self.0
+    }
+}
+
+impl CanMoveCommits {
+    pub fn rolls_back(self) -> CanRollBack {
+        self.0.rolls_back()
+    }
+}
+
+/// What one segment allows to be done with its commits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommitFreedom {
+    /// Nothing is proved.
+    None,
+    /// It changes only tables that have no transactions, so it makes no difference whether one is open.
+    IgnoresTransactions,
+    RollBack(CanRollBack),
+    Merge(CanMergeCommits),
+    Move(CanMoveCommits),
+}
+
+impl CommitFreedom {
+    pub fn rolls_back(self) -> Option<CanRollBack> {
+        match self {
+            CommitFreedom::None | CommitFreedom::IgnoresTransactions => None,
+            CommitFreedom::RollBack(proof) => Some(proof),
+            CommitFreedom::Merge(proof) => Some(proof.rolls_back()),
+            CommitFreedom::Move(proof) => Some(proof.rolls_back()),
+        }
+    }
+
+    pub fn merges(self) -> Option<CanMergeCommits> {
+        match self {
+            CommitFreedom::Merge(proof) | CommitFreedom::Move(CanMoveCommits(proof)) => Some(proof),
+            _ => None,
+        }
+    }
+}
+
+/// For a segment that reads or changes rows, and neither commits nor defines anything.
+pub(super) fn commit_freedom(effects: &Effects, catalog: &Catalog) -> CommitFreedom {
+    let Some(known) = effects.known() else {
+        return CommitFreedom::None;
+    };
+    if known.session.uses_sequence {
+        return CommitFreedom::None;
+    }
+    let mut tables = Vec::new();
+    for &id in known.writes.iter().chain(&known.cascades) {
+        if catalog.kind(id) != Some(ObjectKind::View) {
+            tables.push(id);
+        }
+    }
+    let storage = |id: &ObjectId| catalog[*id].storage;
+    if !tables.iter().all(|id| storage(id).engine.rolls_back()) {
+        let ignores = |id| storage(id).engine == Engine::NonTransactional;
+        return if tables.iter().all(ignores) && !known.searches_full_text {
+            CommitFreedom::IgnoresTransactions
+        } else {
+            CommitFreedom::None
+        };
+    }
+    let rolls_back = CanRollBack(());
+    if known.searches_full_text
+        || known.cascades_further
+        || tables.iter().any(|id| storage(id).records_transactions)
+    {
+        return CommitFreedom::RollBack(rolls_back);
+    }
+    let merges = CanMergeCommits(rolls_back);
+    let is_made = |&id: &ObjectId| matches!(catalog[id].presence, Presence::Made(_));
+    if tables.iter().all(is_made) {
+        CommitFreedom::Move(CanMoveCommits(merges))
+    } else {
+        CommitFreedom::Merge(merges)
+    }
+}
+
+/// No row draws a value from an AUTO_INCREMENT counter. So an attempt that is rolled back uses up
+/// no ids, and the rows leave `LAST_INSERT_ID()` as it was.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct GeneratesNoIds(());
+
+/// A plain insert, with what is needed to judge its values.
+pub struct RowsInContext<'a> {
+    pub rows: &'a Rows,
+    pub segment: &'a Segment,
+    pub known: &'a Known,
+    pub catalog: &'a Catalog<'a>,
+}
+
+impl RowsInContext<'_> {
+    fn table(&self) -> Option<&Table> {
+        let shape = self.catalog[self.rows.table].shape.as_ref()?;
+        Some(&shape.table)
+    }
+
+    /// Whether every row gives this column a value that the server will not replace with its own.
+    fn gives(&self, table: &Table, column: &Column) -> bool {
+        let position = match &self.rows.columns {
+            Some(names) => names.iter().position(|&name| name == column.name),
+            None => {
+                let mut visible = table.columns.iter().filter(|other| !other.invisible);
+                visible.position(|other| other.name == column.name)
+            }
+        };
+        let Some(position) = position else {
+            return false;
+        };
+        let session = self.catalog.script.session(self.segment);
+        let zero_generates_id = column.auto_increment
+            && !session.has_mode(&["NO_AUTO_VALUE_ON_ZERO"], self.catalog.server);
+        let values = &self.rows.values;
+        !(values.maybe_null.has(position) || (zero_generates_id && values.maybe_zero.has(position)))
+    }
+
+    pub fn generates_no_ids(&self) -> Option<GeneratesNoIds> {
+        let table = self.table()?;
+        let has_primary_key = table.keys.iter().any(|key| key.kind == KeyKind::Primary);
+        if !has_primary_key && self.catalog.server.generates_primary_keys() {
+            return None;
+        }
+        for column in &table.columns {
+            // A trigger may set the column to anything.
+            if column.auto_increment && (self.known.runs_code || !self.gives(table, column)) {
+                return None;
+            }
+        }
+        if self.known.writes.len() > 1 {
+            return None;
+        }
+        Some(GeneratesNoIds(()))
+    }
+
+    /// Whether the rows give the whole primary key, so that their place in the table is fixed.
+    pub fn gives_primary_key(&self) -> bool {
+        let Some(table) = self.table() else {
+            return false;
+        };
+        let mut key = table
+            .columns
+            .iter()
+            .filter(|column| column.in_primary_key)
+            .peekable();
+        key.peek().is_some() && key.all(|column| self.gives(table, column))
+    }
+
+    pub fn can_join(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanJoinRows> {
+        if self.rows.values.computed || self.known.runs_code {
+            return None;
+        }
+        Some(CanJoinRows(()))
+    }
+
+    pub fn can_reorder(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanReorderRows> {
+        let table = self.rows.table;
+        // A full-text index numbers its rows as they arrive.
+        let keys = &self.table()?.keys;
+        let has_special_index = keys.iter().any(|key| key.kind == KeyKind::Special);
+        let session = self.catalog.script.session(self.segment);
+        let checks_own_rows = session.is_on("foreign_key_checks", self.catalog.server)
+            && self.catalog.foreign_keys(table).parents.contains(&table);
+        if self.rows.on_duplicate != OnDuplicate::Fail
+            || self.known.runs_code
+            || has_special_index
+            || checks_own_rows
+            || !self.gives_primary_key()
+        {
+            return None;
+        }
+        Some(CanReorderRows(()))
+    }
+}
+
+/// The rows are literals, and an attempt at them that is rolled back leaves no trace. So they may be
+/// sent in another form, provided that any error or warning rolls that back and sends them as written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanJoinRows(());
+
+/// The table ends the same in whichever order these rows and others like them arrive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanReorderRows(());
+
+/// The statement would succeed and change nothing, but for the commit before it. Outside serial
+/// ranges no transaction is open between tasks, so it need not be sent there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChangesNothing(());
+
+pub fn changes_nothing(segment: &Segment, catalog: &Catalog) -> Option<ChangesNothing> {
+    let objects = &catalog.script.objects;
+    let is_proved = match &segment.kind {
+        // Only MyISAM and Aria can switch their indexes off.
+        SegmentKind::Keys(table) => {
+            catalog.kind(*table) == Some(ObjectKind::Table)
+                && catalog[*table].storage.engine.rolls_back()
+        }
+        // The survey does not show the routines and triggers that this account may not use.
+        SegmentKind::Drop(dropped) => {
+            let is_absent = |&id: &ObjectId| !catalog.exists(id) && !objects[id].is_system();
+            catalog.is_surveyed
+                && dropped.if_exists
+                && !dropped.kind.is_program()
+                && dropped.objects.iter().all(is_absent)
+        }
+        SegmentKind::Create(create) => {
+            create.kind == ObjectKind::Database
+                && create.guard == Guard::IfNotExists
+                && catalog.is_found(create.object)
+        }
+        _ => false,
+    };
+    if is_proved {
+        Some(ChangesNothing(()))
+    } else {
+        None
+    }
+}
+
+/// The table is new, is InnoDB, and every foreign key that points at it is one that the dump
+/// defines. So which of its indexes it needs during the load can be read from the dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanDeferIndexes(());
+
+pub fn can_defer_indexes(
+    create: &Create,
+    table: &Table,
+    segment: &Segment,
+    catalog: &Catalog,
+) -> Option<CanDeferIndexes> {
+    let session = catalog.script.session(segment);
+    let engine = Engine::given(table.engine.as_deref(), session, catalog.server);
+    let children = &catalog.foreign_keys(create.object).children;
+    if engine != Engine::InnoDb
+        || catalog.script.objects[create.object].is_system()
+        || catalog.history(create.object).has_unknown_links
+        || children.iter().any(|&child| catalog.is_found(child))
+    {
+        return None;
+    }
+    Some(CanDeferIndexes(()))
+}

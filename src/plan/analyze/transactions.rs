@@ -1,0 +1,540 @@
+//! The one owner of transactions. It follows the script's own as the server would, and gives each
+//! segment its commit unit. Nothing else in restow decides where a commit falls.
+//!
+//! The whole rule:
+//!
+//! 1. Plain inserts into tables that this run made may be committed anywhere. If a transaction holds
+//!    nothing else and commits, it is dissolved.
+//! 2. Plain inserts into tables that the run found, which the script commits one by one, may share a
+//!    transaction. If one of them fails, those before it are committed, as by the client.
+//! 3. Any other statement outside a transaction commits by itself.
+//! 4. Any other transaction stays whole, as one task, if all of it rolls back.
+//! 5. What is left is sent as written in a serial range: a transaction that may roll back, is never
+//!    committed, or holds work that does not roll back.
+//! 6. `LOCK TABLES` is dissolved if it cannot fail and cannot make a statement under it fail.
+//!    Otherwise it is sent as written too.
+//! 7. A serial range never holds part of a transaction or of a lock. If only variables or history pin
+//!    it, it runs in one transaction where rule 1, 2 or 4 would allow that for its statements, plain
+//!    or not. That is what lets it be replayed.
+
+use index_vec::{IndexVec, define_index_type};
+
+use super::admission::Admission;
+use super::catalog::Catalog;
+use super::impact::{Impact, impact_of};
+use super::pins::Pin;
+use super::proofs::{CanMergeCommits, CanMoveCommits, CanRollBack, CommitFreedom, commit_freedom};
+use super::walk::Examined;
+use crate::plan::reason::Reason;
+use crate::script::Script;
+use crate::script::objects::ObjectId;
+use crate::script::segment::{
+    Autocommit, Locks, OtherKind, Segment, SegmentId, SegmentKind, SegmentRange,
+};
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::Control;
+use crate::target::Capabilities;
+
+/// A serial range of more chunks than this is not made one transaction.
+const MOST_CHUNKS_IN_RANGE: u64 = 8;
+
+define_index_type! {
+    pub struct RangeId = u32;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommitUnit {
+    /// It changes only the session, and is not sent: each task is given its settings, and opens its
+    /// own transaction.
+    Dissolved,
+    /// Rule 1.
+    Movable(CanMoveCommits),
+    /// Rule 2.
+    Merged(CanMergeCommits),
+    /// Rule 3, with the proof if the statements roll back.
+    Alone(Option<CanRollBack>),
+    /// Rule 4. The transaction ends with the segment `last`.
+    Transaction { last: SegmentId, proof: CanRollBack },
+    /// Rules 5 to 7.
+    Serial(RangeId),
+}
+
+/// Segments that run on one new connection, in file order, while nothing else runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SerialRange {
+    pub segments: SegmentRange,
+    pub cause: SegmentId,
+    pub reason: Reason,
+    pub commits: RangeCommits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RangeCommits {
+    /// One transaction, all or nothing, in place of the script's own commits and locks.
+    Once(CanRollBack),
+    /// One transaction. If a statement fails, those before it are committed.
+    Merged(CanMergeCommits),
+    /// The script's own, and every statement in it ends up committed.
+    AsWritten,
+    /// The script's own, with a rollback among them.
+    AsWrittenWithRollback,
+    /// The script's own, to the end. What is open when the client would disconnect is rolled back.
+    AsWrittenToEnd,
+}
+
+impl RangeCommits {
+    /// The commits that a pin demands, if it demands the script's own.
+    fn demanded_by(reason: Reason) -> Option<RangeCommits> {
+        match reason {
+            Reason::Variable | Reason::History => None,
+            Reason::TemporaryTable | Reason::Transaction | Reason::TableLocks => {
+                Some(RangeCommits::AsWritten)
+            }
+            Reason::Rollback => Some(RangeCommits::AsWrittenWithRollback),
+            _ => Some(RangeCommits::AsWrittenToEnd),
+        }
+    }
+
+    fn strictness(commits: Option<RangeCommits>) -> u8 {
+        match commits {
+            None | Some(RangeCommits::Once(_) | RangeCommits::Merged(_)) => 0,
+            Some(RangeCommits::AsWritten) => 1,
+            Some(RangeCommits::AsWrittenWithRollback) => 2,
+            Some(RangeCommits::AsWrittenToEnd) => 3,
+        }
+    }
+
+    pub fn is_as_written(self) -> bool {
+        !matches!(self, RangeCommits::Once(_) | RangeCommits::Merged(_))
+    }
+
+    pub fn may_roll_back(self) -> bool {
+        matches!(
+            self,
+            RangeCommits::AsWrittenWithRollback | RangeCommits::AsWrittenToEnd
+        )
+    }
+}
+
+pub struct CommitUnits {
+    pub of_segment: IndexVec<SegmentId, CommitUnit>,
+    pub ranges: IndexVec<RangeId, SerialRange>,
+}
+
+/// What is kept about a segment that is sent and is more than a change of the session.
+#[derive(Clone, Copy)]
+struct Work {
+    freedom: CommitFreedom,
+    writes: bool,
+    destroys: bool,
+    /// It is one statement, and not a `CALL`, whose statements commit one by one.
+    is_one_statement: bool,
+    /// The first segment of the script's transaction that it is in.
+    transaction: Option<SegmentId>,
+}
+
+struct Lock {
+    first: SegmentId,
+    /// `None` once the lock must be sent as written.
+    tables: Option<Box<[ObjectId]>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    /// `COMMIT`, or something else that cannot fail before it has committed.
+    Commit,
+    /// The DDL statement that follows it.
+    Definition,
+    Rollback,
+    EndOfScript,
+}
+
+pub struct TransactionFollower<'a> {
+    script: &'a Script,
+    server: &'a Capabilities,
+    autocommit: Autocommit,
+    /// The first segment of the open transaction.
+    open: Option<SegmentId>,
+    lock: Option<Lock>,
+    work: IndexVec<SegmentId, Option<Work>>,
+    units: IndexVec<SegmentId, CommitUnit>,
+    /// Every transaction and lock, which no serial range may cut.
+    whole: Vec<SegmentRange>,
+    pins: Vec<Pin>,
+}
+
+impl<'a> TransactionFollower<'a> {
+    pub fn new(script: &'a Script, server: &'a Capabilities) -> Self {
+        TransactionFollower {
+            script,
+            server,
+            autocommit: if server.is_off("autocommit") {
+                Autocommit::Off
+            } else {
+                Autocommit::On
+            },
+            open: None,
+            lock: None,
+            work: IndexVec::with_capacity(script.segments.len()),
+            units: IndexVec::with_capacity(script.segments.len()),
+            whole: Vec::new(),
+            pins: Vec::new(),
+        }
+    }
+
+    /// Takes each segment in file order.
+    pub fn add(&mut self, examined: &Examined, catalog: &Catalog) {
+        let id = examined.id;
+        self.work.push(None);
+        self.units.push(CommitUnit::Dissolved);
+        match &examined.segment.kind {
+            SegmentKind::Settings | SegmentKind::Use(_) => {}
+            SegmentKind::Autocommit(autocommit) => {
+                if self.autocommit == Autocommit::Off && *autocommit == Autocommit::On {
+                    self.end_transaction(id, Ending::Commit);
+                }
+                self.autocommit = *autocommit;
+            }
+            SegmentKind::Control(control) => self.control(*control, id),
+            SegmentKind::LockTables(locks) => {
+                self.end_transaction_and_lock_before(id);
+                let is_table = |&id: &ObjectId| catalog.kind(id) == Some(ObjectKind::Table);
+                let tables = match &**locks {
+                    Locks::Write(tables) if tables.iter().all(is_table) => Some(tables.clone()),
+                    _ => None,
+                };
+                self.lock = Some(Lock { first: id, tables });
+            }
+            _ => self.add_work(examined, catalog),
+        }
+    }
+
+    fn control(&mut self, control: Control, id: SegmentId) {
+        match control {
+            Control::Begin => {
+                self.end_transaction_and_lock_before(id);
+                self.open = Some(id);
+            }
+            Control::Commit => self.end_transaction(id, Ending::Commit),
+            Control::Rollback => self.end_transaction(id, Ending::Rollback),
+            Control::Savepoint => {
+                if self.autocommit == Autocommit::Off {
+                    self.open.get_or_insert(id);
+                }
+                self.pin(id, id, id, Reason::Rollback);
+            }
+            Control::Unlock => {
+                if self.lock.is_some() {
+                    self.end_transaction(id, Ending::Commit);
+                    self.end_lock(id);
+                }
+            }
+        }
+    }
+
+    fn add_work(&mut self, examined: &Examined, catalog: &Catalog) {
+        let id = examined.id;
+        let kind = &examined.segment.kind;
+        let is_administration = kind.other_kind().is_some_and(OtherKind::is_administration);
+        let is_skipped = examined.admission == Admission::Skip;
+        if kind.commits_implicitly() {
+            if self.open.is_some() {
+                self.end_transaction(id - 1, Ending::Definition);
+            }
+        } else if self.autocommit == Autocommit::Off && !is_administration && !is_skipped {
+            self.open.get_or_insert(id);
+        }
+        if is_skipped {
+            return;
+        }
+        if let Some(lock) = &mut self.lock {
+            let is_covered = |tables: &[ObjectId]| is_covered_by_lock(examined.segment, tables);
+            lock.tables.take_if(|tables| !is_covered(tables));
+        }
+
+        // Administration and temporary tables may or may not commit, and do not roll back.
+        let is_row_work = !kind.commits_implicitly()
+            && !is_administration
+            && kind.other_kind() != Some(&OtherKind::TemporaryTable);
+        let freedom = if is_row_work {
+            commit_freedom(&examined.effects, catalog)
+        } else {
+            CommitFreedom::None
+        };
+        let known = examined.effects.known();
+        let is_call = kind.other_kind() == Some(&OtherKind::Call);
+        self.work[id] = Some(Work {
+            freedom,
+            writes: known.is_none_or(|known| !known.writes.is_empty()),
+            destroys: is_row_work && impact_of(examined, catalog, |_| false) == Impact::Destroys,
+            is_one_statement: examined.segment.statements == 1 && !is_call,
+            transaction: self.open,
+        });
+        // This stands unless the segment is in a transaction that turns out to stay whole.
+        self.units[id] = match (kind, freedom) {
+            (SegmentKind::Rows(_), CommitFreedom::Move(proof)) => CommitUnit::Movable(proof),
+            (SegmentKind::Rows(_), CommitFreedom::Merge(proof)) => CommitUnit::Merged(proof),
+            // A transaction around a CALL merges the commits of the statements in it.
+            (_, CommitFreedom::RollBack(_) | CommitFreedom::Merge(_)) if is_call => {
+                CommitUnit::Alone(None)
+            }
+            _ => CommitUnit::Alone(freedom.rolls_back()),
+        };
+    }
+
+    fn pin(&mut self, first: SegmentId, last: SegmentId, cause: SegmentId, reason: Reason) {
+        self.pins.push(Pin {
+            segments: SegmentRange { first, last },
+            cause,
+            reason,
+        });
+    }
+
+    /// `START TRANSACTION` and `LOCK TABLES` both commit, and release the locks that are held.
+    fn end_transaction_and_lock_before(&mut self, id: SegmentId) {
+        if self.open.is_some() || self.lock.is_some() {
+            self.end_transaction(id - 1, Ending::Commit);
+            self.end_lock(id - 1);
+        }
+    }
+
+    fn end_lock(&mut self, last: SegmentId) {
+        let Some(Lock { first, tables }) = self.lock.take() else {
+            return;
+        };
+        self.whole.push(SegmentRange { first, last });
+        if tables.is_none() {
+            self.pin(first, last, first, Reason::TableLocks);
+        }
+    }
+
+    fn end_transaction(&mut self, last: SegmentId, ending: Ending) {
+        let Some(first) = self.open.take() else {
+            return;
+        };
+        let segments = SegmentRange { first, last };
+        self.whole.push(segments);
+        let members = self.work_in(segments);
+        let first_write = members.iter().find(|(_, work)| work.writes);
+        match (ending, first_write) {
+            (Ending::Rollback, Some(_)) => return self.pin(first, last, last, Reason::Rollback),
+            (Ending::EndOfScript, Some(&(write, _))) => {
+                return self.pin(first, last, write, Reason::Uncommitted);
+            }
+            _ => {}
+        }
+        // DDL that the server cannot parse fails without committing, and the client then keeps what
+        // the transaction would have destroyed.
+        if ending == Ending::Definition && members.iter().any(|(_, work)| work.destroys) {
+            self.whole.push(SegmentRange {
+                first,
+                last: last + 1,
+            });
+            return self.pin(first, last + 1, first, Reason::Transaction);
+        }
+        if self.switches_binary_log(segments) && !members.is_empty() {
+            return self.pin(first, last, first, Reason::Transaction);
+        }
+
+        let can_dissolve = members.iter().all(|(id, work)| {
+            matches!(self.units[*id], CommitUnit::Movable(_))
+                || work.freedom == CommitFreedom::IgnoresTransactions
+        });
+        // One statement commits the same with a transaction around it or without.
+        let is_one_statement =
+            matches!(&members[..], [(_, work)] if work.writes && work.is_one_statement);
+        if can_dissolve || is_one_statement {
+            return;
+        }
+        if members
+            .iter()
+            .any(|(_, work)| work.freedom.rolls_back().is_none())
+        {
+            return self.pin(first, last, first, Reason::Transaction);
+        }
+        for (id, work) in members {
+            if let Some(proof) = work.freedom.rolls_back() {
+                self.units[id] = CommitUnit::Transaction { last, proof };
+            }
+        }
+    }
+
+    fn work_in(&self, segments: SegmentRange) -> Vec<(SegmentId, Work)> {
+        let mut members = Vec::new();
+        for id in segments.ids() {
+            if let Some(work) = self.work[id] {
+                members.push((id, work));
+            }
+        }
+        members
+    }
+
+    /// The server refuses to switch the binary log on or off inside a transaction.
+    fn switches_binary_log(&self, segments: SegmentRange) -> bool {
+        let setting = |segment| self.script.session(segment).get("sql_log_bin");
+        let at_start = setting(&self.script.segments[segments.first]);
+        for id in segments.ids() {
+            // The session after one segment is the session before the next.
+            let Some(next) = self.script.segments.get(id + 1) else {
+                break;
+            };
+            if setting(next) != at_start {
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Takes the pins that other state demands, and makes the serial ranges.
+    pub fn finish(mut self, state_pins: &[Pin]) -> CommitUnits {
+        if !self.script.segments.is_empty() {
+            let last = self.script.segments.last_idx();
+            self.end_transaction(last, Ending::EndOfScript);
+            self.end_lock(last);
+        }
+        let whole = merge_overlapping(std::mem::take(&mut self.whole));
+        let mut pins = std::mem::take(&mut self.pins);
+        pins.extend(state_pins);
+        for pin in &mut pins {
+            pin.segments = widen(pin.segments, &whole);
+        }
+        pins.sort_by_key(|pin| (pin.segments.first, pin.cause));
+
+        let mut merged: Vec<Pin> = Vec::new();
+        let mut demands: Vec<Option<RangeCommits>> = Vec::new();
+        for pin in pins {
+            let demand = RangeCommits::demanded_by(pin.reason);
+            if let Some(range) = merged.last_mut()
+                && let Some(strictest) = demands.last_mut()
+                && self.touches(range.segments, pin.segments)
+            {
+                range.segments.last = range.segments.last.max(pin.segments.last);
+                // The strictest cause is the one that a user would have to mend.
+                if RangeCommits::strictness(demand) > RangeCommits::strictness(*strictest) {
+                    *strictest = demand;
+                    range.cause = pin.cause;
+                    range.reason = pin.reason;
+                }
+            } else {
+                merged.push(pin);
+                demands.push(demand);
+            }
+        }
+
+        let mut ranges = IndexVec::new();
+        for (pin, demand) in merged.into_iter().zip(demands) {
+            let range = ranges.push(SerialRange {
+                segments: pin.segments,
+                cause: pin.cause,
+                reason: pin.reason,
+                commits: demand.unwrap_or_else(|| self.commits_of_range(pin.segments)),
+            });
+            for id in pin.segments.ids() {
+                self.units[id] = CommitUnit::Serial(range);
+            }
+        }
+        CommitUnits {
+            of_segment: self.units,
+            ranges,
+        }
+    }
+
+    /// Whether two ranges overlap, or have only settings between them.
+    fn touches(&self, earlier: SegmentRange, later: SegmentRange) -> bool {
+        let mut between = (earlier.last.index() + 1..later.first.index()).map(SegmentId::new);
+        between.all(|id| matches!(self.script.segments[id].kind, SegmentKind::Settings))
+    }
+
+    /// Rule 7, for a range that only variables or history pin.
+    fn commits_of_range(&self, segments: SegmentRange) -> RangeCommits {
+        let mut bytes = 0;
+        for id in segments.ids() {
+            let segment = &self.script.segments[id];
+            bytes += segment.size();
+            if matches!(segment.kind, SegmentKind::Autocommit(_)) {
+                return RangeCommits::AsWritten;
+            }
+        }
+        let members = self.work_in(segments);
+        let Some(&(last_id, last)) = members.last() else {
+            return RangeCommits::AsWritten;
+        };
+        let Some(rolls_back) = last.freedom.rolls_back() else {
+            return RangeCommits::AsWritten;
+        };
+        if self.switches_binary_log(segments) {
+            return RangeCommits::AsWritten;
+        }
+
+        // The script itself commits once, at the end, if all before that only reads.
+        let is_in_last_unit = |id: SegmentId, work: &Work| match last.transaction {
+            Some(_) => work.transaction == last.transaction,
+            None => id == last_id && work.is_one_statement,
+        };
+        if members.iter().all(|(id, work)| {
+            work.freedom.rolls_back().is_some() && (!work.writes || is_in_last_unit(*id, work))
+        }) {
+            return RangeCommits::Once(rolls_back);
+        }
+
+        if bytes > MOST_CHUNKS_IN_RANGE * self.server.chunk_bytes() {
+            return RangeCommits::AsWritten;
+        }
+        if members
+            .iter()
+            .all(|(_, work)| matches!(work.freedom, CommitFreedom::Move(_)))
+        {
+            return RangeCommits::Once(rolls_back);
+        }
+        let can_merge = |work: &Work| work.freedom.merges().is_some() && work.transaction.is_none();
+        match last.freedom.merges() {
+            Some(proof) if members.iter().all(|(_, work)| can_merge(work)) => {
+                RangeCommits::Merged(proof)
+            }
+            _ => RangeCommits::AsWritten,
+        }
+    }
+}
+
+/// Under `LOCK TABLES` a statement fails if it names any other table, or a locked one twice.
+fn is_covered_by_lock(segment: &Segment, tables: &[ObjectId]) -> bool {
+    let names_one_table = match &segment.kind {
+        SegmentKind::Rows(_)
+        | SegmentKind::Keys(_)
+        | SegmentKind::DeleteAll(_)
+        | SegmentKind::Truncate(_) => true,
+        SegmentKind::Other(other) => {
+            other.kind.changes_rows() && !other.mentions.words.contains("select")
+        }
+        _ => false,
+    };
+    let is_locked = |table| tables.binary_search(&table).is_ok();
+    names_one_table && segment.kind.object().is_some_and(is_locked)
+}
+
+/// Gives sorted ranges of which no two overlap.
+fn merge_overlapping(mut ranges: Vec<SegmentRange>) -> Vec<SegmentRange> {
+    ranges.sort_by_key(|range| range.first);
+    let mut merged: Vec<SegmentRange> = Vec::new();
+    for range in ranges {
+        match merged.last_mut() {
+            Some(earlier) if range.first <= earlier.last => {
+                earlier.last = earlier.last.max(range.last);
+            }
+            _ => merged.push(range),
+        }
+    }
+    merged
+}
+
+/// Extends a range so that it cuts none of `whole`.
+fn widen(range: SegmentRange, whole: &[SegmentRange]) -> SegmentRange {
+    let around = |id: SegmentId| {
+        let index = whole.partition_point(|stretch| stretch.last < id);
+        whole.get(index).filter(|stretch| stretch.contains(id))
+    };
+    SegmentRange {
+        first: around(range.first).map_or(range.first, |stretch| stretch.first),
+        last: around(range.last).map_or(range.last, |stretch| stretch.last),
+    }
+}

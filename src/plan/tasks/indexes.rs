@@ -1,0 +1,179 @@
+//! Chooses the secondary indexes that are built after a table's rows.
+//!
+//! `SHOW CREATE TABLE` must come out the same. The server lists plain indexes in the order they were
+//! made, so only the last ones can wait. Unique indexes stay, and with them their errors.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::plan::analyze::proofs::CanDeferIndexes;
+use crate::plan::task::{Owed, OwedIndex};
+use crate::script::Script;
+use crate::script::objects::ObjectId;
+use crate::script::segment::{Body, Links, Segment, SegmentId, SegmentKind, Shape};
+use crate::sql::names::NameHash;
+use crate::sql::parse::table::{Key, KeyKind, Table};
+use crate::target::Capabilities;
+
+/// With fewer bytes of rows than this, one more DDL statement costs more than sorting saves.
+const WORTHWHILE: u64 = 8 << 20;
+
+/// The rows that follow a `CREATE TABLE` before the table is altered.
+#[derive(Clone, Copy, Debug)]
+pub struct Filling {
+    pub bytes: u64,
+    pub last: SegmentId,
+}
+
+pub struct IndexPlanner {
+    /// By the segment that creates the table. Only for large tables, and those with AUTO_RANDOM.
+    fillings: HashMap<SegmentId, Filling>,
+    /// The first column that each foreign key points at. Its index must be there all along.
+    referenced: HashSet<(ObjectId, NameHash)>,
+}
+
+struct OpenTable {
+    create: SegmentId,
+    bytes: u64,
+    has_auto_random: bool,
+}
+
+impl IndexPlanner {
+    pub fn new(script: &Script) -> IndexPlanner {
+        let mut planner = IndexPlanner {
+            fillings: HashMap::new(),
+            referenced: HashSet::new(),
+        };
+        let mut open: HashMap<ObjectId, OpenTable> = HashMap::new();
+        for (id, segment) in script.segments.iter_enumerated() {
+            match &segment.kind {
+                SegmentKind::Create(create) => {
+                    open.remove(&create.object);
+                    if let Body::Table(shape, links) = &create.body {
+                        planner.note_references(&shape.table, links);
+                        let table = OpenTable {
+                            create: id,
+                            bytes: 0,
+                            has_auto_random: shape.table.auto_random,
+                        };
+                        open.insert(create.object, table);
+                    }
+                }
+                SegmentKind::Rows(rows) => {
+                    let Some(table) = open.get_mut(&rows.table) else {
+                        continue;
+                    };
+                    table.bytes += segment.size();
+                    if table.bytes >= WORTHWHILE || table.has_auto_random {
+                        let filling = Filling {
+                            bytes: table.bytes,
+                            last: id,
+                        };
+                        planner.fillings.insert(table.create, filling);
+                    }
+                }
+                SegmentKind::Alter(alter) => {
+                    open.remove(&alter.table);
+                    planner.note_references(&alter.added.table, &alter.links);
+                }
+                _ => {}
+            }
+        }
+        planner
+    }
+
+    fn note_references(&mut self, table: &Table, links: &Links) {
+        for (key, &parent) in table.foreign_keys.iter().zip(&links.parents) {
+            if let Some(&column) = key.parent_columns.first() {
+                self.referenced.insert((parent, column));
+            }
+        }
+    }
+
+    pub fn filling(&self, create: SegmentId) -> Option<Filling> {
+        self.fillings.get(&create).copied()
+    }
+
+    /// The indexes that can wait, in the order of the definition.
+    pub fn deferrable<'a>(
+        &self,
+        id: ObjectId,
+        table: &'a Table,
+        _: CanDeferIndexes,
+    ) -> Vec<&'a Key> {
+        // A foreign key without an index gets one made, and an index without a name is named by
+        // its place. Either would come out differently.
+        let is_served = |columns: &[NameHash]| table.keys.iter().any(|key| serves(key, columns));
+        if table.has_expressions
+            || !table.keys.iter().any(|key| key.kind == KeyKind::Primary)
+            || table
+                .keys
+                .iter()
+                .any(|key| key.kind == KeyKind::Special || key.name.is_none())
+            || !table.foreign_keys.iter().all(|key| is_served(&key.columns))
+        {
+            return Vec::new();
+        }
+        let mut deferred = Vec::new();
+        for key in table.keys.iter().rev() {
+            if key.kind != KeyKind::Plain {
+                continue;
+            }
+            if key.range.is_none() || self.is_needed_during_load(id, table, key) {
+                break;
+            }
+            deferred.push(key);
+        }
+        deferred.reverse();
+        deferred
+    }
+
+    fn is_needed_during_load(&self, id: ObjectId, table: &Table, key: &Key) -> bool {
+        let Some(&first) = key.columns.first() else {
+            return false;
+        };
+        let mut columns = table.columns.iter();
+        table
+            .foreign_keys
+            .iter()
+            .any(|foreign| serves(key, &foreign.columns))
+            || self.referenced.contains(&(id, first))
+            || columns.any(|column| column.auto_increment && column.name == first)
+    }
+}
+
+fn serves(key: &Key, columns: &[NameHash]) -> bool {
+    !columns.is_empty() && key.columns.starts_with(columns)
+}
+
+/// Describes the debt of a table that `create` has made, or will make, without these of its keys.
+pub fn owed_indexes(
+    table: ObjectId,
+    shape: &Shape,
+    keys: &[&Key],
+    create: &Segment,
+    script: &Script,
+    server: &Capabilities,
+) -> Arc<Owed> {
+    let mut indexes = Vec::new();
+    for key in keys {
+        let mut clauses = shape.index_clauses.iter();
+        if let Some(name) = &key.name
+            && let Some(clause) = clauses.find(|clause| key.range.as_ref() == Some(&clause.range))
+        {
+            indexes.push(OwedIndex {
+                name: name.to_string(),
+                clause: clause.text.to_vec(),
+            });
+        }
+    }
+    let session = script.session(create);
+    Arc::new(Owed {
+        created_at: create.start,
+        table: script.objects.shared(table),
+        indexes,
+        character_set: session.text("character_set_client", server).into(),
+        sql_mode: session.text("sql_mode", server).into(),
+        rebase: shape.table.auto_random,
+    })
+}

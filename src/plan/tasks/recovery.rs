@@ -1,0 +1,164 @@
+//! Chooses how a segment is settled if its task is interrupted.
+
+use std::sync::Arc;
+
+use crate::plan::analyze::catalog::Catalog;
+use crate::plan::analyze::effects::Known;
+use crate::plan::analyze::proofs::RowsInContext;
+use crate::plan::analyze::storage::Engine;
+use crate::plan::analyze::transactions::CommitUnit;
+use crate::plan::analyze::walk::Examined;
+use crate::plan::task::{Commits, Recovery};
+use crate::script::objects::ObjectId;
+use crate::script::segment::{Body, Create, OtherKind, Rename, Rows, SegmentKind};
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::Guard;
+use crate::target::ObjectName;
+
+/// For a segment outside serial ranges.
+pub fn recovery_of(examined: &Examined, unit: CommitUnit, catalog: &Catalog) -> Recovery {
+    let commits = match unit {
+        CommitUnit::Movable(proof) => Commits::Once(proof.rolls_back()),
+        CommitUnit::Merged(proof) => Commits::Merged(proof),
+        CommitUnit::Transaction { proof, .. } => Commits::Once(proof),
+        CommitUnit::Alone(Some(proof)) => Commits::EachStatement(proof),
+        _ => return recovery_without_rollback(examined, catalog),
+    };
+    Recovery::RollBack {
+        commits,
+        counters: counters_of(examined, catalog),
+    }
+}
+
+/// Whether it is a table that has an AUTO_INCREMENT column, or whose columns are not known.
+pub fn may_have_counter(table: ObjectId, catalog: &Catalog) -> bool {
+    if catalog.kind(table) != Some(ObjectKind::Table) {
+        return false;
+    }
+    let Some(shape) = &catalog[table].shape else {
+        return true;
+    };
+    let mut columns = shape.table.columns.iter();
+    columns.any(|column| column.auto_increment) || catalog.server.generates_primary_keys()
+}
+
+/// The tables from whose counters a segment may draw ids.
+pub fn counters_of(examined: &Examined, catalog: &Catalog) -> Vec<Arc<ObjectName>> {
+    let known = examined.effects.seen();
+    let may_generate_ids = match &examined.segment.kind {
+        SegmentKind::Rows(rows) => in_context(rows, examined, catalog)
+            .generates_no_ids()
+            .is_none(),
+        _ if known.runs_code => true,
+        SegmentKind::Other(other) => {
+            let inserts = |word: &str| other.mentions.words.contains(word);
+            other.kind == OtherKind::Insert
+                || (other.kind == OtherKind::Delete && (inserts("replace") || inserts("load")))
+                || inserts("portion")
+        }
+        _ => false,
+    };
+    let mut counters = Vec::new();
+    if may_generate_ids {
+        for &table in &known.writes {
+            if may_have_counter(table, catalog) {
+                counters.push(catalog.script.objects.shared(table));
+            }
+        }
+    }
+    counters
+}
+
+pub fn in_context<'a>(
+    rows: &'a Rows,
+    examined: &'a Examined,
+    catalog: &'a Catalog,
+) -> RowsInContext<'a> {
+    RowsInContext {
+        rows,
+        segment: examined.segment,
+        known: examined.effects.seen(),
+        catalog,
+    }
+}
+
+fn recovery_without_rollback(examined: &Examined, catalog: &Catalog) -> Recovery {
+    let objects = &catalog.script.objects;
+    let known = examined.effects.seen();
+    match &examined.segment.kind {
+        SegmentKind::Rows(rows) => recovery_of_rows(&in_context(rows, examined, catalog)),
+        SegmentKind::DeleteAll(_) if known.runs_code => Recovery::Impossible,
+        SegmentKind::Create(create) if matches!(create.body, Body::Select(_)) => {
+            recovery_of_create_select(create, known, catalog)
+        }
+        SegmentKind::Alter(alter) => {
+            Recovery::CompareDefinitions(vec![objects.shared(alter.table)])
+        }
+        SegmentKind::Other(other) => match &other.kind {
+            OtherKind::Rename(renames) => recovery_of_rename(renames, catalog),
+            OtherKind::Redefine(_) => Recovery::AcceptDoneAlready,
+            kind if kind.is_administration() => Recovery::AcceptDoneAlready,
+            _ => Recovery::Impossible,
+        },
+        _ => Recovery::Repeat,
+    }
+}
+
+fn recovery_of_rows(rows: &RowsInContext) -> Recovery {
+    let table = rows.rows.table;
+    let holding = &rows.catalog[table];
+    // Writing a sequence's one row sets its state.
+    if holding
+        .shape
+        .as_ref()
+        .is_some_and(|shape| shape.table.is_sequence)
+    {
+        return Recovery::Repeat;
+    }
+    if holding.storage.engine != Engine::NonTransactional
+        || rows.known.writes.len() > 1
+        || rows.known.session.uses_sequence
+    {
+        return Recovery::Impossible;
+    }
+    if rows.rows.expected().is_some() {
+        Recovery::CountRows(rows.catalog.script.objects.shared(table))
+    } else if rows.generates_no_ids().is_some() && rows.gives_primary_key() {
+        // INSERT IGNORE and REPLACE leave the same rows the second time.
+        Recovery::Repeat
+    } else {
+        Recovery::Impossible
+    }
+}
+
+fn recovery_of_create_select(create: &Create, known: &Known, catalog: &Catalog) -> Recovery {
+    if known.runs_code || known.session.uses_sequence {
+        Recovery::Impossible
+    } else if !catalog.exists(create.object) {
+        Recovery::CompareDefinitions(vec![catalog.script.objects.shared(create.object)])
+    } else if create.guard == Guard::OrReplace && !known.reads.contains(&create.object) {
+        Recovery::Repeat
+    } else {
+        Recovery::Impossible
+    }
+}
+
+/// A rename shows if some name is left empty or newly taken. Names that only trade places do not.
+fn recovery_of_rename(renames: &[Rename], catalog: &Catalog) -> Recovery {
+    let mut names = Vec::new();
+    let mut exists_afterwards = std::collections::HashMap::new();
+    for rename in renames {
+        names.push(catalog.script.objects.shared(rename.old));
+        names.push(catalog.script.objects.shared(rename.new));
+        exists_afterwards.insert(rename.old, false);
+        exists_afterwards.insert(rename.new, true);
+    }
+    if exists_afterwards
+        .iter()
+        .any(|(&id, &exists)| exists != catalog.exists(id))
+    {
+        Recovery::CompareDefinitions(names)
+    } else {
+        Recovery::Impossible
+    }
+}

@@ -1,0 +1,357 @@
+//! Turns parsed statements into segments: resolves names, applies the selection, and joins like
+//! with like. This file has the state and the moves that all kinds of statement share.
+
+mod definitions;
+mod others;
+mod rows;
+mod settings;
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::contents::{Need, Script};
+use super::filter::Filter;
+use super::interned::Id;
+use super::objects::{ObjectId, Objects};
+use super::offsets::{Cuts, Offset};
+use super::segment::{
+    OtherKind, Segment, SegmentId, SegmentKind, SegmentRange, SessionState, Shape, Syntax,
+};
+use super::tracker::Tracker;
+use crate::error::Result;
+use crate::input::parts::Author;
+use crate::input::store::Position;
+use crate::options::Selection;
+use crate::sql::dialect::Lexing;
+use crate::sql::edit::Rewriter;
+use crate::sql::names::{Name, ObjectKind};
+use crate::sql::parse::mentions::Mentions;
+use crate::sql::parse::{Control, Statement};
+use crate::target::Capabilities;
+
+pub use rows::CountedFile;
+use rows::LastInsert;
+
+/// A statement this long is a segment of its own, which a worker can send without splitting it again.
+const LONG_STATEMENT: usize = 64 << 10;
+
+/// One statement on its way in.
+pub struct Text<'a> {
+    /// As it will be sent.
+    pub bytes: &'a [u8],
+    pub at: Position,
+    /// Where it lies as its reader counts, without its terminator.
+    pub place: Range<u64>,
+    pub syntax: Syntax,
+    pub author: Author,
+}
+
+pub struct Builder<'a> {
+    server: &'a Capabilities,
+    selection: &'a Selection,
+    cuts: &'a Cuts,
+    filter: Filter<'a>,
+    tracker: Tracker<'a>,
+    script: Script,
+    hasher: Xxh3,
+    /// Where the statement in hand starts.
+    offset: Offset,
+    /// What bare names mean. It has an empty name if there is no default database.
+    database: ObjectId,
+    /// Where the last segment starts as its reader counts, while more statements can join it.
+    open_segment: Option<u64>,
+    last_insert: Option<LastInsert>,
+    statements_kept: u64,
+    has_left_out: bool,
+    /// Tables were locked by a statement that is left out, so its UNLOCK is left out too.
+    has_left_out_lock: bool,
+    /// The temporary tables that exist, each with the segment that made it.
+    temporary_tables: HashMap<ObjectId, SegmentId>,
+    trigger_tables: HashMap<ObjectId, ObjectId>,
+    /// Triggers whose DROP was left out because their table was not known yet.
+    undropped_triggers: HashSet<ObjectId>,
+    /// The rows in a dump directory, by table. `None` once some could not be counted.
+    rows_counted: HashMap<ObjectId, Option<u64>>,
+    shapes: HashSet<Arc<Shape>>,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(server: &'a Capabilities, selection: &'a Selection, cuts: &'a Cuts) -> Result<Self> {
+        let mut script = Script {
+            objects: Objects::new(server.folds_case()),
+            rewriter: Rewriter {
+                renames: selection.rename.clone(),
+                skip_definer: selection.skip_definer,
+                folds_case: server.folds_case(),
+            },
+            ..Script::default()
+        };
+        let mut tracker = Tracker::new(server);
+        let database = match &selection.database {
+            Some(name) => {
+                let name = script.rewriter.renamed(name).unwrap_or(name);
+                let database = script.objects.add_database(name);
+                tracker.enter_database(database, name);
+                script.default_database = Some(database);
+                database
+            }
+            None => script.objects.add_database(""),
+        };
+        Ok(Builder {
+            server,
+            selection,
+            cuts,
+            filter: Filter::new(selection)?,
+            tracker,
+            script,
+            hasher: Xxh3::new(),
+            offset: Offset(0),
+            database,
+            open_segment: None,
+            last_insert: None,
+            statements_kept: 0,
+            has_left_out: false,
+            has_left_out_lock: false,
+            temporary_tables: HashMap::new(),
+            trigger_tables: HashMap::new(),
+            undropped_triggers: HashSet::new(),
+            rows_counted: HashMap::new(),
+            shapes: HashSet::new(),
+        })
+    }
+
+    pub fn finish(mut self) -> Result<Script> {
+        self.filter.check_all_matched()?;
+        let mut triggers = self.undropped_triggers.iter();
+        if triggers.any(|trigger| !self.trigger_tables.contains_key(trigger)) {
+            self.warn(
+                "a DROP TRIGGER is left out, because the dump does not say which table the trigger is on"
+                    .into(),
+            );
+        }
+        let mut script = self.script;
+        for first in self.temporary_tables.into_values() {
+            let last = script.segments.last_idx();
+            script.temporary_tables.push(SegmentRange { first, last });
+        }
+        for id in script.objects.ids() {
+            let object = &script.objects[id];
+            if object.namespace == ObjectKind::Database && !object.name.is_empty() {
+                script.named_databases.push(object.name.to_string());
+            }
+        }
+        script.segments.shrink_to_fit();
+        script.sessions = self.tracker.sessions;
+        script.variables = self.tracker.variables;
+        script.fingerprint = self.hasher.digest128();
+        Ok(script)
+    }
+
+    /// How the next statement must be read.
+    pub fn lexing(&self) -> Lexing {
+        self.tracker.lexing
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.script.segments.is_empty()
+    }
+
+    pub fn warn(&mut self, warning: String) {
+        if !self.script.warnings.contains(&warning) {
+            self.script.warnings.push(warning);
+        }
+    }
+
+    /// Whether the script names any of these user variables, or runs text that might.
+    pub fn may_use_variables(&self, names: &[&str]) -> bool {
+        let is_unknown = |segment: &Segment| segment.kind.other_kind() == Some(&OtherKind::Unknown);
+        names.iter().any(|name| self.tracker.has_seen(name))
+            || self.script.segments.iter().any(is_unknown)
+    }
+
+    pub fn add_to_fingerprint(&mut self, bytes: &[u8]) {
+        self.hasher.update(bytes);
+    }
+
+    /// Takes every statement as it was read, and gives it as it will be sent.
+    pub fn begin_statement<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
+        // Journals hold this fingerprint and these offsets, so neither rule may ever change.
+        self.hasher.update(text);
+        self.hasher.update(b";");
+        self.offset = self.script.end;
+        self.script.end = self.offset.after(text);
+
+        if self.cuts.offsets.contains(&self.offset)
+            || self.cuts.statements.contains(&self.statements_kept)
+        {
+            self.open_segment = None;
+        }
+        self.script.rewriter.apply(text, self.tracker.lexing)
+    }
+
+    /// Fails if the statement cannot be restored under the selection.
+    pub fn add(&mut self, statement: Statement, text: &Text) -> Result<()> {
+        match statement {
+            Statement::Empty | Statement::NotSql => self.open_segment = None,
+            // A load that is wanted comes through `add_load`, with its file.
+            Statement::Load(_) => self.leave_out(),
+            Statement::Set(assignments) => self.add_set(&assignments, text)?,
+            Statement::Use(name) => self.add_use(&name, text),
+            Statement::Control(control) => self.add_control(control, text),
+            Statement::LockTables(locks) => self.add_lock_tables(&locks, text),
+            Statement::Insert(head, values) => self.add_insert(head, values, text),
+            Statement::Keys(name) => self.add_on_rows(&name, SegmentKind::Keys, text),
+            Statement::Truncate(name) => self.add_on_rows(&name, SegmentKind::Truncate, text),
+            Statement::Clear(name) => self.add_on_rows(&name, SegmentKind::DeleteAll, text),
+            Statement::SetValue(name) => self.add_on_rows(&name, SegmentKind::SetValue, text),
+            Statement::Create(create) => self.add_create(create, text),
+            Statement::Drop {
+                names,
+                temporary: true,
+                ..
+            } => self.add_drop_temporary(&names, text),
+            Statement::Drop {
+                kind,
+                names,
+                if_exists,
+                temporary: false,
+            } => self.add_drop(kind, &names, if_exists, text),
+            Statement::Alter(name, added, extent) => self.add_alter(&name, *added, extent, text),
+            Statement::AlterDatabase(name) => self.add_alter_database(name.as_deref(), text),
+            Statement::Other(class, name) => self.add_other(class, name.as_ref(), text)?,
+        }
+        Ok(())
+    }
+
+    /// Keeps the next statement from joining the last segment.
+    pub fn close_segment(&mut self) {
+        self.open_segment = None;
+        self.last_insert = None;
+    }
+
+    fn leave_out(&mut self) {
+        self.has_left_out = true;
+        self.open_segment = None;
+    }
+
+    /// Leaves out a statement before which the server commits, and keeps that commit.
+    fn leave_out_but_commit(&mut self, text: &Text) {
+        let follows_stand_in = self
+            .script
+            .segments
+            .last()
+            .is_some_and(|last| last.statements == 0);
+        if !follows_stand_in {
+            let syntax = self.script.syntaxes.intern(&text.syntax);
+            self.script.segments.push(Segment {
+                at: text.at,
+                bytes: 0,
+                statements: 0,
+                start: self.offset,
+                syntax,
+                session: self.tracker.current,
+                kind: SegmentKind::Control(Control::Commit),
+            });
+        }
+        self.leave_out();
+    }
+
+    fn resolve(&mut self, kind: ObjectKind, name: &Name) -> ObjectId {
+        self.resolve_in(self.database, kind, name)
+    }
+
+    /// Resolves a name that is in `database` unless it says otherwise.
+    fn resolve_in(&mut self, database: ObjectId, kind: ObjectKind, name: &Name) -> ObjectId {
+        let objects = &mut self.script.objects;
+        if kind == ObjectKind::Database {
+            return objects.add_database(&name.name);
+        }
+        let database = match &name.database {
+            Some(database) => objects.add_database(database),
+            None => database,
+        };
+        objects.add_member(kind, database, &name.name)
+    }
+
+    fn is_temporary(&self, table: ObjectId) -> bool {
+        self.temporary_tables.contains_key(&table)
+    }
+
+    fn is_selected(&self, object: ObjectId) -> bool {
+        let name = &self.script.objects[object];
+        self.is_temporary(object) || self.filter.keeps(&name.database, &name.name)
+    }
+
+    /// Notes the words that may be databases, so that the survey looks into those too.
+    fn note_qualifiers(&mut self, mentions: &Mentions) {
+        for name in &mentions.qualified {
+            if !self.script.qualifiers.contains(&*name.qualifier) {
+                self.script.qualifiers.insert(name.qualifier.to_string());
+            }
+        }
+    }
+
+    /// Notes what the last segment needs of the target.
+    fn need(&mut self, need: &Need) {
+        let need = self.script.needs.intern(need);
+        let segment = self.script.segments.last_idx();
+        self.script.needed_at.push((segment, need));
+    }
+
+    /// Starts a segment that leaves the session as it is.
+    fn push(&mut self, kind: SegmentKind, text: &Text) {
+        self.push_under(self.tracker.current, kind, text);
+    }
+
+    fn push_under(&mut self, session: Id<SessionState>, kind: SegmentKind, text: &Text) {
+        let syntax = self.script.syntaxes.intern(&text.syntax);
+        self.script.segments.push(Segment {
+            at: text.at,
+            bytes: (text.place.end - text.place.start) as u32,
+            statements: 1,
+            start: self.offset,
+            syntax,
+            session,
+            kind,
+        });
+        self.statements_kept += 1;
+        self.open_segment = if text.bytes.len() < LONG_STATEMENT {
+            Some(text.place.start)
+        } else {
+            None
+        };
+        if text.bytes.len() >= self.server.max_packet() {
+            self.need(&Need::Packet(text.bytes.len() + 1));
+        }
+    }
+
+    /// The last segment, if this statement directly follows it and there is room.
+    fn joinable_segment(&mut self, text: &Text) -> Option<&mut SegmentKind> {
+        let joined_bytes = text.place.end - self.open_segment?;
+        if joined_bytes > self.server.chunk_bytes()
+            || text.bytes.len() >= LONG_STATEMENT.min(self.server.max_packet())
+        {
+            return None;
+        }
+        let segment = self.script.segments.last_mut()?;
+        if self.script.syntaxes[segment.syntax].lexing != text.syntax.lexing {
+            return None;
+        }
+        Some(&mut segment.kind)
+    }
+
+    /// Makes the statement part of the segment that `joinable_segment` gave.
+    fn join(&mut self, text: &Text) {
+        if let Some(start) = self.open_segment
+            && let Some(segment) = self.script.segments.last_mut()
+        {
+            segment.bytes = (text.place.end - start) as u32;
+            segment.statements += 1;
+            self.statements_kept += 1;
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! Plain inserts, `LOAD DATA LOCAL`, and the small statements that dumpers put around rows.
+
+use super::{Builder, Text};
+use crate::input::parts::{Author, Recorded};
+use crate::script::contents::{Need, RecordedCount};
+use crate::script::objects::ObjectId;
+use crate::script::segment::{LocalFile, OtherKind, Rows, SegmentKind};
+use crate::sql::names::{Name, ObjectKind};
+use crate::sql::parse::rows::{Head, Load, OnDuplicate, Positions, Values};
+
+/// Dumps repeat one INSERT's start many times, so it is parsed once.
+pub(super) struct LastInsert {
+    /// Its text up to the first row's bracket.
+    start: Vec<u8>,
+    head: Head,
+    /// `None` if the table's rows are not selected.
+    table: Option<ObjectId>,
+}
+
+pub struct CountedFile {
+    pub file: LocalFile,
+    pub rows: u64,
+}
+
+impl Builder<'_> {
+    /// The table, if its rows are restored.
+    fn table_for_rows(&mut self, name: &Name) -> Option<ObjectId> {
+        let table = self.resolve(ObjectKind::Table, name);
+        if self.is_selected(table) && !self.selection.no_data {
+            Some(table)
+        } else {
+            None
+        }
+    }
+
+    pub fn wants_rows(&mut self, table: &Name) -> bool {
+        self.table_for_rows(table).is_some()
+    }
+
+    pub(super) fn add_insert(&mut self, head: Head, values: Values, text: &Text) {
+        let table = self.table_for_rows(&head.table);
+        if table.is_some_and(|table| self.is_temporary(table)) {
+            return self.push_other(OtherKind::TemporaryTable, None, text);
+        }
+        self.add_rows(table, &head, values, text);
+        self.last_insert = Some(LastInsert {
+            start: text.bytes[..=head.length].to_vec(),
+            head,
+            table,
+        });
+    }
+
+    /// Takes the statement if it is a plain INSERT that starts as the one before it did. Any other
+    /// statement may change what that start means, so it is forgotten then.
+    pub fn add_more_rows(&mut self, text: &Text) -> bool {
+        let Some(last) = self.last_insert.take() else {
+            return false;
+        };
+        if !text.bytes.starts_with(&last.start) {
+            return false;
+        }
+        let Some(values) = last.head.values(text.bytes, text.syntax.lexing) else {
+            return false;
+        };
+        self.add_rows(last.table, &last.head, values, text);
+        self.last_insert = Some(last);
+        true
+    }
+
+    fn add_rows(&mut self, table: Option<ObjectId>, head: &Head, values: Values, text: &Text) {
+        let Some(table) = table else {
+            return self.leave_out();
+        };
+        if text.author != Author::Unknown {
+            self.count_rows(table, Some(values.rows));
+        }
+        if let Some(SegmentKind::Rows(last)) = self.joinable_segment(text)
+            && last.table == table
+            && last.on_duplicate == head.on_duplicate
+            && last.columns.as_deref() == head.columns.as_deref()
+            && last.file.is_none()
+        {
+            last.values.add(values);
+            return self.join(text);
+        }
+        let rows = Rows {
+            table,
+            on_duplicate: head.on_duplicate,
+            columns: head.columns.as_deref().map(Box::from),
+            values,
+            file: None,
+        };
+        self.push(SegmentKind::Rows(Box::new(rows)), text);
+    }
+
+    pub fn add_load(&mut self, load: Load, counted: CountedFile, text: &Text) {
+        let table = self.resolve(ObjectKind::Table, &load.table);
+        if counted.file.is_counted {
+            self.count_rows(table, Some(counted.rows));
+        } else {
+            self.count_rows(table, None);
+        }
+        match load.own_variables {
+            Some(variables) if !self.is_temporary(table) => {
+                for name in variables {
+                    let segment = self.script.segments.next_idx();
+                    self.tracker.overwrite(&name, segment);
+                }
+                let mut rows = Rows {
+                    table,
+                    on_duplicate: load.on_duplicate,
+                    columns: None,
+                    values: Values {
+                        rows: counted.rows,
+                        maybe_null: Positions::ALL,
+                        maybe_zero: Positions::ALL,
+                        computed: true,
+                    },
+                    file: Some(counted.file),
+                };
+                // A dumper gives every key, and no key twice.
+                if text.author != Author::Unknown {
+                    rows.values.maybe_null = Positions::default();
+                    rows.values.maybe_zero = Positions::default();
+                    if rows.on_duplicate == OnDuplicate::Ignore {
+                        rows.on_duplicate = OnDuplicate::Fail;
+                    }
+                }
+                self.push(SegmentKind::Rows(Box::new(rows)), text);
+            }
+            _ => {
+                self.push_other_with_file(OtherKind::Delete, Some(table), Some(counted.file), text)
+            }
+        }
+        self.need(&Need::LocalInfile);
+    }
+
+    /// Adds a statement that is restored with its table's rows, and left out with them.
+    pub(super) fn add_on_rows(
+        &mut self,
+        name: &Name,
+        kind: fn(ObjectId) -> SegmentKind,
+        text: &Text,
+    ) {
+        match self.table_for_rows(name) {
+            Some(table) if self.is_temporary(table) => {
+                self.push_other(OtherKind::TemporaryTable, None, text);
+            }
+            Some(table) => self.push(kind(table), text),
+            None if kind(self.database).commits_implicitly() => self.leave_out_but_commit(text),
+            None => self.leave_out(),
+        }
+    }
+
+    fn count_rows(&mut self, table: ObjectId, rows: Option<u64>) {
+        let total = self.rows_counted.entry(table).or_insert(Some(0));
+        *total = match (*total, rows) {
+            (Some(so_far), Some(rows)) => Some(so_far + rows),
+            _ => None,
+        };
+    }
+
+    /// Takes a dumper's row count. If the files hold fewer rows, the error is their number.
+    pub fn add_recorded_count(&mut self, recorded: &Recorded) -> Result<(), u64> {
+        let database = self.script.rewriter.renamed(&recorded.database);
+        let name = Name {
+            database: Some(database.unwrap_or(&recorded.database).to_owned()),
+            name: recorded.table.clone(),
+        };
+        let table = self.resolve(ObjectKind::Table, &name);
+        if self.selection.no_data || !self.is_selected(table) {
+            return Ok(());
+        }
+        match self.rows_counted.get(&table).copied().unwrap_or(Some(0)) {
+            Some(rows) if rows < recorded.rows => Err(rows),
+            _ => {
+                self.script.recorded_counts.push(RecordedCount {
+                    table,
+                    rows: recorded.rows,
+                });
+                Ok(())
+            }
+        }
+    }
+}

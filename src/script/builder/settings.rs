@@ -1,0 +1,147 @@
+//! Statements that change only the session: `SET`, `USE`, transactions and table locks.
+
+use super::{Builder, Text};
+use crate::error::Result;
+use crate::script::contents::Need;
+use crate::script::filter::Share;
+use crate::script::segment::{Autocommit, Locks, SegmentKind};
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::set::{Assignment, Target};
+use crate::sql::parse::{Class, Control, TableLock};
+
+/// Global variables that no new session inherits, so that setting one leaves later connections alike.
+const HARMLESS_GLOBALS: [&str; 12] = [
+    "event_scheduler",
+    "general_log",
+    "innodb_buffer_pool_size",
+    "innodb_flush_log_at_trx_commit",
+    "innodb_stats_auto_recalc",
+    "local_infile",
+    "log_bin_trust_function_creators",
+    "log_output",
+    "max_allowed_packet",
+    "max_connections",
+    "slow_query_log",
+    "sync_binlog",
+];
+
+impl Builder<'_> {
+    pub(super) fn add_set(&mut self, assignments: &[Assignment], text: &Text) -> Result<()> {
+        let options_own_binlog =
+            self.selection.skip_binlog || self.selection.skip_replication_state;
+        if options_own_binlog && assignments.len() == 1 && sets(assignments, "sql_log_bin") {
+            self.open_segment = None;
+            return Ok(());
+        }
+
+        let session_before = self.tracker.current;
+        let sets_autocommit = sets(assignments, "autocommit");
+        let joins =
+            !sets_autocommit && matches!(self.joinable_segment(text), Some(SegmentKind::Settings));
+        let segment = if joins {
+            self.script.segments.last_idx()
+        } else {
+            self.script.segments.next_idx()
+        };
+        let Some(settings) = self.tracker.follow(assignments, segment) else {
+            return self.add_other(class_of_unfollowed(assignments), None, text);
+        };
+
+        if joins {
+            self.join(text);
+        } else if !sets_autocommit {
+            self.push_under(session_before, SegmentKind::Settings, text);
+        } else if self.tracker.session().is_on("autocommit", self.server) {
+            self.push_under(
+                session_before,
+                SegmentKind::Autocommit(Autocommit::On),
+                text,
+            );
+        } else {
+            self.push_under(
+                session_before,
+                SegmentKind::Autocommit(Autocommit::Off),
+                text,
+            );
+        }
+        for setting in settings {
+            self.need(&Need::Setting(setting));
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_use(&mut self, name: &str, text: &Text) {
+        self.database = self.script.objects.add_database(name);
+        if self.filter.share(name) == Share::Nothing {
+            self.tracker.leave_database();
+            self.leave_out();
+        } else {
+            self.push(SegmentKind::Use(self.database), text);
+            self.tracker.enter_database(self.database, name);
+        }
+    }
+
+    pub(super) fn add_control(&mut self, control: Control, text: &Text) {
+        if control == Control::Unlock && self.has_left_out_lock {
+            self.has_left_out_lock = false;
+            return self.leave_out_but_commit(text);
+        }
+        // Starting a transaction releases table locks.
+        if control == Control::Begin {
+            self.has_left_out_lock = false;
+        }
+        self.push(SegmentKind::Control(control), text);
+    }
+
+    pub(super) fn add_lock_tables(&mut self, locks: &[TableLock], text: &Text) {
+        // Under a selection it may name tables that are left out, and so do not exist.
+        if self.has_left_out || self.filter.has_includes() {
+            self.has_left_out_lock = true;
+            return self.leave_out_but_commit(text);
+        }
+        let mut tables = Vec::new();
+        for lock in locks {
+            tables.push(self.resolve(ObjectKind::Table, &lock.table));
+        }
+        // Naming a table twice is an error, which only sending the statement would show.
+        tables.sort_unstable();
+        tables.dedup();
+        let is_plain = !locks.is_empty()
+            && tables.len() == locks.len()
+            && locks.iter().all(|lock| lock.is_plain_write);
+        let locks = if is_plain {
+            tables.retain(|&table| self.is_selected(table));
+            Locks::Write(tables.into())
+        } else {
+            Locks::Other
+        };
+        self.push(SegmentKind::LockTables(Box::new(locks)), text);
+    }
+}
+
+fn sets(assignments: &[Assignment], variable: &str) -> bool {
+    assignments
+        .iter()
+        .any(|assignment| matches!(&assignment.target, Target::Session(name) if name == variable))
+}
+
+/// What a `SET` can do whose values only the server can work out.
+fn class_of_unfollowed(assignments: &[Assignment]) -> Class {
+    let mut globals = Vec::new();
+    for assignment in assignments {
+        match &assignment.target {
+            Target::Session(_) => return Class::Unknown,
+            Target::Global(name) => globals.push(name.as_str()),
+            Target::User(_) => {}
+        }
+    }
+    if globals.is_empty() {
+        Class::Query
+    } else if globals.iter().any(|name| name.starts_with("gtid_")) {
+        Class::Replication
+    } else if globals.iter().all(|name| HARMLESS_GLOBALS.contains(name)) {
+        Class::Admin
+    } else {
+        Class::Unknown
+    }
+}

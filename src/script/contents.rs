@@ -1,0 +1,130 @@
+//! What the scan gives.
+
+use std::collections::BTreeSet;
+
+use index_vec::IndexVec;
+
+use super::interned::{Id, Interned};
+use super::objects::{ObjectId, Objects};
+use super::offsets::{ByteRange, Cuts, Offset};
+use super::segment::{OtherKind, Segment, SegmentId, SegmentRange, SessionState, Syntax};
+use super::variables::Variables;
+use crate::sql::edit::Rewriter;
+use crate::sql::names::ObjectKind;
+use crate::target::session::{Session, Setting};
+
+/// All that is known about the input without looking at what the target holds.
+#[derive(Default)]
+pub struct Script {
+    pub segments: IndexVec<SegmentId, Segment>,
+    /// Where the last statement ends.
+    pub end: Offset,
+    pub objects: Objects,
+    /// The databases that statements name as theirs or as their objects'.
+    pub named_databases: Vec<String>,
+    /// Words before a dot in code and queries, in lower case. Any of them may be a database.
+    pub qualifiers: BTreeSet<String>,
+    pub default_database: Option<ObjectId>,
+    pub sessions: Interned<SessionState>,
+    pub syntaxes: Interned<Syntax>,
+    pub variables: Variables,
+    /// The life of each temporary table.
+    pub temporary_tables: Vec<SegmentRange>,
+    pub needs: Interned<Need>,
+    /// In file order.
+    pub needed_at: Vec<(SegmentId, Id<Need>)>,
+    pub recorded_counts: Vec<RecordedCount>,
+    /// The edits that the options ask for. Whoever reads a statement again must apply them.
+    pub rewriter: Rewriter,
+    /// A hash of every statement and data file.
+    pub fingerprint: u128,
+    pub warnings: Vec<String>,
+}
+
+/// A row count that the dumper wrote down.
+#[derive(Clone, Copy, Debug)]
+pub struct RecordedCount {
+    pub table: ObjectId,
+    pub rows: u64,
+}
+
+/// Something that the target must have for a statement to work.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Need {
+    Collation(String),
+    Engine(String),
+    Definer {
+        user: String,
+        host: String,
+    },
+    Setting(Setting),
+    LocalInfile,
+    /// A `max_allowed_packet` of this size.
+    Packet(usize),
+    /// Triggers, routines or events, for this one.
+    StoredPrograms(ObjectKind, ObjectId),
+}
+
+impl Script {
+    /// The settings in force before a segment.
+    pub fn session(&self, segment: &Segment) -> &Session {
+        &self.sessions[segment.session].settings
+    }
+
+    /// The default database before a segment.
+    pub fn database(&self, segment: &Segment) -> Option<ObjectId> {
+        self.sessions[segment.session].database
+    }
+
+    /// A segment's statements, and any after them that are left out. So the ranges have no gaps.
+    pub fn range(&self, id: SegmentId) -> ByteRange {
+        ByteRange {
+            start: self.segments[id].start,
+            end: self
+                .segments
+                .get(id + 1)
+                .map_or(self.end, |next| next.start),
+        }
+    }
+
+    /// The segments that start within a range.
+    pub fn segments_in(&self, range: ByteRange) -> impl Iterator<Item = SegmentId> + use<> {
+        let all = &self.segments.raw;
+        let first = all.partition_point(|segment| segment.start < range.start);
+        let end = all.partition_point(|segment| segment.start < range.end);
+        (first..end).map(SegmentId::new)
+    }
+
+    /// Whether one of the cuts may lie between two statements of one segment.
+    pub fn runs_across(&self, cuts: &Cuts) -> bool {
+        let mut number = 0;
+        for (id, segment) in self.segments.iter_enumerated() {
+            let next_number = number + u64::from(segment.statements);
+            if segment.statements > 1 {
+                let range = self.range(id);
+                let mut offsets = cuts.offsets.range(Offset(range.start.0 + 1)..range.end);
+                let mut numbers = cuts.statements.range(number + 1..next_number);
+                if offsets.next().is_some() || numbers.next().is_some() {
+                    return true;
+                }
+            }
+            number = next_number;
+        }
+        false
+    }
+
+    /// The databases that the script writes to, in the order of their names.
+    pub fn written_databases(&self) -> Vec<&str> {
+        let mut names = BTreeSet::new();
+        for segment in &self.segments {
+            let kind = &segment.kind;
+            if let Some(object) = kind.object()
+                && !kind.other_kind().is_some_and(OtherKind::is_administration)
+            {
+                names.insert(&*self.objects[object].database);
+            }
+        }
+        names.remove("");
+        names.into_iter().collect()
+    }
+}

@@ -1,0 +1,174 @@
+//! `--include` and `--exclude`.
+
+use std::cell::Cell;
+
+use globset::{GlobBuilder, GlobMatcher};
+
+use crate::error::{Exit, Problem, Result};
+use crate::options::Selection;
+
+struct Pattern {
+    text: String,
+    /// Each way to divide it at a dot, since names may hold dots too.
+    readings: Vec<Reading>,
+    has_matched: Cell<bool>,
+}
+
+struct Reading {
+    database: GlobMatcher,
+    name: GlobMatcher,
+    /// The name is `*`.
+    is_whole_database: bool,
+}
+
+/// How much of a database is restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Share {
+    Nothing,
+    Part,
+    Whole,
+}
+
+pub struct Filter<'a> {
+    include: Vec<Pattern>,
+    exclude: Vec<Pattern>,
+    renames: &'a [(String, String)],
+}
+
+fn glob(text: &str) -> Option<GlobMatcher> {
+    let glob = GlobBuilder::new(text).backslash_escape(true).build().ok()?;
+    Some(glob.compile_matcher())
+}
+
+impl Pattern {
+    fn new(text: &str) -> Result<Pattern> {
+        let full = if text.contains('.') {
+            text.to_owned()
+        } else {
+            format!("*.{text}")
+        };
+        let mut readings = Vec::new();
+        for (dot, _) in full.match_indices('.') {
+            let after_dot = &full[dot + 1..];
+            if let Some(database) = glob(&full[..dot])
+                && let Some(name) = glob(after_dot)
+            {
+                readings.push(Reading {
+                    database,
+                    name,
+                    is_whole_database: after_dot == "*",
+                });
+            }
+        }
+        if readings.is_empty() {
+            let message = format!("{text} is not a valid db.table pattern");
+            return Err(Problem::new(Exit::Usage, message));
+        }
+        Ok(Pattern {
+            text: text.into(),
+            readings,
+            has_matched: Cell::new(false),
+        })
+    }
+
+    fn all(texts: &[String]) -> Result<Vec<Pattern>> {
+        texts.iter().map(|text| Pattern::new(text)).collect()
+    }
+}
+
+impl<'a> Filter<'a> {
+    pub fn new(selection: &'a Selection) -> Result<Self> {
+        Ok(Filter {
+            include: Pattern::all(&selection.include)?,
+            exclude: Pattern::all(&selection.exclude)?,
+            renames: &selection.rename,
+        })
+    }
+
+    /// Whether only named objects are restored, so that statements about no object are left out.
+    pub fn has_includes(&self) -> bool {
+        !self.include.is_empty()
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        self.has_includes() || !self.exclude.is_empty()
+    }
+
+    /// A database answers to its name in the dump and to its new one; an unknown one answers to any.
+    fn matches_database(&self, reading: &Reading, database: &str) -> bool {
+        database.is_empty()
+            || reading.database.is_match(database)
+            || self
+                .renames
+                .iter()
+                .any(|(old, new)| new == database && reading.database.is_match(old))
+    }
+
+    /// Tries every pattern, so that each is noted as used.
+    fn matches_object(&self, patterns: &[Pattern], database: &str, name: &str) -> bool {
+        let mut any_matches = false;
+        for pattern in patterns {
+            for reading in &pattern.readings {
+                if self.matches_database(reading, database) && reading.name.is_match(name) {
+                    pattern.has_matched.set(true);
+                    any_matches = true;
+                }
+            }
+        }
+        any_matches
+    }
+
+    pub fn keeps(&self, database: &str, name: &str) -> bool {
+        let is_included = self.matches_object(&self.include, database, name);
+        let is_excluded = self.matches_object(&self.exclude, database, name);
+        (is_included || !self.has_includes()) && !is_excluded
+    }
+
+    fn share_matched(&self, patterns: &[Pattern], database: &str) -> Share {
+        let mut share = Share::Nothing;
+        for pattern in patterns {
+            for reading in &pattern.readings {
+                if !self.matches_database(reading, database) {
+                    continue;
+                }
+                if reading.is_whole_database {
+                    pattern.has_matched.set(true);
+                    share = Share::Whole;
+                } else {
+                    share = share.max(Share::Part);
+                }
+            }
+        }
+        share
+    }
+
+    pub fn share(&self, database: &str) -> Share {
+        let included = if self.has_includes() {
+            self.share_matched(&self.include, database)
+        } else {
+            Share::Whole
+        };
+        match self.share_matched(&self.exclude, database) {
+            Share::Nothing => included,
+            Share::Part => included.min(Share::Part),
+            Share::Whole => Share::Nothing,
+        }
+    }
+
+    /// After the scan: a pattern that matched nothing is most likely a mistake.
+    pub fn check_all_matched(&self) -> Result<()> {
+        let mut unused = Vec::new();
+        for pattern in self.include.iter().chain(&self.exclude) {
+            if !pattern.has_matched.get() {
+                unused.push(pattern.text.as_str());
+            }
+        }
+        if unused.is_empty() {
+            return Ok(());
+        }
+        let message = format!("nothing in the dump matches {}", unused.join(" or "));
+        Err(Problem::new(Exit::Usage, message).hint(
+            "a pattern is db.table, with * and ?, in the dump's own case; 'shop.*' is a whole database",
+        ))
+    }
+}

@@ -1,0 +1,20 @@
+//! The one pass over the input. It gives a `Script`: the statements as segments, which say what
+//! each stretch of bytes is and under which settings it runs. Nothing here looks at what the
+//! target holds, and nothing later changes a segment.
+
+mod builder;
+mod completion;
+mod contents;
+mod filter;
+pub mod interned;
+mod local_file;
+pub mod objects;
+pub mod offsets;
+mod probe;
+mod scanner;
+pub mod segment;
+mod tracker;
+pub mod variables;
+
+pub use contents::{Need, Script};
+pub use scanner::scan;

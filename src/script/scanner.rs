@@ -1,0 +1,419 @@
+//! Reads every part of the input, follows `source`, and refuses what is damaged. Whole statements go
+//! on to the builder.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::builder::{Builder, CountedFile, Text};
+use super::completion::Completion;
+use super::contents::Script;
+use super::local_file::LineCounter;
+use super::offsets::Cuts;
+use super::probe::{self, ProbeMatcher};
+use super::segment::{LocalFile, Syntax};
+use crate::error::{Problem, Result};
+use crate::input::parts::{self, Author, Input};
+use crate::input::reader::{Item, Reader};
+use crate::input::store::{Content, FileId, Position, Store};
+use crate::options::Options;
+use crate::sql::parse::rows::Load;
+use crate::sql::parse::{self, Statement};
+use crate::sql::split::{Delimiter, Fault, Found, trim_end};
+use crate::target::Capabilities;
+
+const DEEPEST_SOURCE: usize = 16;
+/// Files that source each other twice over would otherwise grow without bound within that depth.
+const MOST_SOURCES: usize = 100_000;
+
+/// Reads the whole input. No segment runs across any of `cuts`.
+pub fn scan(
+    input: &Input,
+    store: &mut Store,
+    server: &Capabilities,
+    options: &Options,
+    cuts: &Cuts,
+) -> Result<Script> {
+    let builder = Builder::new(server, &options.selection, cuts)?;
+    let mut scanner = Scanner::new(store, options, builder, Some(ProbeMatcher::default()));
+    scanner.read_all(input)?;
+    if scanner.must_keep_probe() {
+        let builder = Builder::new(server, &options.selection, cuts)?;
+        scanner = Scanner::new(store, options, builder, None);
+        scanner.read_all(input)?;
+    }
+    scanner.builder.finish()
+}
+
+struct Scanner<'a> {
+    store: &'a mut Store,
+    options: &'a Options,
+    builder: Builder<'a>,
+    /// `None` if Percona's probe is to be kept.
+    probe: Option<ProbeMatcher>,
+    /// The files whose `source` commands are being followed, outermost first.
+    sourcing: Vec<FileId>,
+    sources_followed: usize,
+    /// MariaDB's sandbox line has forbidden reading files.
+    is_sandboxed: bool,
+    has_seen_anything: bool,
+}
+
+/// What is kept about one part, or one sourced file, while it is read.
+struct PartState {
+    /// The files that are read as one.
+    files: Vec<FileId>,
+    author: Author,
+    completion: Completion,
+    has_create: bool,
+}
+
+impl<'a> Scanner<'a> {
+    fn new(
+        store: &'a mut Store,
+        options: &'a Options,
+        builder: Builder<'a>,
+        probe: Option<ProbeMatcher>,
+    ) -> Self {
+        Scanner {
+            store,
+            options,
+            builder,
+            probe,
+            sourcing: Vec::new(),
+            sources_followed: 0,
+            is_sandboxed: false,
+            has_seen_anything: false,
+        }
+    }
+
+    /// Whether statements were left out as a probe, and the rest of the script then proved that wrong.
+    fn must_keep_probe(&self) -> bool {
+        let Some(probe) = &self.probe else {
+            return false;
+        };
+        probe.has_matched()
+            && (!probe.all_were_whole() || self.builder.may_use_variables(&probe::VARIABLES))
+    }
+
+    fn read_all(&mut self, input: &Input) -> Result<()> {
+        for gap in &input.gaps {
+            self.incomplete(gap.clone())?;
+        }
+        for part in &input.parts {
+            let file = part.open(self.store)?;
+            self.read(file, part.delimiter, part.author)?;
+        }
+        if !self.has_seen_anything {
+            let mut message = String::from("the input is empty:");
+            for path in &self.options.inputs {
+                message += &format!(" {}", path.display());
+            }
+            self.incomplete(Problem::refused(message))?;
+        }
+        for recorded in &input.recorded {
+            if let Err(rows) = self.builder.add_recorded_count(recorded) {
+                let message = format!(
+                    "the dump is incomplete: {}.{} should have {} rows, and its files hold {rows}",
+                    recorded.database, recorded.table, recorded.rows
+                );
+                self.incomplete(Problem::refused(message).at(recorded.at.clone()))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses the input, unless the user allows it to be incomplete.
+    fn incomplete(&mut self, problem: Problem) -> Result<()> {
+        if !self.options.selection.allow_incomplete {
+            return Err(problem.hint(
+                "get a whole dump, or pass --allow-incomplete to load the whole statements that are there",
+            ));
+        }
+        self.builder.warn(match problem.at {
+            Some(at) => format!("{} ({at})", problem.message),
+            None => problem.message,
+        });
+        Ok(())
+    }
+
+    fn refusal(&self, message: impl Into<String>, at: Position) -> Problem {
+        Problem::refused(message).at(self.store.locate(at))
+    }
+
+    /// Reads a file, and those that are joined to it.
+    fn read(&mut self, first: FileId, delimiter: Delimiter, author: Author) -> Result<()> {
+        let mut part = PartState {
+            files: parts::joined_files(self.store, first),
+            author,
+            completion: Completion::default(),
+            has_create: false,
+        };
+        let mut reader = Reader::new(Position::start_of(first), None, delimiter);
+        self.store.check_format(first)?;
+        let mut files_checked = 1;
+        self.builder.close_segment();
+        let end = loop {
+            if let Some(exit) = self.options.stop.requested() {
+                let message = "stopped while reading the input; the target was not touched";
+                return Err(Problem::new(exit, message));
+            }
+            let item = reader.next(self.store, self.builder.lexing())?;
+            if part.files.get(files_checked) == Some(&item.at.file) {
+                self.store.check_format(item.at.file)?;
+                files_checked += 1;
+            }
+            if item.found == Found::End {
+                break item.at;
+            }
+            self.has_seen_anything = true;
+            match &item.found {
+                Found::End | Found::Nothing => {}
+                Found::Comment => self.comment(&item, &mut part)?,
+                Found::Sandbox => self.is_sandboxed = true,
+                Found::Source(name) => self.source(name, item.at, item.delimiter)?,
+                Found::Fault(fault) => self.fault(*fault, item.at)?,
+                Found::Statement(0) => self.unterminated_statement(&item, &mut part)?,
+                Found::Statement(_) => self.statement(&item, &mut part)?,
+            }
+        };
+        self.builder.close_segment();
+        self.check_ending(&part, end)
+    }
+
+    /// The first of a part's files that is a compressed stream with no end.
+    fn cut_file(&self, part: &PartState) -> Option<FileId> {
+        let mut files = part.files.iter().copied();
+        files.find(|&file| self.store.is_cut(file))
+    }
+
+    fn check_ending(&mut self, part: &PartState, end: Position) -> Result<()> {
+        if let Some(file) = self.cut_file(part) {
+            let at = if file == end.file {
+                end
+            } else {
+                Position::start_of(file)
+            };
+            let message = "the input is cut short: its compressed or encoded stream has no end";
+            return self.incomplete(self.refusal(message, at));
+        }
+        if let Some(header) = part.completion.unfinished() {
+            let header = self.store.locate(header);
+            let message = format!(
+                "the dump is incomplete: it has a dumper's header ({header}) and no trailer"
+            );
+            return self.incomplete(self.refusal(message, end));
+        }
+        if part.author == Author::DumperSchema && !part.has_create {
+            let message = "the dump is incomplete: this schema file defines nothing";
+            return self.incomplete(self.refusal(message, end));
+        }
+        Ok(())
+    }
+
+    fn comment(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
+        part.completion.comment(item.text, item.at);
+        if item.text.starts_with(b"-- PostgreSQL database") {
+            let message = "the input is a PostgreSQL dump (pg_dump), which restow does not read";
+            return Err(self.refusal(message, item.at));
+        }
+        // The client would take such a file for one comment, load nothing and exit 0.
+        let is_line_comment = !item.text.starts_with(b"/*");
+        if is_line_comment && memchr::memmem::find(item.text.trim_ascii_end(), b";\r").is_some() {
+            return self.fault(Fault::BareReturn, item.at);
+        }
+        Ok(())
+    }
+
+    fn fault(&mut self, fault: Fault, at: Position) -> Result<()> {
+        let message = match fault {
+            Fault::OpenQuote(quote) => {
+                let message = format!(
+                    "the input is cut short, or a quote ({}) in this statement is never closed",
+                    char::from(quote)
+                );
+                return self.incomplete(self.refusal(message, at));
+            }
+            Fault::OpenComment => {
+                let message = "the input is cut short, or a comment is never closed";
+                return self.incomplete(self.refusal(message, at));
+            }
+            Fault::ShellEscape => "the input holds a shell command, and restow runs none".into(),
+            Fault::Command(letter) => format!(
+                "a backslash outside quotes (\\{}) is a client command, which restow does not run",
+                letter.escape_ascii()
+            ),
+            Fault::BareReturn => {
+                "lines end in a carriage return alone, which hides statements; convert them to LF or CRLF"
+                    .into()
+            }
+            Fault::BadDelimiter => "a DELIMITER has at most 16 characters, and no backslash".into(),
+        };
+        Err(self.refusal(message, at))
+    }
+
+    /// The client runs a last statement that has no terminator. So does restow, unless there is a
+    /// sign that the input was cut there.
+    fn unterminated_statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
+        let lexing = self.builder.lexing();
+        let is_dumped = matches!(part.author, Author::Dumper | Author::DumperSchema);
+        let file_is_cut = self.cut_file(part).is_some()
+            || part.completion.unfinished().is_some()
+            || (is_dumped && !item.text.ends_with(b";"));
+        if !file_is_cut && !parse::is_cut(item.text, lexing) {
+            return self.statement(item, part);
+        }
+        // Text that is no SQL at all is better named as that.
+        if !file_is_cut
+            && part.author == Author::Unknown
+            && self.builder.is_empty()
+            && parse::classify(item.text, lexing) == Statement::NotSql
+        {
+            return Err(self.not_sql(item));
+        }
+        let message = "the input is cut short in the middle of a statement";
+        self.incomplete(self.refusal(message, item.at))
+    }
+
+    fn not_sql(&self, item: &Item) -> Problem {
+        let line = item.text.split(|&byte| byte == b'\n').next();
+        let line = line.unwrap_or_default();
+        let word = line.split(u8::is_ascii_whitespace).next();
+        let word = word.unwrap_or_default();
+        let quoted = |text: &[u8], longest: usize| {
+            let shown = String::from_utf8_lossy(&text[..text.len().min(longest)]);
+            format!("\"{}\"", shown.escape_debug())
+        };
+        // A dumper's own complaint is worth showing whole. Other text could hold a secret.
+        let message = if word.ends_with(b"dump:") || word.ends_with(b"dump.exe:") {
+            format!("the dumper failed, and wrote {}", quoted(line, 200))
+        } else {
+            format!(
+                "this is not SQL: no statement starts with {}",
+                quoted(word, 24)
+            )
+        };
+        self.refusal(message, item.at)
+    }
+
+    fn statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
+        let as_read = trim_end(item.text);
+        part.completion.statement(as_read, item.at);
+        let syntax = Syntax {
+            delimiter: item.delimiter,
+            lexing: self.builder.lexing(),
+        };
+        let as_sent = self.builder.begin_statement(as_read);
+        if let Some(probe) = &mut self.probe
+            && probe.matches(as_read)
+        {
+            self.builder.close_segment();
+            return Ok(());
+        }
+        let text = Text {
+            bytes: &as_sent,
+            at: item.at,
+            place: item.start..item.start + item.text.len() as u64,
+            syntax,
+            author: part.author,
+        };
+        if self.builder.add_more_rows(&text) {
+            return Ok(());
+        }
+        let statement = parse::classify(text.bytes, syntax.lexing);
+        part.has_create |= matches!(statement, Statement::Create(_));
+        match statement {
+            Statement::NotSql => Err(self.not_sql(item)),
+            Statement::Load(load) if self.builder.wants_rows(&load.table) => {
+                let file = self.local_file(&load, item.at, part.author)?;
+                self.builder.add_load(load, file, &text);
+                Ok(())
+            }
+            statement => {
+                let added = self.builder.add(statement, &text);
+                added.map_err(|problem| problem.at(self.store.locate(item.at)))
+            }
+        }
+    }
+
+    /// Finds a file that the statement at `at` names.
+    fn resolve(&self, name: &[u8], at: Position) -> Result<PathBuf> {
+        if self.is_sandboxed {
+            let message = "the dump reads a file after its sandbox line, which forbids that";
+            return Err(self.refusal(message, at));
+        }
+        let outermost = self.sourcing.first().copied().unwrap_or(at.file);
+        let name = Path::new(OsStr::from_bytes(name));
+        parts::resolve(name, self.store.path(at.file), self.store.path(outermost))
+            .map_err(|problem| problem.at(self.store.locate(at)))
+    }
+
+    fn source(&mut self, name: &[u8], at: Position, delimiter: Delimiter) -> Result<()> {
+        self.sources_followed += 1;
+        if self.sourcing.len() >= DEEPEST_SOURCE || self.sources_followed > MOST_SOURCES {
+            let message = format!(
+                "source is nested more than {DEEPEST_SOURCE} deep, or used more than {MOST_SOURCES} times"
+            );
+            let refusal = self.refusal(message, at);
+            return Err(refusal.hint("look for a file that sources itself"));
+        }
+        let path = self.resolve(name, at)?;
+        let file = self.store.open(&path, Content::Sql);
+        let file = file.map_err(|problem| problem.at(self.store.locate(at)))?;
+        self.sourcing.push(at.file);
+        self.read(file, delimiter, Author::Unknown)?;
+        self.sourcing.pop();
+        Ok(())
+    }
+
+    /// Finds a data file of a dump directory, which may have been compressed or unpacked since its
+    /// name was written.
+    fn resolve_in_any_compression(&self, name: &[u8], at: Position) -> Result<PathBuf> {
+        let as_named = self.resolve(name, at);
+        if as_named.is_ok() {
+            return as_named;
+        }
+        let stem = name.strip_suffix(b".gz").or(name.strip_suffix(b".zst"));
+        for suffix in ["", ".gz", ".zst", ".xz"] {
+            let other_name = [stem.unwrap_or(name), suffix.as_bytes()].concat();
+            if let Ok(path) = self.resolve(&other_name, at) {
+                return Ok(path);
+            }
+        }
+        as_named
+    }
+
+    /// Opens the file of a `LOAD DATA LOCAL`, reads it through, and counts its rows.
+    fn local_file(&mut self, load: &Load, at: Position, author: Author) -> Result<CountedFile> {
+        let path;
+        let id;
+        // Only a dumper is known to escape every line feed inside a value.
+        let mut header_lines = None;
+        if author == Author::Unknown {
+            path = self.resolve(&load.file, at)?;
+            id = self.store.open(&path, Content::Raw)?;
+        } else {
+            path = self.resolve_in_any_compression(&load.file, at)?;
+            id = self.store.open(&path, Content::Rows)?;
+            header_lines = load.skipped_lines;
+        }
+        let mut counter = LineCounter::new();
+        self.store.read_all(id, |piece| {
+            self.builder.add_to_fingerprint(piece);
+            counter.add(piece);
+            Ok(())
+        })?;
+        if self.store.is_cut(id) || (header_lines.is_some() && !counter.ends_with_whole_line()) {
+            let message = format!("the data file {} is cut short", path.display());
+            return Err(self.refusal(message, at));
+        }
+        Ok(CountedFile {
+            file: LocalFile {
+                id,
+                bytes: counter.bytes,
+                is_counted: header_lines.is_some(),
+            },
+            rows: header_lines.map_or(0, |header| counter.lines.saturating_sub(header)),
+        })
+    }
+}

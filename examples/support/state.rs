@@ -22,7 +22,17 @@ pub struct State(BTreeMap<String, Vec<String>>);
 impl State {
     /// Reads every object in `databases`. One that does not exist adds nothing.
     pub fn capture(endpoint: &Endpoint, databases: &[impl AsRef<str>]) -> State {
+        State::read(endpoint, databases, BLOCK_ROWS)
+    }
+
+    /// As `capture`, but with a line for every row however many there are, so that single rows can be looked for.
+    pub fn capture_every_row(endpoint: &Endpoint, databases: &[impl AsRef<str>]) -> State {
+        State::read(endpoint, databases, usize::MAX)
+    }
+
+    fn read(endpoint: &Endpoint, databases: &[impl AsRef<str>], whole_rows: usize) -> State {
         let mut reader = Reader {
+            whole_rows,
             conn: endpoint.connect(),
             state: State::default(),
         };
@@ -32,6 +42,14 @@ impl State {
             reader.database(database.as_ref());
         }
         reader.state
+    }
+
+    pub fn headings(&self) -> impl Iterator<Item = &str> {
+        self.0.keys().map(String::as_str)
+    }
+
+    pub fn lines(&self, heading: &str) -> Option<&[String]> {
+        self.0.get(heading).map(Vec::as_slice)
     }
 
     /// Keeps only the entries whose heading passes `keep`.
@@ -115,6 +133,8 @@ fn row_line(row: &[Option<Vec<u8>>]) -> String {
 }
 
 struct Reader {
+    /// How many of a table's rows get a line each.
+    whole_rows: usize,
     conn: Conn,
     state: State,
 }
@@ -216,8 +236,16 @@ impl Reader {
 
     fn rows(&mut self, table: &str) {
         // Naming the columns brings in the invisible ones.
-        let columns: Vec<_> = self
-            .texts(&format!("SHOW COLUMNS FROM {table}"))
+        let mut columns = self.texts(&format!("SHOW COLUMNS FROM {table}"));
+        // The transaction ids that version a table's rows differ from run to run, but its history must not.
+        let mut history = "";
+        for line in &self.state.0[&format!("table {table}")] {
+            if line.contains("unsigned GENERATED ALWAYS AS ROW ") {
+                columns.retain(|column| !line.trim_start().starts_with(&quote_name(&column[0])));
+                history = " FOR SYSTEM_TIME ALL";
+            }
+        }
+        let columns: Vec<_> = columns
             .iter()
             .map(|column| match (quote_name(&column[0]), &column[1]) {
                 // As text, a FLOAT is rounded to six digits and an ENUM's error value looks like ''.
@@ -227,12 +255,15 @@ impl Reader {
             })
             .collect();
         // A table scan shows the order of arrival in a table that has no key.
-        let sql = format!("SELECT {} FROM {table} USE INDEX ()", columns.join(", "));
+        let sql = format!(
+            "SELECT {} FROM {table}{history} USE INDEX ()",
+            columns.join(", ")
+        );
 
         let (mut lines, mut count, mut hash) = (Vec::new(), 0, Xxh3::new());
         let result = each_row(&mut self.conn, &sql, |row| {
             count += 1;
-            if count <= BLOCK_ROWS {
+            if count <= self.whole_rows {
                 return lines.push(row_line(&row));
             }
             for cell in &row {
@@ -249,7 +280,7 @@ impl Reader {
             }
         });
         result.unwrap_or_else(|error| panic!("`{sql}` failed: {error}"));
-        if count > BLOCK_ROWS {
+        if count > self.whole_rows {
             lines.push(format!("hash of all {count} rows: {:016x}", hash.digest()));
         }
         self.state.0.insert(format!("rows of {table}"), lines);

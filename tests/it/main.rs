@@ -8,7 +8,10 @@
 //! | `RESTOW_DUMPS` | Folder that holds `sakila/`, `chinook/` and `lightning/` |
 //! | `RESTOW_REQUIRE_ALL=1` | A test that lacks a program fails instead of being skipped |
 //! | `RESTOW_SOAK=1` | Run the long variants |
-//! | `RESTOW_SEED` | First seed of the random scripts |
+//! | `RESTOW_SEED` | First seed of the random scripts: 0, or in the long variant one from the clock |
+//! | `RESTOW_SCRIPTS` | How many random scripts each server gets; in the long variant 5,000 on MariaDB and 1,000 on MySQL |
+//! | `RESTOW_FLAVOR` | `mariadb` or `mysql`: run the random scripts on this server only |
+//! | `RESTOW_SHRINK=1` | Cut each random script that fails down to a `shrunk.sql`, which takes some seconds |
 //! | `RESTOW_TEST_URL` | Use this server (`mysql://user:password@host:port`) instead of starting any |
 //! | `RESTOW_BINARY` | Test this build instead of the one Cargo made |
 //! | `RESTOW_V1_BINARY` | A build of release 0.1.0, for the ignored test in `upgrade.rs`; `make soak` makes one |

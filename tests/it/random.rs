@@ -1,217 +1,182 @@
-//! Random scripts: the client against restow, at several widths.
+//! Random scripts: the client against restow.
 //!
-//! A failure prints its seed and saves its scripts. `RESTOW_SEED=N` starts from that seed.
+//! A seed decides everything about a case. One that fails is named on standard error with its cause, and keeps
+//! its scripts in a folder under `target/tmp`. `RESTOW_SEED=N RESTOW_SCRIPTS=1` runs it again, and with
+//! `RESTOW_SHRINK=1` also looks for a shorter script that fails in the same way.
 
-use std::collections::BTreeSet;
-use std::fs::{self, File};
+mod case;
+mod failed_run;
+
+use std::io::Write;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::thread;
+use std::time::{Instant, SystemTime, UNIX_EPOCH};
 
 use crate::binary::Restow;
-use crate::generator::{Generator, Style};
-use crate::harness::{Db, Scratch, check_all, on_each_server, soak, variable};
+use crate::generator::{Generator, Style, Target};
+use crate::harness::{Db, Scratch, fresh_server, on_each_server, soak, variable};
 use crate::server::Flavor;
+use case::{Case, Tally};
 
-const STEPS: usize = 60;
+fn number(name: &str) -> Option<u64> {
+    let value = variable(name)?;
+    Some(
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number")),
+    )
+}
 
 /// The quick run always takes the same seeds, so that it fails only when the code changes.
-fn seeds(quick: u64) -> Range<u64> {
-    let fresh = || {
-        SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .expect("a clock")
-            .as_secs()
-            * 1000
+fn seeds(flavor: Flavor) -> Range<u64> {
+    let mut first = 0;
+    let mut count = match flavor {
+        Flavor::MariaDb => 210,
+        Flavor::MySql => 63,
     };
-    let given = variable("RESTOW_SEED").map(|seed| seed.parse().expect("RESTOW_SEED is a number"));
-    let first = given.unwrap_or_else(|| if soak() { fresh() } else { 0 });
-    first..first + if soak() { quick * 25 } else { quick }
+    if soak() {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
+        first = now.expect("a clock").as_secs() * 1000;
+        count = match flavor {
+            Flavor::MariaDb => 5000,
+            Flavor::MySql => 1000,
+        };
+    }
+    let first = number("RESTOW_SEED").unwrap_or(first);
+    first..first + number("RESTOW_SCRIPTS").unwrap_or(count)
+}
+
+fn flavors() -> Vec<Flavor> {
+    match variable("RESTOW_FLAVOR").as_deref() {
+        None => Flavor::ALL.to_vec(),
+        Some("mariadb") => vec![Flavor::MariaDb],
+        Some("mysql") => vec![Flavor::MySql],
+        Some(other) => panic!("RESTOW_FLAVOR must be mariadb or mysql, not {other}"),
+    }
+}
+
+/// Unlike `eprintln!`, this gets past the test runner's capture, so that a long run can be watched.
+fn report(line: &str) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
 }
 
 #[test]
-fn into_an_empty_target() {
-    on_each_server(|db| {
-        check_all(seeds(9), |&seed| {
-            let statements = Generator::new(seed, db.flavor, false).script(STEPS);
-            Case::new(db, "empty", seed).compare(statements, &["1", "4", "16"]);
-        });
+fn seeded_scripts_end_as_with_the_client() {
+    if variable("RESTOW_TEST_URL").is_some() {
+        return on_each_server(|db| run_seeds(db, |_| {}));
+    }
+    // Each server has a thread. The scope waits for both, and fails if either does.
+    thread::scope(|scope| {
+        for flavor in flavors() {
+            scope.spawn(move || run_seeds_on_own_server(flavor));
+        }
     });
 }
 
-/// As a nightly refresh does: the tables, keys and triggers of the last run are still there.
-#[test]
-fn over_the_result_of_the_same_script() {
-    on_each_server(|db| {
-        check_all(seeds(3), |&seed| {
-            let statements = Generator::new(seed, db.flavor, true).script(STEPS);
-            Case::new(db, "again", seed)
-                .after(statements.clone())
-                .compare(statements, &["3", "16"]);
-        });
+fn run_seeds_on_own_server(flavor: Flavor) {
+    let mut args = vec!["--innodb-flush-log-at-trx-commit=0".to_string()];
+    if flavor == Flavor::MySql {
+        // A handshake for each of a case's connections would take a good part of its time.
+        args.push("--tls-version=".into());
+    } else {
+        // So does a file for each table. MySQL cannot partition a table without one.
+        args.push("--innodb-file-per-table=0".into());
+        if let Some(plugins) = variable("RESTOW_MARIADB_PLUGINS") {
+            args.push(format!("--plugin-dir={plugins}"));
+            args.push("--plugin-load-add=ha_blackhole".into());
+        }
+    }
+    let args: Vec<_> = args.iter().map(String::as_str).collect();
+    let Some(server) = fresh_server(flavor, &args) else {
+        return;
+    };
+    let db = Db::on(&server);
+    run_seeds(&db, |case| {
+        db.execute(&format!("SET GLOBAL local_infile = {}", case.local_infile));
     });
 }
 
-/// The script writes to tables whose triggers, keys and views it never mentions.
-#[test]
-fn over_the_result_of_an_earlier_script() {
-    on_each_server(|db| {
-        check_all(seeds(3), |&seed| {
-            let mut generator = Generator::new(seed, db.flavor, false);
-            let (earlier, later) = (
-                generator.script(STEPS * 2 / 3),
-                generator.script(STEPS * 2 / 3),
-            );
-            Case::new(db, "later", seed)
-                .after(earlier)
-                .compare(later, &["3", "16"]);
-        });
-    });
+/// Runs every seed, even after one fails. `configure` may change the server's settings for a case.
+fn run_seeds(db: &Db, configure: impl Fn(&Case)) {
+    const PROGRESS_EVERY: usize = 500;
+    let flavor = db.flavor;
+    let engines = db.column("SELECT engine FROM information_schema.engines WHERE support = 'YES'");
+    let target = Target {
+        flavor,
+        has_blackhole: engines.iter().any(|engine| engine == "BLACKHOLE"),
+    };
+    let seeds = seeds(flavor);
+    let started = Instant::now();
+    let mut tally = Tally::default();
+    let mut failed = Vec::new();
+    for (done, seed) in seeds.clone().enumerate() {
+        if done > 0 && done % PROGRESS_EVERY == 0 {
+            report(&format!(
+                "{flavor}: {done} scripts so far, {} failed",
+                failed.len()
+            ));
+        }
+        let case = Case::new(db, target, seed);
+        configure(&case);
+        if let Err(cause) = case.run(&mut tally) {
+            report(&format!("FAILED {cause}"));
+            failed.push(seed);
+        }
+    }
+    report(&format!(
+        "{flavor}: {} scripts from seed {} in {:.0?}, {} failed; {tally}",
+        seeds.end - seeds.start,
+        seeds.start,
+        started.elapsed(),
+        failed.len()
+    ));
+    assert!(failed.is_empty(), "failed on {flavor}: seeds {failed:?}");
+    assert!(
+        tally.statements < 1000 || tally.rejected_statements * 10 < tally.statements,
+        "the generator writes too many statements that {flavor} rejects"
+    );
+}
+
+/// How `plan` divides the statements of some scripts.
+#[derive(Debug, Default)]
+struct Division {
+    parallel_statements: u64,
+    serial_statements: u64,
+    wholly_parallel_scripts: u64,
+}
+
+const PLANNED_SCRIPTS: u64 = 40;
+
+fn plan_scripts(style: Style) -> Division {
+    let scratch = Scratch::default();
+    let target = Target {
+        flavor: Flavor::MySql,
+        has_blackhole: true,
+    };
+    let mut division = Division::default();
+    for seed in 0..PLANNED_SCRIPTS {
+        let script = Generator::new(seed, target).script(style);
+        let file = scratch.write("random.sql", script.bytes());
+        let run = Restow::new("plan").arg("--json").arg(file).run().succeeds();
+        division.parallel_statements += run.total("parallel_statements");
+        division.serial_statements += run.total("serial_statements");
+        if run.total("serial_statements") == 0 {
+            division.wholly_parallel_scripts += 1;
+        }
+    }
+    division
 }
 
 /// A planner that ran everything in file order would pass the comparisons, and prove nothing.
 #[test]
 fn dump_like_scripts_are_mostly_planned_in_parallel() {
-    let scratch = Scratch::default();
-    let (mut parallel, mut serial) = (0, 0);
-    for seed in (0..30).filter(|&seed| Generator::style(seed) == Style::Dump) {
-        let script = Generator::new(seed, Flavor::MySql, false)
-            .script(STEPS)
-            .concat();
-        // The servers remember the last step per open table, so this setting rightly pins one connection.
-        if script.contains("auto_increment_increment") {
-            continue;
-        }
-        let run = Restow::new("plan")
-            .arg("--json")
-            .arg(scratch.write("random.sql", script))
-            .run()
-            .succeeds();
-        parallel += run.total("parallel_statements");
-        serial += run.total("serial_statements");
-    }
+    let division = plan_scripts(Style::Dump);
     assert!(
-        parallel > 2 * serial,
-        "{parallel} statements in parallel, {serial} serial"
+        division.parallel_statements > 2 * division.serial_statements,
+        "{division:?}"
     );
-}
-
-struct Case<'a> {
-    db: &'a Db,
-    /// Holds the scripts, and is kept if the case fails.
-    folder: PathBuf,
-    /// What the client loads first, to make the target a used one.
-    earlier: Option<PathBuf>,
-    seed: u64,
-}
-
-impl Case<'_> {
-    fn new<'a>(db: &'a Db, label: &str, seed: u64) -> Case<'a> {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"))
-            .join(format!("random-{label}-{}-{seed}", db.flavor));
-        fs::create_dir_all(&folder).unwrap();
-        Case {
-            db,
-            folder,
-            earlier: None,
-            seed,
-        }
-    }
-
-    fn after(mut self, statements: Vec<String>) -> Self {
-        self.earlier = Some(self.load_what_is_valid("earlier.sql", statements));
-        self
-    }
-
-    fn prepare_target(&self) {
-        self.db.wipe();
-        if let Some(earlier) = &self.earlier {
-            self.db.client_load(earlier);
-        }
-    }
-
-    fn compare(&self, statements: Vec<String>, widths: &[&str]) {
-        let script = self.load_what_is_valid("script.sql", statements);
-        let expected = self.db.snapshot();
-        for width in widths {
-            self.prepare_target();
-            let run = self
-                .db
-                .restore()
-                .args(["-j", width])
-                .arg(&script)
-                .run()
-                .succeeds();
-            let Some(difference) = expected.diff(&self.db.snapshot()) else {
-                continue;
-            };
-            self.prepare_target();
-            self.db.client_load(&script);
-            self.db.assert_state(
-                &expected,
-                "the generator is at fault: the client disagrees with itself",
-            );
-            panic!("restow disagrees with the client:\n{difference}\n{run}");
-        }
-    }
-
-    /// Takes out statements that the server rejects until the client loads the script with no error.
-    /// The target is left as that load leaves it.
-    fn load_what_is_valid(&self, name: &str, mut statements: Vec<String>) -> PathBuf {
-        let (script, generated) = (self.folder.join(name), statements.len());
-        loop {
-            fs::write(&script, statements.concat()).unwrap();
-            self.prepare_target();
-            let mut client = self.db.client();
-            let output = client
-                .args(["--force", "c"])
-                .stdin(File::open(&script).unwrap())
-                .output()
-                .unwrap();
-            let errors = String::from_utf8_lossy(&output.stderr);
-            let bad_lines: BTreeSet<_> = errors.lines().filter_map(error_line).collect();
-            if bad_lines.is_empty() {
-                assert!(output.status.success(), "the client failed: {errors}");
-                return script;
-            }
-            let (before, mut line) = (statements.len(), 1);
-            statements.retain(|statement| {
-                let first = line;
-                line += statement.lines().count();
-                bad_lines.range(first..line).next().is_none()
-            });
-            let left = statements.len();
-            assert!(
-                left < before && left > generated / 2,
-                "the generator is at fault: {errors:.3000}"
-            );
-        }
-    }
-}
-
-impl Drop for Case<'_> {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!(
-                "RESTOW_SEED={} failed on {}; see {}",
-                self.seed,
-                self.db.flavor,
-                self.folder.display()
-            );
-        } else {
-            let _ = fs::remove_dir_all(&self.folder);
-        }
-    }
-}
-
-/// The line in `ERROR 1062 (23000) at line 7: ...`.
-fn error_line(message: &str) -> Option<usize> {
-    message
-        .strip_prefix("ERROR ")?
-        .split_once(" at line ")?
-        .1
-        .split(':')
-        .next()?
-        .parse()
-        .ok()
+    assert!(
+        division.wholly_parallel_scripts > PLANNED_SCRIPTS / 2,
+        "{division:?}"
+    );
 }

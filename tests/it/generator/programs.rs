@@ -17,7 +17,8 @@ impl Generator {
 
     pub(super) fn create_trigger(&mut self) {
         let table = self.any_table();
-        let (database, number) = (self.tables[table].name.database, self.unique());
+        let database = self.tables[table].name.database;
+        let number = self.unique();
         let log = self.log_table(Some(table));
         let (moment, body) = match (self.rng.u8(..7), log) {
             (0..3, Some(log)) => {
@@ -27,7 +28,8 @@ impl Generator {
                     ("UPDATE", "NEW"),
                     ("DELETE", "OLD"),
                 ];
-                let ((event, row), log) = (self.pick(&events), self.named_in(database, log));
+                let (event, row) = self.pick(&events);
+                let log = self.named_in(database, log);
                 let insert = format!("INSERT INTO {log} (n, s) VALUES ({row}.id, 'g{number}');");
                 (
                     format!("AFTER {event}"),
@@ -49,19 +51,22 @@ impl Generator {
             // Two of these on one table do not commute.
             _ => (
                 "BEFORE INSERT".into(),
-                format!("SET NEW.n = (NEW.n * 2 + {number}) % 100003;"),
+                format!("SET NEW.n = (NEW.n % 100003 * 2 + {number}) % 100003;"),
             ),
         };
+        self.define_trigger(table, &moment, &body);
+    }
+
+    pub(super) fn define_trigger(&mut self, table: usize, moment: &str, body: &str) {
         let name = Name {
-            database,
-            name: format!("g{number}"),
+            database: self.tables[table].name.database,
+            name: format!("g{}", self.unique()),
         };
-        let (mut trigger, mut on) = (self.spell(&name), self.table_name(table));
+        let mut trigger = self.spell(&name);
+        let mut on = self.table_name(table);
         if trigger.contains('.') != on.contains('.') {
-            (trigger, on) = (
-                self.spell_in("", &name),
-                self.spell_in("", &self.tables[table].name.clone()),
-            );
+            trigger = self.spell_in("", &name);
+            on = self.spell_in("", &self.tables[table].name.clone());
         }
         self.drop_first("TRIGGER", &trigger);
         self.emit_compound(format!(
@@ -80,19 +85,30 @@ impl Generator {
         }
     }
 
+    /// Drops a procedure, a function or the newest view, on which no other view is built.
+    pub(super) fn drop_program(&mut self) {
+        let (kind, name) = match self.rng.u8(..3) {
+            0 => ("PROCEDURE", self.procedures.pop()),
+            1 => ("FUNCTION", self.functions.pop()),
+            _ => ("VIEW", self.views.pop()),
+        };
+        if let Some(name) = name {
+            let name = self.spell(&name);
+            self.emit(format!("DROP {kind} IF EXISTS {name}"));
+        }
+    }
+
     pub(super) fn create_view(&mut self) {
-        let (name, table) = (self.new_name("v"), self.any_table());
-        let source = match self
-            .rng
-            .choice(self.views.clone())
-            .filter(|_| self.chance(40))
-        {
-            Some(view) => self.spell(&view),
-            None => self.named_in(self.session.database, table),
+        let name = self.new_name("v");
+        let table = self.any_table();
+        let source = match self.rng.choice(self.views.clone()) {
+            Some(view) if self.chance(40) => self.spell(&view),
+            _ => self.named_in(self.session.database, table),
         };
         // `*` is expanded now, so the view shows which columns its source had at this line.
-        let (view, replace) = (self.spell(&name), self.pick(&["", "OR REPLACE "]));
-        let filter = self.pick(&["", " WHERE n % 2 = 0", " WHERE s <> 'é;'"]);
+        let view = self.spell(&name);
+        let replace = self.pick(&["", "OR REPLACE "]);
+        let filter = self.pick(&["", " WHERE n % 2 = 0", " WHERE s <> 'a;'"]);
         if replace.is_empty() {
             self.drop_first("VIEW", &view);
         }
@@ -104,29 +120,42 @@ impl Generator {
 
     /// Sometimes gives an existing routine a new body, which earlier calls must not see.
     pub(super) fn create_routine(&mut self) {
-        let log = self.log_table(None).filter(|_| self.chance(50));
+        let log = if self.chance(50) {
+            self.log_table(None)
+        } else {
+            None
+        };
         let (kind, known) = if log.is_some() {
             ("PROCEDURE", &self.procedures)
         } else {
             ("FUNCTION", &self.functions)
         };
-        let old = self.rng.choice(known.clone()).filter(|_| self.chance(30));
-        let name = old.clone().unwrap_or_else(|| self.new_name("f"));
-        let (spelled, number) = (self.spell(&name), self.unique());
-        match old {
-            Some(_) => self.emit(format!("DROP {kind} IF EXISTS {spelled}")),
-            None => self.drop_first(kind, &spelled),
+        let (name, is_new) = match self.rng.choice(known.clone()) {
+            Some(old) if self.chance(30) => (old, false),
+            _ => (self.new_name("f"), true),
+        };
+        let spelled = self.spell(&name);
+        let number = self.unique();
+        if is_new {
+            self.drop_first(kind, &spelled);
+        } else {
+            self.emit(format!("DROP {kind} IF EXISTS {spelled}"));
+            self.script.remade.push(name.clone());
         }
         let rest = if let Some(log) = log {
             let log = self.named_in(name.database, log);
-            self.procedures.push(name);
+            if is_new {
+                self.procedures.push(name);
+            }
             format!(
                 "BEGIN\n  -- it's kept\n  INSERT INTO {log} (n) VALUES (x + {number});\n  SELECT x;\nEND"
             )
         } else {
             let table = self.any_table();
             let table = self.named_in(name.database, table);
-            self.functions.push(name);
+            if is_new {
+                self.functions.push(name);
+            }
             let value = format!("x + {number} + (SELECT COUNT(*) FROM {table})");
             format!("RETURNS INT READS SQL DATA\nBEGIN\n  RETURN {value};\nEND")
         };
@@ -134,7 +163,8 @@ impl Generator {
     }
 
     pub(super) fn use_program(&mut self) {
-        let (number, choice) = (self.unique(), self.rng.usize(..3));
+        let number = self.unique();
+        let choice = self.rng.usize(..3);
         let known = [&self.procedures, &self.functions, &self.views][choice];
         let Some(name) = self.rng.choice(known.clone()) else {
             return self.create_routine();
@@ -144,7 +174,7 @@ impl Generator {
             0 => self.emit(format!("CALL {name}({number})")),
             1 => self.record(&format!("{name}({number})")),
             _ => self.emit(format!(
-                "INSERT INTO {name} (id, n) VALUES (-{number}, {number})"
+                "INSERT INTO {name} (id, n) VALUES ({number} + 10000, {number})"
             )),
         }
     }
@@ -160,10 +190,11 @@ impl Generator {
 
     /// Rows of different tables draw on one sequence, so their order matters.
     pub(super) fn sequence(&mut self) {
-        if self.flavor != Flavor::MariaDb {
+        if self.target.flavor != Flavor::MariaDb {
             return;
         }
         self.emit("CREATE SEQUENCE IF NOT EXISTS c.q START WITH 100 NOCACHE ENGINE=InnoDB");
+        self.has_sequence = true;
         for _ in 0..self.rng.u8(1..4) {
             let next = self.pick(&["NEXTVAL(c.q)", "NEXT VALUE FOR c.q"]);
             self.record(next);

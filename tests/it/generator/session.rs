@@ -1,6 +1,6 @@
 //! Steps that change the state of the connection.
 
-use super::{Generator, Key, Style};
+use super::{Generator, Style};
 
 const SQL_MODES: [&str; 6] = [
     "''",
@@ -14,14 +14,14 @@ const SQL_MODES: [&str; 6] = [
 impl Generator {
     /// A variable and a value for it, noted in the model. Each one changes what later statements store.
     fn assignment(&mut self) -> (&'static str, &'static str) {
-        match self.rng.u8(..10) {
+        match self.rng.u8(..13) {
             0..3 => (
                 "time_zone",
                 self.pick(&["'+00:00'", "'+05:30'", "'-08:00'"]),
             ),
             3 | 4 => {
                 let mode = self.pick(&SQL_MODES);
-                self.session.backslash_escapes = !mode.contains("BACKSLASH");
+                self.session.sql_mode = mode;
                 ("sql_mode", mode)
             }
             5 | 6 => {
@@ -29,10 +29,30 @@ impl Generator {
                 self.session.foreign_key_checks = matches!(value, "1" | "ON");
                 ("foreign_key_checks", value)
             }
-            7 => ("auto_increment_increment", self.pick(&["1", "2", "5"])),
+            // The servers remember the last step for each open table, so this one needs a single connection.
+            7 if self.style == Style::Stateful => {
+                ("auto_increment_increment", self.pick(&["1", "2", "5"]))
+            }
+            9 => {
+                self.turned_off_unique_checks = true;
+                ("unique_checks", self.pick(&["0", "0", "1"]))
+            }
+            10 | 11 => {
+                self.session.default_engine = if self.chance(70) {
+                    self.other_engine()
+                } else {
+                    "InnoDB"
+                };
+                ("default_storage_engine", self.session.default_engine)
+            }
             8 => ("character_set_client", self.pick(&["latin1", "utf8mb4"])),
             _ => ("div_precision_increment", self.pick(&["0", "1", "4"])),
         }
+    }
+
+    pub(super) fn set_sql_mode(&mut self, mode: &'static str) {
+        self.emit(format!("SET sql_mode = {mode}"));
+        self.session.sql_mode = mode;
     }
 
     pub(super) fn setting(&mut self) {
@@ -46,7 +66,8 @@ impl Generator {
                 format!("SET timestamp = {}", 1_600_000_000 + self.unique())
             }
             2 => {
-                let ((first, one), (second, two)) = (self.assignment(), self.assignment());
+                let (first, one) = self.assignment();
+                let (second, two) = self.assignment();
                 format!("SET {first} = {one}, {second} = {two}")
             }
             _ => {
@@ -62,7 +83,8 @@ impl Generator {
 
     /// The save-and-restore idiom around a few statements.
     pub(super) fn saved_setting(&mut self) {
-        let (before, saved) = (self.session.clone(), format!("@old{}", self.unique()));
+        let before = self.session.clone();
+        let saved = format!("@old{}", self.unique());
         let (name, value) = self.assignment();
         self.emit(format!("SET {saved} = @@{name}"));
         self.emit(format!("SET {name} = {value}"));
@@ -93,7 +115,8 @@ impl Generator {
 
     /// Sets or reads a variable. The other half may be far away.
     pub(super) fn user_variable(&mut self) {
-        let (variable, number) = (self.pick(&["@v0", "@v1", "@V1", "@`v1`"]), self.unique());
+        let variable = self.pick(&["@v0", "@v1", "@V1", "@`v1`"]);
+        let number = self.unique();
         let table = self.any_table();
         let table = self.table_name(table);
         match self.rng.u8(..9) {
@@ -106,99 +129,20 @@ impl Generator {
         }
     }
 
-    /// State that one statement leaves for the next.
-    pub(super) fn last_statement(&mut self) {
-        let Some(table) = self.table_where(|_, table| table.key == Key::Auto) else {
-            return;
-        };
-        let (name, insert) = (self.table_name(table), self.row_with(table, "1"));
-        match self.rng.u8(..5) {
-            0 => {
-                self.emit(format!("UPDATE {name} SET n = n + 1 ORDER BY id"));
-                self.record("ROW_COUNT()");
-            }
-            1 => {
-                self.tables[table].last_id += 20_000;
-                self.emit(format!("SET insert_id = {}", self.tables[table].last_id));
-                self.emit(insert);
-            }
-            _ => {
-                self.emit(insert);
-                // These may or may not generate an id of their own.
-                for _ in 0..self.rng.u8(..3) {
-                    self.insert();
-                }
-                self.record("LAST_INSERT_ID()");
-            }
-        }
-    }
-
-    fn some_writes(&mut self) {
-        for _ in 0..self.rng.u8(1..4) {
-            let step = self.pick(&[
-                Self::insert,
-                Self::insert,
-                Self::change_rows,
-                Self::derive_rows,
-            ]);
-            step(self);
-        }
-    }
-
-    /// Runs `writes` and forgets the ids that they add, as a rollback will.
-    fn undone(&mut self, writes: fn(&mut Generator)) {
-        let before: Vec<_> = self.tables.iter().map(|table| table.ids.clone()).collect();
-        writes(self);
-        for (table, ids) in self.tables.iter_mut().zip(before) {
-            table.ids.retain(|id| ids.contains(id));
-        }
-    }
-
-    pub(super) fn transaction(&mut self) {
-        let begin = self.pick(&["START TRANSACTION", "BEGIN", "SET autocommit = 0"]);
-        self.emit(begin);
-        match self.rng.u8(..6) {
-            0 | 1 => {
-                self.undone(Self::some_writes);
-                self.emit("ROLLBACK");
-            }
-            2 => {
-                self.some_writes();
-                self.emit("SAVEPOINT here");
-                self.undone(Self::some_writes);
-                self.emit("ROLLBACK TO SAVEPOINT here");
-                self.emit("COMMIT");
-            }
-            3 => {
-                self.some_writes();
-                self.create_table(); // commits what came before
-                self.undone(Self::some_writes);
-                self.emit("ROLLBACK");
-            }
-            _ => {
-                self.some_writes();
-                self.emit("COMMIT");
-            }
-        }
-        if begin.starts_with("SET") {
-            self.emit("SET autocommit = 1");
-        }
-    }
-
     /// A temporary table that hides a real one for a while.
     pub(super) fn temporary_table(&mut self) {
         let table = self.any_table();
         let name = self.table_name(table);
         let id = "id INT AUTO_INCREMENT PRIMARY KEY";
         self.emit(format!(
-            "CREATE TEMPORARY TABLE {name} ({id}, p INT, n BIGINT, s TEXT, ts TIMESTAMP NULL)"
+            "CREATE TEMPORARY TABLE {name} ({id}, p INT, n BIGINT, s TEXT, ts TIMESTAMP NULL) ENGINE=InnoDB"
         ));
         let ids = self.tables[table].ids.clone();
         self.insert_into(table);
         self.tables[table].ids = ids;
         let other = self.other_table(table);
         self.insert_into(other);
-        let copy = self.row_with(other, &format!("(SELECT SUM(n) FROM {name})"));
+        let copy = self.row_with(other, &format!("(SELECT SUM(n) % 100003 FROM {name})"));
         self.emit(copy);
         let temporary = self.pick(&["TEMPORARY ", ""]);
         self.emit(format!("DROP {temporary}TABLE {name}"));
@@ -207,21 +151,12 @@ impl Generator {
     pub(super) fn locked_tables(&mut self) {
         let first = self.any_table();
         let second = self.other_table(first);
-        let (one, two) = (self.table_name(first), self.table_name(second));
+        let one = self.table_name(first);
+        let two = self.table_name(second);
         self.emit(format!("LOCK TABLES {one} WRITE, {two} WRITE"));
         for table in [first, second, first] {
             self.insert_into(table);
         }
         self.emit("UNLOCK TABLES");
-    }
-
-    pub(super) fn prepared_statement(&mut self) {
-        let (table, number) = (self.any_table(), self.unique());
-        let insert = self.row_with(table, "?");
-        self.emit(format!("PREPARE ready FROM '{insert}'"));
-        self.insert();
-        self.emit(format!("SET @argument = {number}"));
-        self.emit("EXECUTE ready USING @argument");
-        self.emit("DEALLOCATE PREPARE ready");
     }
 }

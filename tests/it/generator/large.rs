@@ -1,0 +1,103 @@
+//! Tables with enough rows for restow to load them apart from their definition, and with LOAD DATA.
+
+use super::Generator;
+use super::values::Row;
+
+/// Enough rows of `LONG_TEXT` to pass 256 KiB.
+const LEAST_ROWS: usize = 1400;
+const LONG_TEXT: usize = 180;
+
+impl Generator {
+    pub(super) fn large_table(&mut self) {
+        if self.session.has_mode("STRICT") && self.chance(50) {
+            self.set_sql_mode("''");
+        }
+        self.create_table();
+        let table = self.tables.len() - 1;
+        let mut rows = self.many_rows(table);
+        // One odd row at most, since its warning may send the whole load down another path.
+        let odd_row = self.odd_row(&mut rows);
+        let takes_bad_values = !self.session.has_mode("STRICT");
+        match self.rng.u8(..6) {
+            0 => self.add_inexact_value(odd_row),
+            1 if takes_bad_values => self.add_bad_value(odd_row),
+            2..5 if takes_bad_values => odd_row.text = self.invalid_text(),
+            _ => {}
+        }
+        self.emit_many_rows(table, &rows);
+    }
+
+    /// A large table with one row that a strict server refuses.
+    pub(super) fn large_table_with_a_bad_row(&mut self) {
+        self.set_sql_mode("'STRICT_ALL_TABLES'");
+        self.create_table();
+        let table = self.tables.len() - 1;
+        let mut rows = self.many_rows(table);
+        let odd_row = self.odd_row(&mut rows);
+        if self.chance(50) {
+            odd_row.text = self.invalid_text();
+        } else {
+            self.add_bad_value(odd_row);
+        }
+        self.emit_many_rows(table, &rows);
+    }
+
+    fn odd_row<'a>(&mut self, rows: &'a mut [Row]) -> &'a mut Row {
+        if self.chance(65) {
+            return &mut rows[rows.len() - 1];
+        }
+        &mut rows[self.rng.usize(..rows.len())]
+    }
+
+    /// Only plain literals, as LOAD DATA needs.
+    fn many_rows(&mut self, table: usize) -> Vec<Row> {
+        let count = self.rng.usize(LEAST_ROWS..LEAST_ROWS + 400);
+        let ids = self.new_ids(table, count);
+        let filler = format!("'{}'", "y".repeat(LONG_TEXT));
+        let mut rows = Vec::new();
+        for &id in &ids {
+            let mut text = self.text();
+            if text.starts_with("0x") || self.chance(95) {
+                text = &filler;
+            }
+            rows.push(Row {
+                id: id.to_string(),
+                parent: self.parent_id(table),
+                number: self.rng.u32(..1000).to_string(),
+                text: text.into(),
+                stamp: self.pick(&["NULL", "'2020-02-29 12:00:00'"]),
+            });
+        }
+        self.tables[table].ids.extend(ids);
+        rows
+    }
+
+    fn emit_many_rows(&mut self, table: usize, rows: &[Row]) {
+        let name = self.table_name(table);
+        // With the text last, a broken character stands right before the end of a line of LOAD DATA.
+        let text_is_last = self.chance(70);
+        let columns = if text_is_last {
+            " (id, p, n, ts, s)"
+        } else {
+            ""
+        };
+        let rows_per_statement = self.pick(&[300, 1000, rows.len()]);
+        for chunk in rows.chunks(rows_per_statement) {
+            let mut values = Vec::new();
+            for row in chunk {
+                if text_is_last {
+                    values.push(format!(
+                        "({},{},{},{},{})",
+                        row.id, row.parent, row.number, row.stamp, row.text
+                    ));
+                } else {
+                    values.push(row.sql());
+                }
+            }
+            self.emit(format!(
+                "INSERT INTO {name}{columns} VALUES {}",
+                values.join(",")
+            ));
+        }
+    }
+}

@@ -142,7 +142,8 @@ fn run_seeds(db: &Db, configure: impl Fn(&Case)) {
 struct Division {
     parallel_statements: u64,
     serial_statements: u64,
-    wholly_parallel_scripts: u64,
+    /// At most single statements run alone in these, and no stretch needs one connection.
+    scripts_without_a_span: u64,
 }
 
 const PLANNED_SCRIPTS: u64 = 40;
@@ -160,8 +161,12 @@ fn plan_scripts(style: Style) -> Division {
         let run = Restow::new("plan").arg("--json").arg(file).run().succeeds();
         division.parallel_statements += run.total("parallel_statements");
         division.serial_statements += run.total("serial_statements");
-        if run.total("serial_statements") == 0 {
-            division.wholly_parallel_scripts += 1;
+        if run
+            .json("serial")
+            .iter()
+            .all(|part| part["mode"] == "barrier")
+        {
+            division.scripts_without_a_span += 1;
         }
     }
     division
@@ -176,7 +181,17 @@ fn dump_like_scripts_are_mostly_planned_in_parallel() {
         "{division:?}"
     );
     assert!(
-        division.wholly_parallel_scripts > PLANNED_SCRIPTS / 2,
+        division.scripts_without_a_span > PLANNED_SCRIPTS * 3 / 4,
+        "{division:?}"
+    );
+}
+
+/// These have the most dependencies, which only the parallel path can miss.
+#[test]
+fn most_migration_scripts_need_no_single_connection() {
+    let division = plan_scripts(Style::Migration);
+    assert!(
+        division.scripts_without_a_span > PLANNED_SCRIPTS / 2,
         "{division:?}"
     );
 }

@@ -1,6 +1,7 @@
 //! Tables with enough rows for restow to load them apart from their definition, and with LOAD DATA.
 
 use super::Generator;
+use super::script::raw_byte;
 use super::values::Row;
 
 /// Enough rows of `LONG_TEXT` to pass 256 KiB.
@@ -33,10 +34,13 @@ impl Generator {
         self.create_table();
         let table = self.tables.len() - 1;
         let mut rows = self.many_rows(table);
-        let odd_row = self.odd_row(&mut rows);
         if self.chance(50) {
-            odd_row.text = self.invalid_text();
+            // The rows end inside a character, where a reader of text has no next byte to object to.
+            let lead_byte = raw_byte(self.pick(&[0xE0, 0xE9, 0xF0]));
+            let last = rows.len() - 1;
+            rows[last].text = format!("'word{lead_byte}'");
         } else {
+            let odd_row = self.odd_row(&mut rows);
             self.add_bad_value(odd_row);
         }
         self.emit_many_rows(table, &rows);

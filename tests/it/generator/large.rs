@@ -1,11 +1,13 @@
 //! Tables with enough rows for restow to load them apart from their definition, and with LOAD DATA.
 
-use super::Generator;
+use super::engines::Storage;
 use super::script::raw_byte;
 use super::values::Row;
+use super::{Generator, Key};
 
-/// Enough rows of `LONG_TEXT` to pass 256 KiB.
-const LEAST_ROWS: usize = 1400;
+/// Enough rows of `LONG_TEXT` to pass 256 KiB twice: the first rows may travel with the table's definition,
+/// and the rest must still be enough for LOAD DATA.
+const LEAST_ROWS: usize = 2800;
 const LONG_TEXT: usize = 180;
 
 impl Generator {
@@ -13,8 +15,7 @@ impl Generator {
         if self.session.has_mode("STRICT") && self.chance(50) {
             self.set_sql_mode("''");
         }
-        self.create_table();
-        let table = self.tables.len() - 1;
+        let table = self.table_for_many_rows();
         let mut rows = self.many_rows(table);
         // One odd row at most, since its warning may send the whole load down another path.
         let odd_row = self.odd_row(&mut rows);
@@ -31,8 +32,7 @@ impl Generator {
     /// A large table with one row that a strict server refuses.
     pub(super) fn large_table_with_a_bad_row(&mut self) {
         self.set_sql_mode("'STRICT_ALL_TABLES'");
-        self.create_table();
-        let table = self.tables.len() - 1;
+        let table = self.table_for_many_rows();
         let mut rows = self.many_rows(table);
         if self.chance(50) {
             // The rows end inside a character, where a reader of text has no next byte to object to.
@@ -44,6 +44,21 @@ impl Generator {
             self.add_bad_value(odd_row);
         }
         self.emit_many_rows(table, &rows);
+    }
+
+    /// Mostly a plain InnoDB table, since few others are given LOAD DATA.
+    fn table_for_many_rows(&mut self) -> usize {
+        if self.chance(25) {
+            self.create_table();
+            return self.tables.len() - 1;
+        }
+        let name = self.new_name("t");
+        let key = self.pick(&[Key::Explicit, Key::Explicit, Key::None]);
+        let storage = Storage {
+            engine: " ENGINE=InnoDB".into(),
+            ..Storage::default()
+        };
+        self.define_table(name, key, storage)
     }
 
     fn odd_row<'a>(&mut self, rows: &'a mut [Row]) -> &'a mut Row {
@@ -85,7 +100,7 @@ impl Generator {
         } else {
             ""
         };
-        let rows_per_statement = self.pick(&[300, 1000, rows.len()]);
+        let rows_per_statement = self.pick(&[100, 1000, rows.len(), rows.len()]);
         for chunk in rows.chunks(rows_per_statement) {
             let mut values = Vec::new();
             for row in chunk {

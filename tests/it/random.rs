@@ -158,7 +158,11 @@ fn plan_scripts(style: Style) -> Division {
     for seed in 0..PLANNED_SCRIPTS {
         let script = Generator::new(seed, target).script(style);
         let file = scratch.write("random.sql", script.bytes());
-        let run = Restow::new("plan").arg("--json").arg(file).run().succeeds();
+        let run = Restow::new("plan")
+            .args(["--json", "-D", "c"])
+            .arg(file)
+            .run()
+            .succeeds();
         division.parallel_statements += run.total("parallel_statements");
         division.serial_statements += run.total("serial_statements");
         if run

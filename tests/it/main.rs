@@ -54,10 +54,13 @@ mod whole_server;
 
 // Through the proxy.
 mod concurrency;
+mod existing_tables;
 mod fault_scripts;
 mod faults;
+mod final_count;
 mod interference;
 mod old_journals;
+mod owed_indexes;
 mod proxy_modes;
 mod resume;
 mod stopping;

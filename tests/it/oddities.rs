@@ -1,7 +1,8 @@
 //! Small scripts at the edges of what the planner understands.
 
-use crate::harness::{Scratch, check_all, on_each_own_server, on_each_server};
+use crate::harness::{Db, Scratch, check_all, fresh_server, on_each_own_server, on_each_server};
 use crate::interference::kill_before;
+use crate::server::Flavor;
 
 const SCRIPTS: [&str; 8] = [
     "CREATE TABLE t (id int); ALTER TABLE t ADD COLUMN engine varchar(20); ALTER TABLE t CHANGE engine motor int;",
@@ -120,4 +121,21 @@ fn a_rename_across_the_selection_is_refused() {
         db.assert_untouched(db.restore().args(["--include", "c.t"]).arg(&script), 2)
             .points_at("swap.sql", 2);
     });
+}
+
+#[test]
+fn an_enforced_engine_is_not_trusted_to_roll_back() {
+    let scratch = Scratch::default();
+    // The warning would make restow roll joined INSERTs back and send them again.
+    let script = scratch.write(
+        "script.sql",
+        "SET sql_mode='';
+        CREATE TABLE t (v CHAR(1)) ENGINE=InnoDB;
+        INSERT INTO t VALUES ('a');
+        INSERT INTO t VALUES ('too long');",
+    );
+    let Some(server) = fresh_server(Flavor::MariaDb, &["--enforce-storage-engine=MyISAM"]) else {
+        return;
+    };
+    Db::on(&server).assert_same_as_client(&script, &["4"]);
 }

@@ -223,6 +223,30 @@ fn plan_names_the_line_that_forces_serial_work() {
 }
 
 #[test]
+fn a_verbose_plan_lists_each_task_with_its_row_method() {
+    let scratch = Scratch::default();
+    let script =
+        small_tables(1) + "CREATE TABLE m (id INT) ENGINE=MyISAM;\nINSERT INTO m VALUES (1);\n";
+    let file = scratch.write("a.sql", script);
+    let plan = |flags: &[&str]| Restow::new("plan").args(flags).arg(&file).run().succeeds();
+
+    let text = plan(&["-v"]).stdout;
+    for line in [
+        "a.sql:2: load rows into t0, 2 rows, row method: joined INSERTs",
+        "a.sql:4: load rows into m, 1 row, row method: as written",
+        "t0 must hold 2 rows",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+    let tasks = text
+        .lines()
+        .filter(|line| line.starts_with("task "))
+        .count();
+    assert_eq!(plan(&["-v", "--json"]).json("task").len(), tasks);
+    assert!(plan(&["--json"]).json("task").is_empty());
+}
+
+#[test]
 fn wrong_usage_exits_2() {
     let cases: [&[&str]; 8] = [
         &["unpack", "x.sql"],

@@ -1,5 +1,8 @@
 //! `restore`, phase by phase: read the input, lock the target, look at it, plan, check, run, clean up.
-//! Nothing is written before the checks have passed.
+//!
+//! Nothing is written before the checks have passed, but for two repairs to an earlier run's own work: a
+//! crashed MyISAM table is repaired so that it can be counted, and a journal that can no longer be resumed
+//! gets its owed indexes built.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -18,7 +21,7 @@ use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
-use crate::event::Reporter;
+use crate::event::{Event, Progress, Reporter};
 use crate::execute::concurrency::Width;
 use crate::execute::context::{Context, NewJournal};
 use crate::execute::control::{Control, Timeout};
@@ -118,7 +121,7 @@ impl Restore<'_> {
                 ..self.prepare(&dump.script, resumed.survey.clone(), Some(&resumed.earlier))
             },
             Start::Afresh { stale, distrust } => {
-                self.prepare_afresh(&dump.script, now, stale, distrust.as_ref())?
+                self.prepare_afresh(&dump.script, now, stale, distrust.as_ref(), reporter)?
             }
         };
         let plan = &prepared.plan;
@@ -136,7 +139,8 @@ impl Restore<'_> {
         advise(&dump, &prepared, &control.server, options);
         control.check_stop()?;
 
-        // The first write.
+        announce_writing(reporter);
+        reporter.summary.resumable = has_stale_journal || matches!(start, Start::Resumed(_));
         let header = resume::header(&dump.script, options);
         match start {
             Start::Resumed(resumed) => resumed.take_over(&header, control)?,
@@ -192,6 +196,7 @@ impl Restore<'_> {
         now: Survey,
         stale: &[StaleJournal],
         distrust: Option<&Distrust>,
+        reporter: &mut Reporter,
     ) -> Result<Prepared> {
         let mut prepared = self.prepare(script, now, None);
         let findings = &prepared.plan.findings;
@@ -205,7 +210,9 @@ impl Restore<'_> {
                 return Ok(prepared);
             };
             // No run will finish those tables now, and the user may go on with them as they are.
-            if !is_curable {
+            if !is_curable && stale.iter().any(StaleJournal::owes_indexes) {
+                reporter.summary.resumable = true;
+                announce_writing(reporter);
                 for journal in stale {
                     journal.build_owed_indexes(script, &findings.dropped, self.control)?;
                 }
@@ -352,6 +359,11 @@ impl Restore<'_> {
         reporter.summary.resumable = false;
         Ok(())
     }
+}
+
+/// The first report of progress tells the caller that the target may have changed.
+fn announce_writing(reporter: &mut Reporter) {
+    (reporter.emit)(Event::Progress(Progress::default()));
 }
 
 /// The most connections that work at once.

@@ -1,7 +1,7 @@
 //! Decides where a run starts: at the beginning, or where a journal says that an earlier run stopped.
 //!
 //! A journal is believed only if the input and the options are the same, and the target still holds
-//! what it says was done. Nothing is written until `Resumed::take_over`.
+//! what it says was done. The journal stays as it is until `Resumed::take_over`.
 
 use std::collections::HashSet;
 

@@ -64,6 +64,10 @@ impl StaleJournal {
         Ok(StaleJournal { journal, owed })
     }
 
+    pub fn owes_indexes(&self) -> bool {
+        !self.owed.is_empty()
+    }
+
     /// Builds the indexes that it owes, but for those of tables that are about to be `dropped`.
     pub fn build_owed_indexes(
         &self,

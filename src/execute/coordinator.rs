@@ -48,7 +48,8 @@ const LONGEST_BETWEEN_NOTICES: Duration = Duration::from_secs(300);
 const QUIET_AFTER_WARNING: Duration = Duration::from_secs(10);
 /// After this many logins refused for lack of room, the control connection makes way for a worker.
 const REFUSALS_BEFORE_SOLO: u32 = 2;
-/// A mark that is in the way more often than this is not that of a session which has just committed.
+/// A duplicate mark means that an abandoned session has just committed. After this many retries it must
+/// have another cause.
 const MOST_RETRIES_FOR_MARK: u32 = 10;
 
 /// What to run, and how.
@@ -100,6 +101,7 @@ struct Coordinator<'a, 'r> {
     signalled: Option<Instant>,
     last_warning: Option<Instant>,
     accounts_may_have_changed: bool,
+    has_failed_task: bool,
 }
 
 /// Runs the plan. Failures of tasks go to the reporter as they happen.
@@ -129,6 +131,7 @@ pub fn run<'a>(context: &'a Context<'a>, run: Run<'a>, reporter: &'a mut Reporte
         signalled: None,
         last_warning: None,
         accounts_may_have_changed: false,
+        has_failed_task: false,
     };
     let work = |job| worker::run(context, job);
     let threads = pool_size.min(plan.tasks.len().max(1));
@@ -232,7 +235,7 @@ impl<'a> Coordinator<'a, '_> {
         })?;
         let task = &self.plan.tasks[id];
         // A new journal records all before it as done, so after a failure none is made.
-        if matches!(task, Task::CreateJournal(_)) && self.reporter.summary.exit != Exit::Done {
+        if matches!(task, Task::CreateJournal(_)) && self.has_failed_task {
             self.end_task(id, AttemptEnd::Failed, TaskEnd::NotRun);
             return self.next_job();
         }
@@ -488,6 +491,7 @@ impl<'a> Coordinator<'a, '_> {
         {
             self.tasks_to_run_alone -= 1;
         }
+        self.has_failed_task |= attempt_end == AttemptEnd::Failed;
         self.schedule.end(id, attempt_end);
         self.tally.end_task(id, task_end, self.reporter);
         for skipped in self.schedule.take_skipped() {

@@ -224,6 +224,32 @@ fn each_kind_of_work_has_its_way_to_recover() {
     );
 }
 
+#[test]
+fn work_that_a_second_attempt_would_change_is_never_repeated() {
+    let table = "CREATE TABLE t (a int PRIMARY KEY, b int UNIQUE) ENGINE=MyISAM";
+    let mixed = planned(&format!(
+        "{table}\nINSERT IGNORE INTO t VALUES (1,1)\nREPLACE INTO t VALUES (5,2)"
+    ));
+    assert_eq!(
+        [mixed.recovery(2), mixed.recovery(3)],
+        [&Recovery::Repeat; 2]
+    );
+    assert_ne!(mixed.task(2), mixed.task(3));
+
+    let trigger = "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.a=RAND()*1000";
+    let with_trigger = planned(&format!(
+        "{table}\n{trigger}\nINSERT IGNORE INTO t VALUES (1,1)"
+    ));
+    assert_eq!(with_trigger.recovery(3), &Recovery::Impossible);
+
+    let cannot_tell = |clauses: &str| {
+        planned(&format!("{table}\nALTER TABLE t {clauses}")).recovery(2) == &Recovery::Impossible
+    };
+    assert!(cannot_tell("CHANGE b a int FIRST, CHANGE a b int"));
+    assert!(cannot_tell("DROP a, RENAME COLUMN b TO a, ADD b int"));
+    assert!(!cannot_tell("CHANGE a a bigint, CHANGE b c int, ADD d int"));
+}
+
 fn commits(script: &Planned, line: u64) -> Commits {
     match script.recovery(line) {
         Recovery::RollBack { commits, .. } => *commits,

@@ -195,3 +195,19 @@ fn what_fails_in_the_client_fails_at_any_width() {
         });
     });
 }
+
+#[test]
+fn keep_going_past_a_failed_check_still_keeps_a_journal() {
+    let scratch = Scratch::default();
+    let script = small_tables(3) + "CREATE TABLE odd (v TEXT COLLATE utf8mb4_no_such_ci);\n";
+    let file = scratch.write("script.sql", script);
+    on_each_server(|db| {
+        let run = db
+            .restore()
+            .args(["--keep-going", "--json"])
+            .arg(&file)
+            .run()
+            .exits(1);
+        assert_eq!(run.json("summary")[0]["resumable"], true, "{run}");
+    });
+}

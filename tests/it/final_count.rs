@@ -3,8 +3,10 @@
 use std::path::Path;
 
 use crate::binary::Run;
+use crate::fault_scripts::{self, Drops, large_table};
 use crate::harness::{Db, Scratch, on_each_own_server};
-use crate::interference::Paused;
+use crate::interference::{Paused, Proxied, wait_until};
+use crate::proxy::{Action, Fault, Query};
 use crate::samples::small_tables;
 use crate::server::Endpoint;
 
@@ -50,6 +52,37 @@ fn a_short_count_keeps_what_the_script_would_go_on_to_drop() {
         let run = restore_with_change(db, &script, "DELETE FROM c.t1");
         run.exits(5).reports("old", "not_run");
         assert!(db.tables("c").contains(&"old".into()));
+    });
+}
+
+#[test]
+fn a_resumed_run_counts_a_table_whose_last_statement_was_done_earlier() {
+    let scratch = Scratch::default();
+    // The first table's ENABLE KEYS is left out, and is marked as done together with the second table.
+    let script =
+        large_table("t", 1, Drops::Without) + &fault_scripts::small_tables(1, Drops::Without);
+    let script = scratch.write("dump.sql", script);
+    on_each_own_server(|db| {
+        let is_load = |query: &Query| query.has("INSERT INTO `t` ") || query.has("LOAD DATA");
+        let paused = Paused::try_at(db, is_load, |restore| {
+            restore.args(["-j", "2"]).arg(&script)
+        });
+        let paused = paused.unwrap_or_else(|run| panic!("the moment to kill never came\n{run}"));
+        wait_until("the second table is in", || {
+            db.tables("c").contains(&"t000".into()) && db.count("c.t000") > 0
+        });
+        paused.kill(Action::Break(Fault::CutBefore));
+
+        let target = Proxied::watching(db);
+        target
+            .restore()
+            .arg("--resume")
+            .arg(&script)
+            .run()
+            .succeeds();
+        let events = target.traffic().events;
+        let mut after_load = events.iter().skip_while(|event| !is_load(&event.query));
+        assert!(after_load.any(|event| event.query.has("SELECT COUNT(*) FROM `c`.`t`")));
     });
 }
 

@@ -49,7 +49,9 @@ fn a_journal_that_cannot_be_resumed_still_gets_its_indexes() {
     on_each_own_server(|db| {
         let mended = fail_on_a_row(db, &scratch, &[]);
         let run = db.restore().arg("--resume").arg(mended).run();
-        run.exits(1).says("the input differs");
+        run.exits(1)
+            .says("the input differs")
+            .never_prints("not touched");
         assert_eq!(secondary_indexes(db), ["a", "b_a"]);
         assert!(db.tables("c").contains(&JOURNAL.into()));
     });

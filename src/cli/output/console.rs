@@ -85,6 +85,7 @@ impl Console {
         }
         let mut bar = lock(&self.bar);
         let bar = bar.get_or_insert_with(|| new_progress_bar(progress.bytes));
+        bar.set_length(progress.bytes);
         bar.set_position(progress.bytes_done);
         bar.set_message(format!(
             "{}/{} tables",

@@ -80,22 +80,21 @@ pub enum Completion {
 /// Makes one attempt. It always gives an outcome, or the coordinator would wait for ever.
 pub fn run(context: &Context, mut job: Job) -> Outcome {
     let mut busy = Duration::ZERO;
-    let result = catch_unwind(AssertUnwindSafe(|| {
-        context.pool.with(|pooled| {
-            let started = Instant::now();
-            pooled.connection.set_task(job.id.raw());
-            let result = attempt(context, pooled, &mut job);
-            busy = started.elapsed();
-            result
+    let result = context.pool.with(|pooled| {
+        let started = Instant::now();
+        pooled.connection.set_task(job.id.raw());
+        let result = catch_unwind(AssertUnwindSafe(|| attempt(context, pooled, &mut job)));
+        busy = started.elapsed();
+        result.unwrap_or_else(|_| {
+            // Its transaction may be open, and the connection's next task would commit that.
+            job.state.abandoned_sessions.extend(pooled.abandon());
+            Err(Problem::failed("a worker panicked; this is a bug in restow").into())
         })
-    }));
+    });
     let ending = match result {
-        Ok(Ok(Ok(completion))) => Ending::Done(completion),
-        Ok(Ok(Err(fault))) => Ending::Fault(fault),
-        Ok(Err(error)) => Ending::NoConnection(error),
-        Err(_) => {
-            Ending::Fault(Problem::failed("a worker panicked; this is a bug in restow").into())
-        }
+        Ok(Ok(completion)) => Ending::Done(completion),
+        Ok(Err(fault)) => Ending::Fault(fault),
+        Err(error) => Ending::NoConnection(error),
     };
     Outcome {
         id: job.id,

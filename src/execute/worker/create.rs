@@ -6,7 +6,7 @@
 use super::send::Statement;
 use super::{Work, Worker};
 use crate::db::codes;
-use crate::execute::fault::{Fault, Tolerated};
+use crate::execute::fault::{Fault, Origin, Tolerated};
 use crate::plan::task::{Create, Deferred, DefinitionAction};
 use crate::sql::edit::splice;
 use crate::sql::names::{ObjectKind, quote_text};
@@ -14,6 +14,23 @@ use crate::target::ObjectName;
 
 impl Worker<'_> {
     pub(super) fn create(&mut self, create: &Create) -> Result<(), Fault> {
+        let result = self.send_create(create).and_then(|()| self.batch.flush());
+        // Without named locks, an abandoned session cannot be ended. This one has committed after all,
+        // and the present attempt may have dropped its rows since. So its mark must not stand.
+        if let Err(Fault::Db(error, Origin::Mark)) = &result
+            && error.is(codes::DUP_ENTRY)
+            && let Some(journal) = self.journal
+        {
+            self.state.has_lost_commit = true;
+            self.batch.push_own("ROLLBACK", Origin::Own)?;
+            self.batch
+                .push_own(&journal.unmark_done(create.range.start), Origin::Own)?;
+            self.batch.flush()?;
+        }
+        result
+    }
+
+    fn send_create(&mut self, create: &Create) -> Result<(), Fault> {
         let is_in_doubt = self.state.is_in_doubt();
         for (position, definition) in create.definitions.iter().enumerate() {
             let work = Work::as_written(position, &definition.part);

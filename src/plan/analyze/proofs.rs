@@ -164,7 +164,7 @@ impl RowsInContext<'_> {
     }
 
     /// Whether the rows give the whole primary key, so that their place in the table is fixed.
-    pub fn gives_primary_key(&self) -> bool {
+    fn gives_primary_key(&self) -> bool {
         let Some(table) = self.table() else {
             return false;
         };
@@ -177,10 +177,23 @@ impl RowsInContext<'_> {
     }
 
     pub fn can_join(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanJoinRows> {
-        if self.rows.values.computed || self.known.runs_code {
+        // A trigger may run. It fires for each row however the rows are grouped, and the other two
+        // proofs show that it changes nothing but that row.
+        if self.rows.values.computed {
             return None;
         }
         Some(CanJoinRows(()))
+    }
+
+    pub fn can_repeat(&self, _: GeneratesNoIds) -> Option<CanRepeatRows> {
+        if self.rows.on_duplicate == OnDuplicate::Fail
+            || self.rows.values.computed
+            || self.known.runs_code
+            || !self.gives_primary_key()
+        {
+            return None;
+        }
+        Some(CanRepeatRows(()))
     }
 
     pub fn can_reorder(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanReorderRows> {
@@ -207,6 +220,11 @@ impl RowsInContext<'_> {
 /// sent in another form, provided that any error or warning rolls that back and sends them as written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanJoinRows(());
+
+/// The rows are all `INSERT IGNORE` or all `REPLACE`, and their keys are literals. So the table ends the
+/// same if they are sent again after any number of them have landed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanRepeatRows(());
 
 /// The table ends the same in whichever order these rows and others like them arrive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -37,6 +37,8 @@ pub struct Draft {
     pub bytes: u64,
     /// The rows that the server must copy for it, in bytes.
     pub rebuilt_bytes: u64,
+    /// Earlier segments have loaded rows into its table.
+    pub returns_to_table: bool,
 }
 
 /// What decides, beside the two drafts, whether they share a task.
@@ -58,6 +60,7 @@ impl Draft {
             end: None,
             bytes: 0,
             rebuilt_bytes: 0,
+            returns_to_table: false,
         }
     }
 
@@ -84,61 +87,93 @@ impl Draft {
         )
     }
 
-    /// Whether `next`, which follows it in the file, may share its task. `has_rows_already` says
-    /// that earlier segments have loaded rows into `next`'s table.
-    pub fn can_take(&self, next: &Draft, rules: &PackingRules, has_rows_already: bool) -> bool {
-        let (Some(last_part), Some(next_part)) = (self.parts().next_back(), next.parts().next())
-        else {
-            return false;
-        };
+    /// Whether `next`, which follows it in the file, may share its task.
+    pub fn can_take(&self, next: &Draft, rules: &PackingRules) -> bool {
         if self.dependencies.barrier.is_some() != next.dependencies.barrier.is_some()
             || self.dependencies.impact != next.dependencies.impact
         {
             return false;
         }
-        let is_same_object = self.object == next.object;
-        let is_same_session = Arc::ptr_eq(&last_part.session, &next_part.session);
-        let total = self.bytes + next.bytes;
-        let has_only_definitions = self.rows.is_empty() && self.statements.is_empty();
-
         if !next.definitions.is_empty() {
-            let ends_by_dropping = matches!(last_part.verb, Verb::Drop(_));
-            return has_only_definitions && is_same_object && ends_by_dropping;
+            self.can_take_definition(next)
+        } else if !next.statements.is_empty() {
+            self.can_take_statements(next, rules)
+        } else if self.has_only_definitions() {
+            self.can_take_first_rows(next)
+        } else if self.object == next.object {
+            self.can_take_more_rows(next, rules)
+        } else {
+            self.can_take_other_tables_rows(next, rules)
         }
-        if !next.statements.is_empty() {
-            // They commit one by one, so sharing a task only saves round trips.
-            return matches!(self.commits(), Some(Commits::EachStatement(_)))
-                && self.recovery == next.recovery
-                && is_same_session
-                && total <= rules.chunk_bytes
-                && (is_same_object || !rules.keeps_objects_apart);
-        }
-        if has_only_definitions {
-            return is_same_object
-                && self.ends_by_creating_table()
-                && matches!(next.commits(), Some(Commits::Once(_)))
-                && total < SMALL;
-        }
+    }
 
-        let has_file = |part: &Part| part.source().is_some_and(|source| source.file.is_some());
-        let commits_alike = self.commits().is_some() && self.commits() == next.commits();
-        if self.rows.is_empty() || !is_same_session || has_file(last_part) || has_file(next_part) {
-            return false;
-        }
-        if is_same_object {
-            let limit = if self.definitions.is_empty() {
-                rules.chunk_bytes
-            } else {
-                SMALL
-            };
-            return (commits_alike || self.recovery == next.recovery) && total <= limit;
-        }
-        // A script that goes back and forth between tables would cost a commit for each row.
-        has_rows_already
-            && commits_alike
+    fn has_only_definitions(&self) -> bool {
+        self.rows.is_empty() && self.statements.is_empty()
+    }
+
+    /// An object's DROP goes with what follows it.
+    fn can_take_definition(&self, next: &Draft) -> bool {
+        let last = self.parts().next_back();
+        let ends_by_dropping = last.is_some_and(|part| matches!(part.verb, Verb::Drop(_)));
+        self.has_only_definitions() && self.object == next.object && ends_by_dropping
+    }
+
+    /// These commit one by one, so sharing a task only saves round trips.
+    fn can_take_statements(&self, next: &Draft, rules: &PackingRules) -> bool {
+        matches!(self.commits(), Some(Commits::EachStatement(_)))
+            && self.recovery == next.recovery
+            && self.flows_into(next)
+            && self.bytes + next.bytes <= rules.chunk_bytes
+            && (self.object == next.object || !rules.keeps_objects_apart)
+    }
+
+    /// A small table's rows go with its CREATE. Rows commit `Once` only with `CanMoveCommits`: a
+    /// transaction that stays whole is drafted as statements.
+    fn can_take_first_rows(&self, next: &Draft) -> bool {
+        self.object == next.object
+            && self.ends_by_creating_table()
+            && matches!(next.commits(), Some(Commits::Once(_)))
+            && self.bytes + next.bytes < SMALL
+    }
+
+    fn can_take_more_rows(&self, next: &Draft, rules: &PackingRules) -> bool {
+        let limit = if self.definitions.is_empty() {
+            rules.chunk_bytes
+        } else {
+            SMALL
+        };
+        let recovers_alike = match self.recovery {
+            Recovery::RollBack { .. } => self.commits() == next.commits(),
+            // Each may be safe to repeat, and the two together not: a REPLACE can free a key for a row
+            // that an INSERT IGNORE before it had left out.
+            Recovery::Repeat => false,
+            _ => self.recovery == next.recovery,
+        };
+        !self.rows.is_empty()
+            && recovers_alike
+            && self.flows_into(next)
+            && self.bytes + next.bytes <= limit
+    }
+
+    /// A script that goes back and forth between tables would otherwise cost a commit for each row.
+    fn can_take_other_tables_rows(&self, next: &Draft, rules: &PackingRules) -> bool {
+        next.returns_to_table
+            && !self.rows.is_empty()
             && self.definitions.is_empty()
-            && total < SMALL
+            && self.commits().is_some()
+            && self.commits() == next.commits()
+            && self.flows_into(next)
+            && self.bytes + next.bytes < SMALL
             && !rules.keeps_objects_apart
+    }
+
+    /// Whether `next` starts in the session that this ends in, with no file to upload on either side.
+    fn flows_into(&self, next: &Draft) -> bool {
+        let (Some(last), Some(first)) = (self.parts().next_back(), next.parts().next()) else {
+            return false;
+        };
+        let has_file = |part: &Part| part.source().is_some_and(|source| source.file.is_some());
+        Arc::ptr_eq(&last.session, &first.session) && !has_file(last) && !has_file(first)
     }
 
     /// The tables that it must have to itself, if it may join a foreign-key group: it creates a small

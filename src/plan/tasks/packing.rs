@@ -94,13 +94,13 @@ impl Packer {
     }
 
     /// Adds the next segment's work.
-    pub fn add(&mut self, draft: Draft) {
-        let has_rows_already = self.loaded_bytes.contains_key(&draft.object);
+    pub fn add(&mut self, mut draft: Draft) {
+        draft.returns_to_table = self.loaded_bytes.contains_key(&draft.object);
         if !draft.rows.is_empty() {
             *self.loaded_bytes.entry(draft.object).or_default() += draft.bytes;
         }
         if let Some(open) = &mut self.open
-            && open.draft.can_take(&draft, &self.rules, has_rows_already)
+            && open.draft.can_take(&draft, &self.rules)
         {
             return open.draft.take(draft);
         }

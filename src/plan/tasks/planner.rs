@@ -6,6 +6,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use index_vec::IndexVec;
+
 use super::dependencies::{Dependencies, dependencies_of, dependencies_of_index_build};
 use super::draft::{Draft, PackingRules};
 use super::indexes::{IndexPlanner, owed_indexes};
@@ -83,6 +85,8 @@ struct Planner<'a> {
     transaction: Option<(Draft, SegmentId)>,
     /// Tables whose last change is in the work that is being gathered, or has just been added.
     changed_for_last_time: Vec<ObjectId>,
+    /// Whether this run changes an object, which an earlier run may have finished.
+    has_work: IndexVec<ObjectId, bool>,
     /// An event may be changing the tables of these databases already.
     databases_with_events: HashSet<ObjectId>,
 }
@@ -106,6 +110,7 @@ pub fn plan(analysis: &Analysis, settings: Settings) -> Plan {
         serial: None,
         transaction: None,
         changed_for_last_time: Vec::new(),
+        has_work: script.objects.map_to(false),
         databases_with_events: HashSet::new(),
     };
     for id in script.segments.indices() {
@@ -213,7 +218,9 @@ impl Planner<'_> {
         }
         let segment = &self.script.segments[id];
         let subject = self.listing.list(database, ObjectKind::Database, segment);
-        if !self.is_done(id) {
+        // It has no mark of its own, and the task that marked its segment need not have waited for it. So
+        // it is sent again, unless the script goes on to drop or change the database.
+        if !self.is_done(id) || self.analysis.last_change[database].is_none() {
             let mut dependencies = Dependencies::default();
             dependencies.write(database);
             let mut session =
@@ -541,11 +548,10 @@ impl Planner<'_> {
                     .insert(objects.database_of(object));
             }
         }
-        if self.is_done(examined.id) {
-            return;
-        }
+        let is_done = self.is_done(examined.id);
         for &object in &examined.effects.seen().writes {
-            if self.analysis.last_change[object] == Some(examined.id) {
+            self.has_work[object] |= !is_done || self.unfinished.contains_key(&object);
+            if self.has_work[object] && self.analysis.last_change[object] == Some(examined.id) {
                 self.changed_for_last_time.push(object);
             }
         }

@@ -91,6 +91,8 @@ fn recovery_without_rollback(examined: &Examined, catalog: &Catalog) -> Recovery
         SegmentKind::Create(create) if matches!(create.body, Body::Select(_)) => {
             recovery_of_create_select(create, known, catalog)
         }
+        // Columns that trade names may leave the definition as it was.
+        SegmentKind::Alter(alter) if alter.added.table.reuses_column_name => Recovery::Impossible,
         SegmentKind::Alter(alter) => {
             Recovery::CompareDefinitions(vec![objects.shared(alter.table)])
         }
@@ -123,8 +125,9 @@ fn recovery_of_rows(rows: &RowsInContext) -> Recovery {
     }
     if rows.rows.expected().is_some() {
         Recovery::CountRows(rows.catalog.script.objects.shared(table))
-    } else if rows.generates_no_ids().is_some() && rows.gives_primary_key() {
-        // INSERT IGNORE and REPLACE leave the same rows the second time.
+    } else if let Some(no_ids) = rows.generates_no_ids()
+        && rows.can_repeat(no_ids).is_some()
+    {
         Recovery::Repeat
     } else {
         Recovery::Impossible

@@ -36,6 +36,7 @@ fn fastest_method(
     let server = rows.catalog.server;
     let session = rows.catalog.script.session(rows.segment);
     if !server.takes_load_data()
+        || rows.known.runs_code
         || rows.rows.on_duplicate != OnDuplicate::Fail
         || session.has_mode(&["EMPTY_STRING_IS_NULL", "ORACLE"], server)
     {

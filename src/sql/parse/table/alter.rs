@@ -1,9 +1,12 @@
 //! `ALTER TABLE`.
 
+use std::collections::HashSet;
+
 use super::attributes::Item;
 use super::keys::Constraint;
 use super::model::{Extent, Table};
 use crate::sql::keyword::Keyword;
+use crate::sql::names::NameHash;
 use crate::sql::parse::cursor::Parser;
 
 /// A table that is moved to another engine, such as BLACKHOLE, may lose its rows.
@@ -27,7 +30,10 @@ pub struct Alteration {
 impl Alteration {
     /// Reads the clauses of an `ALTER TABLE` that involves no second table but by foreign key.
     pub fn parse(parser: &mut Parser) -> Option<Alteration> {
-        let mut added = Table::default();
+        let mut added = Table {
+            reuses_column_name: reuses_column_name(parser.clone()),
+            ..Table::default()
+        };
         let mut extent = if may_remove_rows(parser.clone()) {
             Extent::Rows
         } else {
@@ -105,4 +111,33 @@ fn may_remove_rows(mut parser: Parser) -> bool {
         parser.skip_term();
     }
     false
+}
+
+/// Whether one clause renames a column, and another gives its old name to a new or renamed one.
+fn reuses_column_name(mut parser: Parser) -> bool {
+    let mut given_up = HashSet::new();
+    let mut taken = HashSet::new();
+    while let Some(first) = parser.peek() {
+        if parser.accept_any(&[Keyword::Change, Keyword::Add])
+            || parser.accept_phrase(&[Keyword::Rename, Keyword::Column])
+        {
+            parser.accept(Keyword::Column);
+            parser.accept_phrase(&[Keyword::If, Keyword::Exists]);
+            parser.accept_phrase(&[Keyword::If, Keyword::Not, Keyword::Exists]);
+            let name = parser.identifier().map(|name| NameHash::of(&name));
+            if first.keyword == Some(Keyword::Add) {
+                taken.extend(name);
+            } else {
+                parser.accept(Keyword::To);
+                let new_name = parser.identifier().map(|name| NameHash::of(&name));
+                if new_name != name {
+                    given_up.extend(name);
+                    taken.extend(new_name);
+                }
+            }
+        }
+        parser.skip_item();
+        parser.next();
+    }
+    !given_up.is_disjoint(&taken)
 }

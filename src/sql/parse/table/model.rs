@@ -76,6 +76,8 @@ pub struct Table {
     pub has_integer_row_start: bool,
     /// It has a foreign key or a check whose name the server makes up.
     pub unnamed_constraints: bool,
+    /// An `ALTER TABLE` renames a column, and gives its old name to another.
+    pub reuses_column_name: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

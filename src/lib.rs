@@ -13,8 +13,10 @@
 #![warn(missing_docs)]
 
 // A module imports only from those before it in this order: error, options, sql, event, input,
-// target, script, plan, db, journal, execute, command. `docs/architecture.md` says what each does.
+// target, script, plan, db, journal, control, execute, command.
+// `docs/architecture.md` says what each does.
 mod command;
+mod control;
 mod db;
 mod error;
 mod event;

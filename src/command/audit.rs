@@ -4,9 +4,9 @@
 use index_vec::IndexVec;
 
 use super::compare::{Wanted, compare};
+use crate::control::Control;
 use crate::db::pool::Pool;
 use crate::error::Result;
-use crate::execute::control::Control;
 use crate::plan::EarlierWork;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::expectations::{Count, Doubt};
@@ -104,7 +104,7 @@ fn standings(analysis: &Analysis, earlier: &EarlierWork) -> IndexVec<ObjectId, S
             | SegmentKind::Drop(_)
             | SegmentKind::Truncate(_)
             | SegmentKind::DeleteAll(_) => Unmarked::Anything,
-            SegmentKind::Rows(rows) if analysis.commit_unit(id) == CommitUnit::Alone(None) => {
+            SegmentKind::Rows(rows) if analysis.commit_unit(id) == CommitUnit::Irreversible => {
                 match rows.expected() {
                     Some(_) => Unmarked::MoreRows,
                     None => Unmarked::Anything,

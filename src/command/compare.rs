@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
+use crate::control::{Control, Timeout};
 use crate::db::connection::Connection;
 use crate::db::error::DbError;
 use crate::db::inspect::{self, Index};
 use crate::db::pool::Pool;
 use crate::error::Result;
-use crate::execute::control::{Control, Timeout};
 use crate::execute::threads::map_in_parallel;
 use crate::plan::analyze::expectations::{Count, Expectation, Indexes};
 use crate::script::objects::{ObjectId, Objects};

@@ -1,9 +1,9 @@
 //! The input as every command reads it.
 
+use crate::control::{Control, Timeout};
 use crate::db::inspect;
 use crate::error::{Location, Result};
 use crate::event::Summary;
-use crate::execute::control::{Control, Timeout};
 use crate::input::parts::Input;
 use crate::input::store::Store;
 use crate::options::Options;

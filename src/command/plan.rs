@@ -10,7 +10,7 @@ use crate::event::{Event, ObjectReport, Reporter, SerialReport, Status, TaskRepo
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
 use crate::plan::task::ReportLine;
-use crate::plan::{self, EarlierWork, Plan, SerialMode, Settings, describe_tasks};
+use crate::plan::{self, EarlierWork, Plan, PlanOptions, SerialMode, describe_tasks};
 use crate::sql::dialect::Dialect;
 use crate::target::Capabilities;
 
@@ -22,7 +22,10 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     });
     let dump = UnreadDump::open(options)?.read(&server, options)?;
     let analysis = Analysis::new(&dump.script, &server, None, options.selection.if_exists);
-    let plan = plan::plan(&analysis, Settings::new(options, &EarlierWork::default()));
+    let plan = plan::plan(
+        &analysis,
+        PlanOptions::new(options, &EarlierWork::default()),
+    );
     drop(analysis);
     reporter.summary.planning = started.elapsed();
     summarise(&plan, &mut reporter.summary);

@@ -6,11 +6,11 @@
 use std::collections::HashSet;
 
 use super::dump::Dump;
+use crate::control::{Control, Timeout};
 use crate::db::codes;
 use crate::db::error::DbError;
 use crate::db::inspect;
 use crate::error::{Exit, Problem, Result};
-use crate::execute::control::{Control, Timeout};
 use crate::execute::hints;
 use crate::options::Options;
 use crate::plan::{Obstacle, Plan};

@@ -16,6 +16,8 @@ use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
 use super::resume::{self, Distrust, Start, Target};
 use super::stale::StaleJournal;
+use crate::control::monitor::{self, LongWait};
+use crate::control::{Control, Timeout};
 use crate::db::cancel::CancelReason;
 use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
@@ -24,17 +26,14 @@ use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Progress, Reporter};
 use crate::execute::concurrency::Width;
 use crate::execute::context::{Context, NewJournal};
-use crate::execute::control::{Control, Timeout};
-use crate::execute::coordinator::{self, Run};
+use crate::execute::coordinator::{self, Past, Run};
 use crate::execute::hints::START_OVER;
-use crate::execute::monitor::{self, LongWait};
 use crate::journal::Journal;
-use crate::journal::record::Begun;
 use crate::options::{JournalMode, Options};
 use crate::plan::analyze::Analysis;
 use crate::plan::journal_home::{JournalHome, journal_home};
 use crate::plan::task::{ByteRange, Offset, RangeSet};
-use crate::plan::{self, EarlierWork, Obstacle, Plan, Settings};
+use crate::plan::{self, EarlierWork, Obstacle, Plan, PlanOptions};
 use crate::script::Script;
 use crate::script::segment::{OtherKind, SegmentId};
 use crate::sql::names::ObjectKind;
@@ -60,9 +59,8 @@ struct Prepared {
     /// Where the plan creates a journal.
     new_journal: Option<JournalHome>,
     /// The statement that rules a journal out.
-    reads_catalog: Option<SegmentId>,
-    /// `Some` if an earlier run may have begun any task.
-    begun_earlier: Option<Vec<Begun>>,
+    reads_information_schema: Option<SegmentId>,
+    past: Past,
 }
 
 pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
@@ -117,7 +115,7 @@ impl Restore<'_> {
         let start = resume::choose_start(&mut dump, journals, &target, options)?;
         let prepared = match &start {
             Start::Resumed(resumed) => Prepared {
-                begun_earlier: Some(resumed.settled.still_begun.clone()),
+                past: Past::Interrupted(resumed.settled.still_begun.clone()),
                 ..self.prepare(&dump.script, resumed.survey.clone(), Some(&resumed.earlier))
             },
             Start::Afresh { stale, distrust } => {
@@ -169,24 +167,24 @@ impl Restore<'_> {
         let server = &self.control.server;
         let analysis = Analysis::new(script, server, Some(&survey), options.selection.if_exists);
         let mut new_journal = None;
-        let mut reads_catalog = None;
+        let mut reads_information_schema = None;
         if earlier.is_none() && options.journal != JournalMode::Off {
-            reads_catalog = analysis.reads_catalog;
-            if reads_catalog.is_none() {
+            reads_information_schema = analysis.reads_information_schema;
+            if reads_information_schema.is_none() {
                 new_journal = journal_home(&analysis);
             }
         }
         let nothing = EarlierWork::default();
-        let settings = Settings {
+        let plan_options = PlanOptions {
             new_journal,
-            ..Settings::new(options, earlier.unwrap_or(&nothing))
+            ..PlanOptions::new(options, earlier.unwrap_or(&nothing))
         };
         Prepared {
-            plan: plan::plan(&analysis, settings),
+            plan: plan::plan(&analysis, plan_options),
             survey,
             new_journal,
-            reads_catalog,
-            begun_earlier: None,
+            reads_information_schema,
+            past: Past::Nothing,
         }
     }
 
@@ -234,7 +232,7 @@ impl Restore<'_> {
             && resume::forget_leftover_databases(&mut prepared.survey, &in_the_way)
         {
             prepared = self.prepare(script, prepared.survey, None);
-            prepared.begun_earlier = Some(Vec::new());
+            prepared.past = Past::Interrupted(Vec::new());
         }
         Ok(prepared)
     }
@@ -278,7 +276,7 @@ impl Restore<'_> {
             control,
             pool: &pool,
             new_journal,
-            bytes_in_flight: AtomicU64::new(0),
+            bytes_sent_by_running_tasks: AtomicU64::new(0),
         };
         let run = Run {
             plan: &prepared.plan,
@@ -287,7 +285,7 @@ impl Restore<'_> {
                 Some(_) => Width::fixed(self.pool_size),
                 None => Width::auto(self.pool_size),
             },
-            begun_earlier: prepared.begun_earlier.as_deref(),
+            past: &prepared.past,
             long_waits: self.long_waits,
         };
         control.forget_reconnections();
@@ -428,7 +426,7 @@ fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Opt
         log::info!(
             "without a journal this run cannot be resumed, and a lost answer to a COMMIT ends it"
         );
-    } else if let Some(segment) = prepared.reads_catalog {
+    } else if let Some(segment) = prepared.reads_information_schema {
         log::info!(
             "no journal is kept, because {} reads information_schema and would see it; this run cannot be resumed",
             dump.locate(segment)

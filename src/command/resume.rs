@@ -8,11 +8,11 @@ use std::collections::HashSet;
 use super::audit::audit;
 use super::dump::Dump;
 use super::stale::StaleJournal;
+use crate::control::{Control, Timeout};
 use crate::db::pool::Pool;
 use crate::error::Result;
-use crate::execute::control::{Control, Timeout};
 use crate::execute::hints::CANNOT_REPLAY;
-use crate::journal::before_image::Inspector;
+use crate::journal::own_session::OwnSession;
 use crate::journal::record::{Contents, Header, Marks, Progress, Record};
 use crate::journal::remaining::{self, Objection, Settled};
 use crate::journal::version1::{self, Conversion};
@@ -208,11 +208,11 @@ fn try_to_resume(
         Progress::Version1(old) => {
             let conversion =
                 control.with_retries("convert the journal", Timeout::Long, |connection| {
-                    let inspector = &mut Inspector {
+                    let own_session = &mut OwnSession {
                         connection,
                         session,
                     };
-                    version1::convert(old, &analysis, &options.selection, target.now, inspector)
+                    version1::convert(old, &analysis, &options.selection, target.now, own_session)
                 })?;
             let (marks, drops) = match conversion {
                 Conversion::Marks(marks) => (marks, Vec::new()),
@@ -224,11 +224,11 @@ fn try_to_resume(
     };
 
     let settled = control.with_retries("check the journal", Timeout::Long, |connection| {
-        remaining::settle(
+        remaining::judge_begun_work(
             marks,
             script,
             server,
-            &mut Inspector {
+            &mut OwnSession {
                 connection,
                 session,
             },
@@ -239,7 +239,7 @@ fn try_to_resume(
         Err(objection) => return Ok(Err(explain(&objection, dump))),
     };
     let earlier = EarlierWork {
-        done: RangeSet::new([&marks.done[..], &settled.found_done].concat()),
+        done: RangeSet::new([&marks.done[..], &settled.took_effect].concat()),
         owed: marks.owed.clone(),
     };
     let differences = audit(
@@ -310,14 +310,14 @@ impl Resumed {
         }
         let settled = &self.settled;
         control.with_retries("write to the journal", Timeout::Long, |connection| {
-            Inspector {
+            OwnSession {
                 connection,
                 session,
             }
             .restore_counters(&settled.counters)?;
             journal.take_over(
                 connection,
-                &settled.found_done,
+                &settled.took_effect,
                 &settled.still_begun,
                 control.run_id,
             )

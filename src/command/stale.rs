@@ -1,19 +1,19 @@
 //! Journals of earlier restores that this run does not resume.
 //!
-//! Their marks are thrown away, but not their debts. A table that such a restore created may lack
+//! Their marks are thrown away, but not the indexes that they owe. A table that such a restore created may lack
 //! indexes, and a dump that says `CREATE TABLE IF NOT EXISTS` would keep it as it is.
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use crate::control::{Control, Timeout};
 use crate::db::codes;
 use crate::db::connection::Connection;
 use crate::db::error::DbError;
 use crate::error::Result;
-use crate::execute::control::{Control, Timeout};
 use crate::journal::Journal;
-use crate::journal::before_image::Inspector;
-use crate::journal::owed::{missing_indexes, session_for, statements_to_settle};
+use crate::journal::owed::{missing_indexes, session_for, statements_to_build};
+use crate::journal::own_session::OwnSession;
 use crate::journal::record::{Contents, Progress};
 use crate::journal::version1::owed_by_abandoned_run;
 use crate::plan::task::Owed;
@@ -46,17 +46,11 @@ impl StaleJournal {
                     Timeout::Long,
                     |connection| {
                         let session = &Session::plain();
-                        let inspector = &mut Inspector {
+                        let target = &mut OwnSession {
                             connection,
                             session,
                         };
-                        owed_by_abandoned_run(
-                            script,
-                            &record.survey,
-                            now,
-                            &control.server,
-                            inspector,
-                        )
+                        owed_by_abandoned_run(script, &record.survey, now, &control.server, target)
                     },
                 )?,
             };
@@ -113,7 +107,7 @@ fn build(
     let session = &own_session;
     let Some(missing) = missing_indexes(
         owed,
-        &mut Inspector {
+        &mut OwnSession {
             connection,
             session,
         },
@@ -121,7 +115,7 @@ fn build(
     else {
         return Ok(());
     };
-    let statements = statements_to_settle(owed, &missing, server)?;
+    let statements = statements_to_build(owed, &missing, server)?;
     if statements.is_empty() {
         return Ok(());
     }

@@ -4,15 +4,15 @@ use std::time::Instant;
 
 use super::compare::{Wanted, compare};
 use super::dump::{UnreadDump, survey_target};
+use crate::control::Control;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Reporter, Status};
-use crate::execute::control::Control;
 use crate::journal::Journal;
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
-use crate::plan::{self, EarlierWork, EndState, Settings};
+use crate::plan::{self, EarlierWork, EndState, PlanOptions};
 use crate::sql::names::ObjectKind;
 
 const DEFAULT_WIDTH: usize = 16;
@@ -28,7 +28,11 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
         None,
         options.selection.if_exists,
     );
-    let objects = plan::plan(&analysis, Settings::new(options, &EarlierWork::default())).objects;
+    let objects = plan::plan(
+        &analysis,
+        PlanOptions::new(options, &EarlierWork::default()),
+    )
+    .objects;
     let expectations = analysis.expectations_after(|_| true);
     reporter.summary.planning = started.elapsed();
 

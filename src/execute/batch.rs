@@ -44,7 +44,7 @@ pub struct Batch<'a> {
     unsent: Vec<Unsent>,
     limit: usize,
     /// The script's own SETs are being sent, so restow no longer knows the session's settings.
-    is_pinned: bool,
+    script_has_session: bool,
     bytes_sent: u64,
     pub acknowledged: IndexVec<PartIndex, Acknowledged>,
     /// How far the server has confirmed commits.
@@ -62,7 +62,7 @@ impl<'a> Batch<'a> {
             sql: Vec::new(),
             unsent: Vec::new(),
             limit: LARGEST_REQUEST.min(max_packet.saturating_sub(PACKET_OVERHEAD)),
-            is_pinned: false,
+            script_has_session: false,
             bytes_sent: 0,
             acknowledged: index_vec![Acknowledged::default(); parts],
             committed_until: None,
@@ -85,9 +85,10 @@ impl<'a> Batch<'a> {
         Ok(self.connection)
     }
 
-    /// Adds the statements that give the connection these settings. Once pinned, it does nothing.
+    /// Adds the statements that give the connection these settings. It does nothing while
+    /// the script has the session.
     pub fn enter(&mut self, session: &Session, origin: Origin) -> Result<(), Fault> {
-        if self.is_pinned {
+        if self.script_has_session {
             return Ok(());
         }
         for sql in self.connection.session.switch(session) {
@@ -97,12 +98,12 @@ impl<'a> Batch<'a> {
     }
 
     /// From here on the script changes the settings itself. The session must be reset afterwards.
-    pub fn pin(&mut self) {
-        self.is_pinned = true;
+    pub fn hand_session_to_script(&mut self) {
+        self.script_has_session = true;
     }
 
-    pub fn is_pinned(&self) -> bool {
-        self.is_pinned
+    pub fn script_has_session(&self) -> bool {
+        self.script_has_session
     }
 
     /// Adds a statement. It may first send those before it, and so return an error of theirs.
@@ -122,7 +123,7 @@ impl<'a> Batch<'a> {
 
     /// Adds a statement of restow's own, which is UTF-8 whatever the script's character set is.
     pub fn push_own(&mut self, sql: &str, origin: Origin) -> Result<(), Fault> {
-        if self.is_pinned && !sql.is_ascii() {
+        if self.script_has_session && !sql.is_ascii() {
             let switch = "SET @restow_client=@@character_set_client,character_set_client=utf8mb4";
             self.push_own(switch, Origin::Own)?;
             self.push(sql.as_bytes(), origin, Replies::One)?;
@@ -248,7 +249,7 @@ impl<'a> Batch<'a> {
     fn count_sent(&mut self, bytes: u64) {
         self.bytes_sent += bytes;
         self.context
-            .bytes_in_flight
+            .bytes_sent_by_running_tasks
             .fetch_add(bytes, Ordering::Relaxed);
     }
 }
@@ -256,7 +257,7 @@ impl<'a> Batch<'a> {
 impl Drop for Batch<'_> {
     fn drop(&mut self) {
         self.context
-            .bytes_in_flight
+            .bytes_sent_by_running_tasks
             .fetch_sub(self.bytes_sent, Ordering::Relaxed);
     }
 }

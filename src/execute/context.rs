@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use super::control::Control;
+use crate::control::Control;
 use crate::db::pool::Pool;
 use crate::input::store::Store;
 use crate::journal::Journal;
@@ -19,8 +19,8 @@ pub struct Context<'a> {
     pub control: &'a Control<'a>,
     pub pool: &'a Pool,
     pub new_journal: Option<NewJournal<'a>>,
-    /// Bytes sent by tasks that have not ended, for the progress bar.
-    pub bytes_in_flight: AtomicU64,
+    /// For the progress bar.
+    pub bytes_sent_by_running_tasks: AtomicU64,
 }
 
 /// What the task that creates the journal writes into it.

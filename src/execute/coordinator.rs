@@ -19,12 +19,12 @@ use super::concurrency::Width;
 use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex};
 use super::hints::{self, CANNOT_REPLAY};
-use super::monitor::LongWait;
-use super::retry::{RetryBudget, backoff};
 use super::schedule::{AttemptEnd, Limits, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
 use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
+use crate::control::monitor::LongWait;
+use crate::control::retry::{RetryBudget, backoff};
 use crate::db::cancel::CancelReason;
 use crate::db::codes;
 use crate::db::error::{DbError, ErrorClass};
@@ -52,13 +52,19 @@ const REFUSALS_BEFORE_SOLO: u32 = 2;
 /// have another cause.
 const MOST_RETRIES_FOR_MARK: u32 = 10;
 
+/// What may have happened to the plan's tasks before this run.
+pub enum Past {
+    Nothing,
+    /// An earlier run may have begun any of them. These are the marks of those that it surely began.
+    Interrupted(Vec<Begun>),
+}
+
 /// What to run, and how.
 pub struct Run<'a> {
     pub plan: &'a Plan,
     pub options: &'a Options,
     pub width: Width,
-    /// `Some` if an earlier run may have begun any task. It holds the marks of those that it surely did.
-    pub begun_earlier: Option<&'a [Begun]>,
+    pub past: &'a Past,
     pub long_waits: &'a Receiver<LongWait>,
 }
 
@@ -85,7 +91,7 @@ struct Coordinator<'a, 'r> {
     context: &'a Context<'a>,
     plan: &'a Plan,
     options: &'a Options,
-    begun_earlier: Option<&'a [Begun]>,
+    past: &'a Past,
     reporter: &'a mut Reporter<'r>,
     schedule: Schedule<'a>,
     tally: Tally<'a>,
@@ -117,7 +123,7 @@ pub fn run<'a>(context: &'a Context<'a>, run: Run<'a>, reporter: &'a mut Reporte
         context,
         plan,
         options: run.options,
-        begun_earlier: run.begun_earlier,
+        past: run.past,
         schedule: Schedule::new(&plan.nodes, order),
         tally: Tally::new(plan, context.store, reporter),
         reporter,
@@ -215,7 +221,10 @@ impl<'a> Coordinator<'a, '_> {
         }
 
         let mut progress = self.tally.progress;
-        let in_flight = self.context.bytes_in_flight.load(Ordering::Relaxed);
+        let in_flight = self
+            .context
+            .bytes_sent_by_running_tasks
+            .load(Ordering::Relaxed);
         progress.bytes_done = progress.bytes.min(progress.bytes_done + in_flight);
         (self.reporter.emit)(Event::Progress(progress));
     }
@@ -245,7 +254,7 @@ impl<'a> Coordinator<'a, '_> {
         let attempts = self.attempts.entry(id).or_insert_with(|| Attempts {
             retries: 0,
             started: Instant::now(),
-            state: first_state(task, self.begun_earlier),
+            state: first_state(task, self.past),
             runs_alone: false,
             next_notice: FIRST_WAIT_NOTICE,
         });
@@ -512,9 +521,9 @@ impl<'a> Coordinator<'a, '_> {
     }
 }
 
-fn first_state(task: &Task, begun_earlier: Option<&[Begun]>) -> AttemptState {
+fn first_state(task: &Task, past: &Past) -> AttemptState {
     let mut state = AttemptState::default();
-    if let Some(all_begun) = begun_earlier {
+    if let Past::Interrupted(all_begun) = past {
         state.is_resumed = true;
         if let Some(range) = task.range() {
             state.begun = all_begun

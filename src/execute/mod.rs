@@ -6,15 +6,10 @@
 mod batch;
 pub mod concurrency;
 pub mod context;
-pub mod control;
 pub mod coordinator;
 mod fault;
 pub mod hints;
-mod login;
-pub mod monitor;
-mod retry;
 mod schedule;
 mod tally;
-mod target_locks;
 pub mod threads;
 mod worker;

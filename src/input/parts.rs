@@ -24,7 +24,7 @@ impl Input {
             }
             let file = store.open_input(path)?;
             if let Some(previous_file) = previous_file {
-                store.join(previous_file, file);
+                store.concatenate(previous_file, file);
             } else {
                 let part = Part::new(Origin::Open(file), Author::Unknown);
                 input.parts.push(part);

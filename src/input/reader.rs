@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use super::store::{Cache, FileId, Position, Store};
 use crate::error::{Problem, Result};
 use crate::sql::dialect::Lexing;
-use crate::sql::split::{Delimiter, Found, Splitter};
+use crate::sql::split::{Delimiter, Scanned, Splitter};
 
 /// No server takes a longer statement.
 const MAX_STATEMENT_BYTES: u64 = 1 << 30;
@@ -23,7 +23,7 @@ const NO_LIMIT: u64 = u64::MAX;
 
 /// A statement, or whatever else the splitter found.
 pub struct Item<'a> {
-    pub found: Found,
+    pub scanned: Scanned,
     /// Its bytes, without the terminator.
     pub text: &'a [u8],
     pub at: Position,
@@ -34,7 +34,7 @@ pub struct Item<'a> {
 
 /// One place in the input, in both ways of counting.
 #[derive(Clone, Copy)]
-struct Mark {
+struct Cursor {
     position: Position,
     distance: u64,
 }
@@ -54,14 +54,14 @@ pub struct Reader {
     scanned: usize,
     filled: usize,
     /// The place of `buffer[start]`.
-    start_mark: Mark,
+    start_cursor: Cursor,
     /// Where the next read from the store begins.
     read_file: FileId,
     read_offset: u64,
     read_distance: u64,
     /// The distance at which reading stops. Without a limit it is set when the last file ends.
     limit: u64,
-    /// The boundaries that have been read, and that `start_mark` has not passed yet.
+    /// The boundaries that have been read, and that `start_cursor` has not passed yet.
     boundaries: VecDeque<FileBoundary>,
     cache: Cache,
 }
@@ -75,7 +75,7 @@ impl Reader {
             start: 0,
             scanned: 0,
             filled: 0,
-            start_mark: Mark {
+            start_cursor: Cursor {
                 position: from,
                 distance: 0,
             },
@@ -97,7 +97,7 @@ impl Reader {
         self
     }
 
-    /// The next thing that is not mere white space. After the last comes `Found::End`.
+    /// The next thing that is not mere white space. After the last comes `Scanned::End`.
     pub fn next(&mut self, store: &Store, lexing: Lexing) -> Result<Item<'_>> {
         let mut item_start = self.discard_scanned();
         let found = loop {
@@ -106,7 +106,7 @@ impl Reader {
             let (used, found) = self.splitter.scan(ahead, is_last_chunk, lexing);
             self.scanned += used;
             match found {
-                Some(Found::Nothing) => item_start = self.discard_scanned(),
+                Some(Scanned::Nothing) => item_start = self.discard_scanned(),
                 Some(found) => break found,
                 None => self.read_more_of_item(store, item_start)?,
             }
@@ -114,16 +114,16 @@ impl Reader {
 
         let delimiter = self.splitter.delimiter();
         let mut terminator_length = 0;
-        if let Found::Statement(length) = found {
+        if let Scanned::Statement(length) = found {
             terminator_length = length;
-            let is_partly_discarded = self.start_mark.distance > item_start.distance;
+            let is_partly_discarded = self.start_cursor.distance > item_start.distance;
             if is_partly_discarded {
                 self.read_item_again(store, item_start)?;
             }
         }
         let text_end = self.scanned.saturating_sub(terminator_length);
         Ok(Item {
-            found,
+            scanned: found,
             text: &self.buffer[self.start..text_end.max(self.start)],
             at: item_start.position,
             delimiter,
@@ -138,8 +138,8 @@ impl Reader {
     }
 
     /// Reads on when the splitter has used up the buffer without finding the item's end.
-    fn read_more_of_item(&mut self, store: &Store, item_start: Mark) -> Result<()> {
-        if self.start_mark.distance - item_start.distance > MAX_STATEMENT_BYTES {
+    fn read_more_of_item(&mut self, store: &Store, item_start: Cursor) -> Result<()> {
+        if self.start_cursor.distance - item_start.distance > MAX_STATEMENT_BYTES {
             return Err(
                 Problem::refused("a statement or comment is longer than 1 GiB")
                     .at(store.locate(item_start.position))
@@ -153,10 +153,10 @@ impl Reader {
     }
 
     /// Goes back for a statement that was too long to hold, now that its end is known.
-    fn read_item_again(&mut self, store: &Store, item_start: Mark) -> Result<()> {
+    fn read_item_again(&mut self, store: &Store, item_start: Cursor) -> Result<()> {
         let item_end = self.scanned_distance();
         *self = Reader {
-            start_mark: item_start,
+            start_cursor: item_start,
             read_distance: item_start.distance,
             limit: self.limit,
             cache: std::mem::take(&mut self.cache),
@@ -174,28 +174,28 @@ impl Reader {
     }
 
     fn scanned_distance(&self) -> u64 {
-        self.start_mark.distance + (self.scanned - self.start) as u64
+        self.start_cursor.distance + (self.scanned - self.start) as u64
     }
 
     /// Lets go of the bytes that have been scanned, counting their lines. Returns the place after them.
-    fn discard_scanned(&mut self) -> Mark {
+    fn discard_scanned(&mut self) -> Cursor {
         let end_distance = self.scanned_distance();
         while let Some(&boundary) = self.boundaries.front()
             && boundary.distance <= end_distance
         {
-            self.start += (boundary.distance - self.start_mark.distance) as usize;
-            self.start_mark = Mark {
+            self.start += (boundary.distance - self.start_cursor.distance) as usize;
+            self.start_cursor = Cursor {
                 position: Position::start_of(boundary.file),
                 distance: boundary.distance,
             };
             self.boundaries.pop_front();
         }
         let discarded = &self.buffer[self.start..self.scanned];
-        self.start_mark.position.line += memchr::memchr_iter(b'\n', discarded).count() as u64;
-        self.start_mark.position.offset += discarded.len() as u64;
-        self.start_mark.distance = end_distance;
+        self.start_cursor.position.line += memchr::memchr_iter(b'\n', discarded).count() as u64;
+        self.start_cursor.position.offset += discarded.len() as u64;
+        self.start_cursor.distance = end_distance;
         self.start = self.scanned;
-        self.start_mark
+        self.start_cursor
     }
 
     /// Reads once from the store, up to `wanted` bytes. At the end of a file it reads nothing, and moves

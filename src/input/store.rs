@@ -111,7 +111,7 @@ impl Store {
     }
 
     /// Makes `next` go on where `file` ends, so that a statement may span the two.
-    pub(super) fn join(&mut self, file: FileId, next: FileId) {
+    pub(super) fn concatenate(&mut self, file: FileId, next: FileId) {
         self.files[file.0 as usize].continuation = Some(next);
     }
 

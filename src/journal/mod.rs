@@ -6,6 +6,7 @@
 
 pub mod before_image;
 pub mod owed;
+pub mod own_session;
 pub mod record;
 pub mod remaining;
 mod table;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::before_image::{Inspector, TableName};
+use super::before_image::TableName;
+use super::own_session::OwnSession;
 use crate::db::error::DbError;
 use crate::plan::task::{Offset, Owed, OwedIndex};
 use crate::sql::dialect::{Charset, Lexing};
@@ -77,10 +78,10 @@ impl OwedNote {
 /// The indexes that the table still lacks. `None` if there is no such table.
 pub fn missing_indexes<'a>(
     owed: &'a Owed,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Option<Vec<&'a OwedIndex>>, DbError> {
     const KEY_NAME_COLUMN: usize = 2;
-    let held = inspector.query_table(&format!("SHOW INDEX FROM {}", owed.table.quoted()))?;
+    let held = target.query_table(&format!("SHOW INDEX FROM {}", owed.table.quoted()))?;
     // A table that is owed anything has a primary key.
     if held.is_empty() {
         return Ok(None);
@@ -98,9 +99,9 @@ pub fn missing_indexes<'a>(
     Ok(Some(missing))
 }
 
-/// The statements that settle the debt, given the indexes that are missing. They must run in a
-/// session with the debt's character set and SQL mode.
-pub fn statements_to_settle(
+/// The statements that build what is owed, given the indexes that are missing. They must run in a
+/// session with the character set and SQL mode of `owed`.
+pub fn statements_to_build(
     owed: &Owed,
     missing: &[&OwedIndex],
     server: &Capabilities,
@@ -136,7 +137,7 @@ pub fn statements_to_settle(
     Ok(statements)
 }
 
-/// `session` with the debt's settings. `None` if they are not plain names.
+/// `session` with the settings of `owed`. `None` if they are not plain names.
 pub fn session_for(owed: &Owed, session: Session) -> Option<Session> {
     let mut names = owed.character_set.bytes().chain(owed.sql_mode.bytes());
     if !names.all(|byte| byte.is_ascii_alphanumeric() || b"_, ".contains(&byte)) {

@@ -1,7 +1,8 @@
 //! Works out what is left to do: settles each piece of work that was begun and not marked done, by
 //! asking the target. It writes nothing, except that it repairs a crashed MyISAM table to count it.
 
-use super::before_image::{BeforeImage, Counter, Inspector, TableName};
+use super::before_image::{BeforeImage, Counter, TableName};
+use super::own_session::OwnSession;
 use super::record::{Begun, Marks};
 use crate::db::error::DbError;
 use crate::db::inspect;
@@ -15,7 +16,7 @@ use crate::target::Capabilities;
 #[derive(Default)]
 pub struct Settled {
     /// Work that took effect, though it was not marked.
-    pub found_done: Vec<ByteRange>,
+    pub took_effect: Vec<ByteRange>,
     /// Each is one segment, which a worker settles.
     pub still_begun: Vec<Begun>,
     /// These must be put back before any task runs.
@@ -48,11 +49,12 @@ fn unfinished<'a>(marks: &'a Marks, done: &'a RangeSet) -> impl Iterator<Item = 
     })
 }
 
-pub fn settle(
+/// The outer error is a failure to ask, and the inner one an answer that rules resuming out.
+pub fn judge_begun_work(
     marks: &Marks,
     script: &Script,
     server: &Capabilities,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Result<Settled, Objection>, DbError> {
     let done = RangeSet::new(marks.done.clone());
     for begun in unfinished(marks, &done) {
@@ -70,17 +72,19 @@ pub fn settle(
             BeforeImage::Definitions { tables, hash } => {
                 if server.queues_ddl() {
                     for table in tables {
-                        inspect::check_ddl_queue_is_empty(inspector.connection, &table.database)?;
+                        inspect::check_ddl_queue_is_empty(target.connection, &table.database)?;
                     }
                 }
-                if inspector.hash_of_definitions(tables)? != *hash {
-                    settled.found_done.push(begun.range);
+                if target.hash_of_definitions(tables)? != *hash {
+                    settled.took_effect.push(begun.range);
                 }
             }
             BeforeImage::Rows { table, count } => {
-                let now = inspector.count_after_repair(table)?;
-                if !settle_rows(begun.range, table, *count, now, script, &mut settled) {
-                    return Ok(Err(Objection::TableChanged(table.clone())));
+                let now = target.count_after_repair(table)?;
+                if let Err(objection) =
+                    judge_rows(begun.range, table, *count, now, script, &mut settled)
+                {
+                    return Ok(Err(objection));
                 }
             }
             BeforeImage::Repeatable | BeforeImage::Unknown => {
@@ -92,15 +96,15 @@ pub fn settle(
 }
 
 /// Rows arrive in order, so the segments whose rows have all landed are done, and the next is begun.
-/// False if the table's count does not fit.
-fn settle_rows(
+fn judge_rows(
     range: ByteRange,
     table: &TableName,
     count_before: u64,
     count_now: u64,
     script: &Script,
     settled: &mut Settled,
-) -> bool {
+) -> Result<(), Objection> {
+    let changed = || Err(Objection::TableChanged(table.clone()));
     let mut count = count_before;
     let mut done_until = range.start;
     for id in script.segments_in(range) {
@@ -119,14 +123,22 @@ fn settle_rows(
                     count,
                 },
             });
-            return count + rows.values.rows >= count_now;
+            return if count + rows.values.rows >= count_now {
+                Ok(())
+            } else {
+                changed()
+            };
         }
         count += rows.values.rows;
-        settled.found_done.push(ByteRange {
+        settled.took_effect.push(ByteRange {
             start: done_until,
             end: script.range(id).end,
         });
         done_until = script.range(id).end;
     }
-    count == count_now
+    if count == count_now {
+        Ok(())
+    } else {
+        changed()
+    }
 }

@@ -225,7 +225,7 @@ impl Journal {
     pub fn take_over(
         &self,
         connection: &mut Connection,
-        found_done: &[ByteRange],
+        took_effect: &[ByteRange],
         still_begun: &[Begun],
         run_id: u64,
     ) -> Result<(), DbError> {
@@ -233,7 +233,7 @@ impl Journal {
             "START TRANSACTION".into(),
             format!("DELETE FROM {} WHERE kind='begun'", self.table()),
         ];
-        for range in found_done {
+        for range in took_effect {
             statements.push(self.replace(
                 RowKind::Done,
                 range.start.0,

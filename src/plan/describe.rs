@@ -5,7 +5,7 @@ use index_vec::IndexVec;
 use super::contents::{Plan, SerialMode};
 use super::graph::{TaskId, Weight};
 use super::task::{
-    Commits, DefinitionAction, Owed, Part, Recovery, RowCount, RowMethod, Rows, Task, Text,
+    Commits, DefinitionAction, Owed, Part, Recovery, RowCount, RowMethod, RowsPart, Task, Text,
 };
 use crate::input::store::Position;
 
@@ -78,7 +78,7 @@ fn contents(task: &Task, locate: &impl Fn(Position) -> String) -> Vec<String> {
         }
         line
     };
-    let describe_rows = |rows: &Rows| {
+    let describe_rows = |rows: &RowsPart| {
         let method = match rows.method {
             RowMethod::AsWritten => "as written",
             RowMethod::Joined(_) => "joined INSERTs",
@@ -161,7 +161,7 @@ fn describe_recovery(recovery: &Recovery) -> String {
             };
             return format!("{transactions}; if interrupted, it rolls back{ids}");
         }
-        Recovery::CountRows(_) => "the table's rows tell where to go on",
+        Recovery::ContinueByCount(_) => "the table's rows tell where to go on",
         Recovery::CompareDefinitions(_) => "the definition tells whether it ran",
         Recovery::AcceptDoneAlready => "it runs again, and may be done already",
         Recovery::Impossible => "it cannot be replayed",

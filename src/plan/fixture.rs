@@ -6,7 +6,7 @@ use super::analyze::Analysis;
 use super::graph::{LockMode, TaskId};
 use super::reason::Reason;
 use super::task::{Owed, Part, Recovery, Task};
-use super::{EarlierWork, Plan, Settings, plan};
+use super::{EarlierWork, Plan, PlanOptions, plan};
 use crate::input::parts::Input;
 use crate::input::store::Store;
 use crate::options::Options;
@@ -44,7 +44,10 @@ pub fn plan_file(file: &Path, version: &str, objects: &[(ObjectKind, &str, &str)
     }
     script.objects.add_surveyed(&survey);
     let analysis = Analysis::new(&script, &server, Some(&survey), options.selection.if_exists);
-    plan(&analysis, Settings::new(&options, &EarlierWork::default()))
+    plan(
+        &analysis,
+        PlanOptions::new(&options, &EarlierWork::default()),
+    )
 }
 
 /// The plan of a script that has one statement to a line, so that lines can name them.

@@ -23,4 +23,4 @@ pub use contents::{EarlierWork, EndState, Obstacle, Plan, PlannedObject, SerialM
 pub use describe::describe_tasks;
 pub use tasks::indexes::owed_indexes;
 pub use tasks::recovery::may_have_counter;
-pub use tasks::{Settings, plan};
+pub use tasks::{PlanOptions, plan};

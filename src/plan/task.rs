@@ -29,7 +29,7 @@ pub enum Task {
     LoadRows(LoadRows),
     BuildIndexes(Box<BuildIndexes>),
     Statements(Statements),
-    SerialRange(Box<SerialRange>),
+    SerialRange(Box<SerialTask>),
     /// Asks the server whether tables that this run made hold the rows that the dump gave them.
     CountRows(Vec<ExpectedCount>),
     /// Does nothing. It stands between two groups of tasks, so that they need no edge for each pair.
@@ -42,14 +42,14 @@ pub enum Task {
 pub struct Create {
     pub range: ByteRange,
     pub definitions: Vec<Definition>,
-    pub rows: Vec<Rows>,
+    pub rows: Vec<RowsPart>,
 }
 
 /// Plain inserts.
 #[derive(Debug)]
 pub struct LoadRows {
     pub range: ByteRange,
-    pub rows: Vec<Rows>,
+    pub rows: Vec<RowsPart>,
     pub recovery: Recovery,
 }
 
@@ -72,7 +72,7 @@ pub struct Statements {
 /// Runs on a new session, which starts as the first part says. From there on the script's own `SET`s
 /// and `USE`s are sent.
 #[derive(Debug)]
-pub struct SerialRange {
+pub struct SerialTask {
     pub range: ByteRange,
     pub imports: Vec<Import>,
     pub parts: Vec<Part>,
@@ -236,8 +236,9 @@ pub struct OwedIndex {
     pub clause: Vec<u8>,
 }
 
+/// Plain inserts, and how to send them.
 #[derive(Debug)]
-pub struct Rows {
+pub struct RowsPart {
     pub part: Part,
     pub method: RowMethod,
 }
@@ -272,7 +273,7 @@ pub enum Recovery {
         counters: Vec<Arc<ObjectName>>,
     },
     /// Its rows stay as they arrive, so counting the table tells how many did.
-    CountRows(Arc<ObjectName>),
+    ContinueByCount(Arc<ObjectName>),
     /// It has happened if the definitions of these tables have changed.
     CompareDefinitions(Vec<Arc<ObjectName>>),
     /// Administration: it runs again, and the server's word that it is done already is accepted.

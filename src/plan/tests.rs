@@ -210,7 +210,7 @@ fn each_kind_of_work_has_its_way_to_recover() {
         "CREATE TABLE m (a int) ENGINE=MyISAM\nCREATE TABLE n (a int AUTO_INCREMENT PRIMARY KEY)\nINSERT INTO m VALUES (1)\n\
          INSERT INTO n VALUES (NULL)\nALTER TABLE n ADD b int\nUPDATE m SET a=a+1\nRENAME TABLE m TO x, n TO m, x TO n",
     );
-    assert!(matches!(script.recovery(3), Recovery::CountRows(_)));
+    assert!(matches!(script.recovery(3), Recovery::ContinueByCount(_)));
     assert!(
         matches!(script.recovery(4), Recovery::RollBack { counters, .. } if counters.len() == 1)
     );

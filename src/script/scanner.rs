@@ -19,7 +19,7 @@ use crate::input::store::{Content, FileId, Position, Store};
 use crate::options::Options;
 use crate::sql::parse::rows::Load;
 use crate::sql::parse::{self, Statement};
-use crate::sql::split::{Delimiter, Fault, Found, trim_end};
+use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
 use crate::target::Capabilities;
 
 const DEEPEST_SOURCE: usize = 16;
@@ -163,18 +163,19 @@ impl<'a> Scanner<'a> {
                 self.store.check_format(item.at.file)?;
                 files_checked += 1;
             }
-            if item.found == Found::End {
+            if item.scanned == Scanned::End {
                 break item.at;
             }
             self.has_seen_anything = true;
-            match &item.found {
-                Found::End | Found::Nothing => {}
-                Found::Comment => self.comment(&item, &mut part)?,
-                Found::Sandbox => self.is_sandboxed = true,
-                Found::Source(name) => self.source(name, item.at, item.delimiter)?,
-                Found::Fault(fault) => self.fault(*fault, item.at)?,
-                Found::Statement(0) => self.unterminated_statement(&item, &mut part)?,
-                Found::Statement(_) => self.statement(&item, &mut part)?,
+            match &item.scanned {
+                Scanned::End | Scanned::Nothing => {}
+                Scanned::Comment => self.comment(&item, &mut part)?,
+                Scanned::Sandbox => self.is_sandboxed = true,
+                Scanned::Source(name) => self.source(name, item.at, item.delimiter)?,
+                Scanned::Fault(fault) => self.fault(*fault, item.at)?,
+                // With no terminator, the input ended in it.
+                Scanned::Statement(0) => self.unterminated_statement(&item, &mut part)?,
+                Scanned::Statement(_) => self.statement(&item, &mut part)?,
             }
         };
         self.builder.close_segment();
@@ -313,7 +314,7 @@ impl<'a> Scanner<'a> {
         let text = Text {
             bytes: &as_sent,
             at: item.at,
-            place: item.start..item.start + item.text.len() as u64,
+            distances: item.start..item.start + item.text.len() as u64,
             syntax,
             author: part.author,
         };

@@ -156,7 +156,7 @@ impl<'a> Tracker<'a> {
     fn define(&mut self, definition: Definition, segment: SegmentId) {
         if let Value::Literal { sql, .. } = &definition.value {
             let text = sql.to_ascii_lowercase();
-            self.variables.has_catalog_query |=
+            self.variables.names_information_schema |=
                 memchr::memmem::find(&text, b"information_schema").is_some();
         }
         let defined = Defined {

@@ -59,7 +59,7 @@ pub struct Variables {
     /// From each segment that names a variable back to the one that computed it, or to itself.
     pub computed: Vec<SegmentRange>,
     /// A known variable holds text that names `information_schema`, and may be run later.
-    pub has_catalog_query: bool,
+    pub names_information_schema: bool,
 }
 
 impl Variables {

@@ -1,7 +1,7 @@
 //! What the tests of this layer share.
 
 use super::dialect::{Charset, Dialect, Lexing};
-use super::split::{Delimiter, Found, Splitter};
+use super::split::{Delimiter, Scanned, Splitter};
 
 pub fn lexing(version: &str, charset: Charset, mode: &str) -> Lexing {
     Lexing::new(Dialect::from_version(version), charset, mode)
@@ -16,7 +16,7 @@ pub fn mysql() -> Lexing {
 }
 
 /// Feeds the splitter `step` more bytes whenever it asks.
-pub fn split(text: &[u8], step: usize, lexing: Lexing) -> Vec<(Found, Vec<u8>)> {
+pub fn split(text: &[u8], step: usize, lexing: Lexing) -> Vec<(Scanned, Vec<u8>)> {
     let mut splitter = Splitter::new(Delimiter::SEMICOLON);
     let mut items = Vec::new();
     let mut start = 0;
@@ -31,10 +31,10 @@ pub fn split(text: &[u8], step: usize, lexing: Lexing) -> Vec<(Found, Vec<u8>)> 
                 filled = text.len().min(filled + step);
                 continue;
             }
-            Some(Found::End) => return items,
-            Some(Found::Nothing) => {}
-            Some(Found::Statement(end)) => {
-                items.push((Found::Statement(end), text[start..at - end].to_vec()))
+            Some(Scanned::End) => return items,
+            Some(Scanned::Nothing) => {}
+            Some(Scanned::Statement(end)) => {
+                items.push((Scanned::Statement(end), text[start..at - end].to_vec()))
             }
             Some(other) => items.push((other, text[start..at].to_vec())),
         }

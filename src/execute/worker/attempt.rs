@@ -194,7 +194,7 @@ fn run_task(
         continues_earlier_attempt: false,
     };
     let result = worker.run();
-    let was_pinned = worker.batch.is_pinned();
+    let script_had_session = worker.batch.script_has_session();
     worker.state.committed_until = worker
         .state
         .committed_until
@@ -206,7 +206,7 @@ fn run_task(
     let completion = result?;
 
     // The script has changed the session in unknown ways. The client would now disconnect.
-    if was_pinned && let Task::SerialRange(serial) = job.task {
+    if script_had_session && let Task::SerialRange(serial) = job.task {
         pooled.reset()?;
         if let Some(journal) = journal
             && !matches!(serial.recovery, Recovery::RollBack { .. })

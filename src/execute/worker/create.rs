@@ -67,10 +67,10 @@ impl Worker<'_> {
         self.commit(create.range.end)
     }
 
-    /// The debt is recorded first, so that no table ever lacks an index that the journal does not list.
+    /// What is owed is recorded first, so that no table ever lacks an index that the journal does not list.
     fn create_without_indexes(&mut self, work: Work, deferred: &Deferred) -> Result<(), Fault> {
         match self.journal {
-            Some(journal) => self.push_plainly(&journal.mark_owed(&deferred.owed))?,
+            Some(journal) => self.push_in_own_session(&journal.mark_owed(&deferred.owed))?,
             None if deferred.needs_journal => return self.send_as_written(work),
             None => {}
         }
@@ -95,7 +95,7 @@ impl Worker<'_> {
             ),
             _ => return Ok(()),
         };
-        match self.inspector()?.query_table(&contents) {
+        match self.in_own_session()?.query_table(&contents) {
             Ok(rows) if rows.is_empty() => Ok(()),
             Ok(_) => Err(self.target_has_changed(name)),
             Err(error) if error.is_any(codes::HALF_MADE_TABLE) => Ok(()),
@@ -104,7 +104,7 @@ impl Worker<'_> {
     }
 
     fn undo_create(&mut self, kind: ObjectKind, name: &ObjectName) -> Result<(), Fault> {
-        self.push_plainly(&format!(
+        self.push_in_own_session(&format!(
             "DROP {} IF EXISTS {}",
             kind.keyword(),
             name.quoted()

@@ -2,24 +2,24 @@
 
 use super::{Work, Worker};
 use crate::execute::fault::{Fault, Origin};
-use crate::journal::owed::{missing_indexes, statements_to_settle};
+use crate::journal::owed::{missing_indexes, statements_to_build};
 use crate::plan::task::{BuildIndexes, Replies};
 
 impl Worker<'_> {
     /// The table itself shows which are missing, so any attempt is like the first.
     pub(super) fn build_indexes(&mut self, build: &BuildIndexes) -> Result<(), Fault> {
         let owed = &build.owed;
-        let Some(missing) = missing_indexes(owed, &mut self.inspector()?)? else {
+        let Some(missing) = missing_indexes(owed, &mut self.in_own_session()?)? else {
             return Err(self.target_has_changed(&owed.table));
         };
         let work = Work::as_written(0, &build.part);
         self.enter(work)?;
-        for sql in statements_to_settle(owed, &missing, &self.context.control.server)? {
+        for sql in statements_to_build(owed, &missing, &self.context.control.server)? {
             self.batch
                 .push(&sql, Origin::Statement(work.place()), Replies::One)?;
         }
         if let Some(journal) = self.journal {
-            self.push_plainly(&journal.unmark_owed(owed))?;
+            self.push_in_own_session(&journal.unmark_owed(owed))?;
         }
         Ok(())
     }

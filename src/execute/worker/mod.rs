@@ -22,8 +22,8 @@ use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex};
 use crate::input::reader::Reader;
 use crate::journal::Journal;
-use crate::journal::before_image::Inspector;
-use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, Rows, Task};
+use crate::journal::own_session::OwnSession;
+use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, RowsPart, Task};
 use crate::target::session::Session;
 use recover::Remainder;
 
@@ -36,8 +36,8 @@ struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    /// `first` is the place of the first of them among the task's parts.
-    fn of_rows(first: usize, all_rows: &'a [Rows]) -> Vec<Work<'a>> {
+    /// `first` is the place of the first of them in `Task::parts`, which lists definitions before rows.
+    fn of_rows(first: usize, all_rows: &'a [RowsPart]) -> Vec<Work<'a>> {
         let mut work = Vec::new();
         for (position, rows) in all_rows.iter().enumerate() {
             work.push(Work {
@@ -85,10 +85,13 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn run(&mut self) -> Result<Completion, Fault> {
         let task = self.task;
-        if let Some(range) = task.range()
-            && self.was_finished_earlier(range)?
+        if self.state.has_failed
+            && let Some(range) = task.range()
         {
-            return Ok(Completion::Unobserved);
+            self.reload_marks(range)?;
+            if self.state.committed_until >= Some(range.end) {
+                return Ok(Completion::Unobserved);
+            }
         }
         match task {
             Task::CreateJournal(done) => self.create_journal(*done)?,
@@ -134,7 +137,7 @@ impl Worker<'_> {
                 }
             };
         }
-        let remainder = self.settle(range, recovery)?;
+        let remainder = self.begin_or_continue(range, recovery)?;
         self.send_remainder(work, remainder)?;
         // Administration may be logged where the rest of the restore, and so the journal, is not.
         if *recovery == Recovery::AcceptDoneAlready {
@@ -174,14 +177,14 @@ impl Worker<'_> {
     }
 
     /// Adds a statement of restow's own, to run in restow's own session.
-    fn push_plainly(&mut self, sql: &str) -> Result<(), Fault> {
+    fn push_in_own_session(&mut self, sql: &str) -> Result<(), Fault> {
         self.batch.enter(self.own_session, Origin::Own)?;
         self.batch.push_own(sql, Origin::Own)
     }
 
     /// Sends what is waiting, so that the target can be asked about its effects.
-    fn inspector(&mut self) -> Result<Inspector<'_>, Fault> {
-        Ok(Inspector {
+    fn in_own_session(&mut self) -> Result<OwnSession<'_>, Fault> {
+        Ok(OwnSession {
             connection: self.batch.connection()?,
             session: self.own_session,
         })

@@ -26,11 +26,9 @@ pub enum Remainder {
 }
 
 impl Worker<'_> {
-    /// After a failed attempt the journal knows better than the worker what was committed.
-    pub(super) fn was_finished_earlier(&mut self, range: ByteRange) -> Result<bool, Fault> {
-        if !self.state.has_failed {
-            return Ok(false);
-        }
+    /// Brings `state` up to date after a failed attempt, when the journal knows better than the worker
+    /// what was committed and begun.
+    pub(super) fn reload_marks(&mut self, range: ByteRange) -> Result<(), Fault> {
         if let Some(journal) = self.journal {
             let marks = journal.marks_within(self.batch.connection()?, range)?;
             let done = RangeSet::new(marks.done).around(range.start);
@@ -43,7 +41,7 @@ impl Worker<'_> {
                 "run again with the journal on",
             ));
         }
-        Ok(self.state.committed_until >= Some(range.end))
+        Ok(())
     }
 
     /// A rollback does not give generated ids back, and the next attempt must get the same ones. So
@@ -60,9 +58,9 @@ impl Worker<'_> {
             && begun.range.start == range.start
             && let BeforeImage::Counters { counters } = &begun.before
         {
-            return Ok(self.inspector()?.restore_counters(counters)?);
+            return Ok(self.in_own_session()?.restore_counters(counters)?);
         }
-        let counters = self.inspector()?.counters(TableName::of_all(tables))?;
+        let counters = self.in_own_session()?.counters(TableName::of_all(tables))?;
         if counters.is_empty() {
             return Ok(());
         }
@@ -70,7 +68,7 @@ impl Worker<'_> {
     }
 
     /// For work that does not roll back: finds what is left of it, and marks it as begun.
-    pub(super) fn settle(
+    pub(super) fn begin_or_continue(
         &mut self,
         range: ByteRange,
         recovery: &Recovery,
@@ -84,19 +82,19 @@ impl Worker<'_> {
         }
         match (recovery, earlier) {
             (Recovery::Repeat | Recovery::RollBack { .. }, _) => Ok(Remainder::All),
-            (Recovery::CountRows(name), Some(BeforeImage::Rows { table, count })) => {
-                let remainder = self.settle_rows(name, &table, count)?;
+            (Recovery::ContinueByCount(name), Some(BeforeImage::Rows { table, count })) => {
+                let remainder = self.rows_left(name, &table, count)?;
                 self.mark_begun(range, BeforeImage::Rows { table, count })?;
                 Ok(remainder)
             }
-            (Recovery::CountRows(name), None) => {
+            (Recovery::ContinueByCount(name), None) => {
                 let table = TableName::of(name);
-                let count = self.inspector()?.count(&table)?;
+                let count = self.in_own_session()?.count(&table)?;
                 self.mark_begun(range, BeforeImage::Rows { table, count })?;
                 Ok(Remainder::All)
             }
             (Recovery::CompareDefinitions(_), Some(BeforeImage::Definitions { tables, hash })) => {
-                if self.inspector()?.hash_of_definitions(&tables)? == hash {
+                if self.in_own_session()?.hash_of_definitions(&tables)? == hash {
                     Ok(Remainder::All)
                 } else {
                     Ok(Remainder::Nothing)
@@ -108,7 +106,7 @@ impl Worker<'_> {
             }
             (Recovery::CompareDefinitions(names), None) => {
                 let tables = TableName::of_all(names);
-                let hash = self.inspector()?.hash_of_definitions(&tables)?;
+                let hash = self.in_own_session()?.hash_of_definitions(&tables)?;
                 self.mark_begun(range, BeforeImage::Definitions { tables, hash })?;
                 Ok(Remainder::All)
             }
@@ -128,7 +126,7 @@ impl Worker<'_> {
     }
 
     /// Rows arrive in order, so the table's count tells how many of the task's have landed.
-    fn settle_rows(
+    fn rows_left(
         &mut self,
         name: &ObjectName,
         table: &TableName,
@@ -140,7 +138,7 @@ impl Worker<'_> {
             total += part.rows.map_or(0, |rows| rows.in_dump());
             is_from_file |= part.source().is_some_and(|source| source.file.is_some());
         }
-        let count_now = self.inspector()?.count_after_repair(table)?;
+        let count_now = self.in_own_session()?.count_after_repair(table)?;
         if count_now < count_before || count_now > count_before + total {
             return Err(self.target_has_changed(name));
         }
@@ -149,7 +147,7 @@ impl Worker<'_> {
             Ok(Remainder::All)
         } else if is_from_file && count_before == 0 {
             // A file that was cut off may have left half a row, so it can only be loaded again.
-            self.push_plainly(&format!("DELETE FROM {}", table.quoted()))?;
+            self.push_in_own_session(&format!("DELETE FROM {}", table.quoted()))?;
             Ok(Remainder::All)
         } else if landed == total {
             Ok(Remainder::Nothing)
@@ -163,7 +161,7 @@ impl Worker<'_> {
     fn mark_begun(&mut self, range: ByteRange, before: BeforeImage) -> Result<(), Fault> {
         let begun = Begun { range, before };
         if let Some(journal) = self.journal {
-            self.push_plainly(&journal.mark_begun(&begun))?;
+            self.push_in_own_session(&journal.mark_begun(&begun))?;
         }
         self.state.begun = Some(begun);
         Ok(())

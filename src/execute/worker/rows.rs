@@ -56,7 +56,7 @@ impl<'a> LikeInserts<'a> {
             });
         }
         Some(LikeInserts {
-            start: statement.text[..=head.length].to_vec(),
+            start: statement.text[..=head.first_row_at].to_vec(),
             origin: Origin::Statement(statement.place),
             load,
             ends_batch: false,
@@ -171,7 +171,7 @@ impl Worker<'_> {
                 let Some(first_left) = rows.get(skipped) else {
                     return Ok(());
                 };
-                let text = &[&text[..head.length], &text[first_left.start..]].concat();
+                let text = &[&text[..head.first_row_at], &text[first_left.start..]].concat();
                 worker.send(Statement { text, ..statement })
             })?;
         }

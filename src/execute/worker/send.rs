@@ -8,7 +8,7 @@ use crate::error::{Exit, Problem};
 use crate::execute::fault::{Fault, Origin, Place, Tolerated};
 use crate::input::reader::Reader;
 use crate::plan::task::{LocalFile, Offset, Replies, Source, Text, Verb};
-use crate::sql::split::{Found, trim_end};
+use crate::sql::split::{Scanned, trim_end};
 
 /// One statement of the script, with the options' edits applied.
 #[derive(Clone, Copy)]
@@ -89,9 +89,9 @@ impl Worker<'_> {
                 reader.whole(store).map_err(unreadable)?
             } else {
                 let item = reader.next(store, lexing).map_err(unreadable)?;
-                match item.found {
-                    Found::Statement(_) => at = item.at,
-                    Found::End | Found::Fault(_) => {
+                match item.scanned {
+                    Scanned::Statement(_) => at = item.at,
+                    Scanned::End | Scanned::Fault(_) => {
                         let problem = Problem::failed("the input changed while it was being read");
                         return Err(problem.at(store.locate(at)).into());
                     }

@@ -4,26 +4,26 @@ use super::{Work, Worker};
 use crate::execute::fault::{Fault, Origin, Place};
 use crate::journal::before_image::BeforeImage;
 use crate::journal::record::Begun;
-use crate::plan::task::{ByteRange, Commits, Recovery, Replies, SerialRange};
+use crate::plan::task::{ByteRange, Commits, Recovery, Replies, SerialTask};
 
 impl Worker<'_> {
-    pub(super) fn run_serial_range(&mut self, serial: &SerialRange) -> Result<(), Fault> {
+    pub(super) fn run_serial_range(&mut self, serial: &SerialTask) -> Result<(), Fault> {
         let work = Work::all_as_written(&serial.parts);
         let Some(&first) = work.first() else {
             return self.mark_done(serial.range);
         };
         let Recovery::RollBack { commits, counters } = &serial.recovery else {
-            let remainder = self.settle(serial.range, &serial.recovery)?;
+            let remainder = self.begin_or_continue(serial.range, &serial.recovery)?;
             self.import_variables(serial)?;
             self.enter(first)?;
-            self.batch.pin();
+            self.batch.hand_session_to_script();
             return self.send_remainder(&work, remainder);
         };
 
         self.record_counters(serial.range, counters)?;
         self.import_variables(serial)?;
         self.begin(first, serial.range)?;
-        self.batch.pin();
+        self.batch.hand_session_to_script();
         let result = self.send_and_commit(&work, serial.range);
         if let Err(fault) = &result
             && let Some(failed) = fault.refused_statement()
@@ -35,7 +35,7 @@ impl Worker<'_> {
         result
     }
 
-    fn import_variables(&mut self, serial: &SerialRange) -> Result<(), Fault> {
+    fn import_variables(&mut self, serial: &SerialTask) -> Result<(), Fault> {
         for import in &serial.imports {
             self.batch.enter(&import.session, Origin::Own)?;
             self.batch.push(&import.sql, Origin::Own, Replies::One)?;

@@ -10,7 +10,7 @@ use super::pending::pending_work;
 use super::start_over::{StartOver, start_over};
 use super::started::{Anchors, Certainty, match_start_marks};
 use crate::db::error::DbError;
-use crate::journal::before_image::Inspector;
+use crate::journal::own_session::OwnSession;
 use crate::journal::record::{Marks, Version1Marks};
 use crate::options::Selection;
 use crate::plan::analyze::Analysis;
@@ -45,7 +45,7 @@ pub fn convert(
     analysis: &Analysis,
     selection: &Selection,
     now: &Survey,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Conversion, DbError> {
     let script = analysis.script;
     let mut certainty = Certainty::Certain;
@@ -80,7 +80,7 @@ pub fn convert(
         }
     }
     marks.done = RangeSet::new(marks.done).ranges().to_vec();
-    for owed in owed_by_resumed_run(analysis, &is_done, inspector)? {
+    for owed in owed_by_resumed_run(analysis, &is_done, target)? {
         marks.owed.insert(owed.created_at, owed);
     }
 
@@ -89,7 +89,7 @@ pub fn convert(
         done_tasks: &done_tasks,
         journal_was_first: journal_at == 0 && !selection.create_database,
     };
-    let matched = match_start_marks(&old.started, &anchors, &pending, script, inspector)?;
+    let matched = match_start_marks(&old.started, &anchors, &pending, script, target)?;
     marks.begun = matched.begun;
     certainty = certainty
         .max(matched.certainty)

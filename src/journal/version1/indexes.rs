@@ -7,8 +7,8 @@ use index_vec::IndexVec;
 
 use super::pending::LARGE_TABLE;
 use crate::db::error::DbError;
-use crate::journal::before_image::Inspector;
 use crate::journal::owed::missing_indexes;
+use crate::journal::own_session::OwnSession;
 use crate::plan::analyze::Analysis;
 use crate::plan::owed_indexes;
 use crate::plan::task::Owed;
@@ -23,7 +23,7 @@ use crate::target::{Capabilities, Survey};
 pub(super) fn owed_by_resumed_run(
     analysis: &Analysis,
     is_done: &IndexVec<SegmentId, bool>,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Vec<Arc<Owed>>, DbError> {
     let script = analysis.script;
     // The tables that the run made, each with its CREATE and its bytes of rows. Its indexes were built
@@ -57,7 +57,7 @@ pub(super) fn owed_by_resumed_run(
     for (create, bytes) in made.into_values() {
         let create = &script.segments[create];
         if bytes >= LARGE_TABLE || (bytes > 0 && analysis.server.has_auto_random()) {
-            all_owed.extend(lacking(create, script, analysis.server, inspector)?);
+            all_owed.extend(lacking(create, script, analysis.server, target)?);
         }
     }
     Ok(all_owed)
@@ -71,7 +71,7 @@ pub fn owed_by_abandoned_run(
     before: &Survey,
     now: &Survey,
     server: &Capabilities,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Vec<Arc<Owed>>, DbError> {
     let table_ids = |survey: &Survey| -> HashSet<ObjectId> {
         let tables = survey
@@ -106,7 +106,7 @@ pub fn owed_by_abandoned_run(
         if let SegmentKind::Create(create) = &segment.kind
             && made.remove(&create.object)
         {
-            all_owed.extend(lacking(segment, script, server, inspector)?);
+            all_owed.extend(lacking(segment, script, server, target)?);
         }
     }
     Ok(all_owed)
@@ -117,7 +117,7 @@ fn lacking(
     segment: &Segment,
     script: &Script,
     server: &Capabilities,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Option<Arc<Owed>>, DbError> {
     let SegmentKind::Create(create) = &segment.kind else {
         return Ok(None);
@@ -131,7 +131,7 @@ fn lacking(
     if all.indexes.is_empty() && !all.rebase {
         return Ok(None);
     }
-    let Some(missing) = missing_indexes(&all, inspector)? else {
+    let Some(missing) = missing_indexes(&all, target)? else {
         return Ok(None);
     };
     if missing.is_empty() && !all.rebase {

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 
 use super::pending::{Note, Pending};
 use crate::db::error::DbError;
-use crate::journal::before_image::{BeforeImage, Counter, Inspector, TableName};
+use crate::journal::before_image::{BeforeImage, Counter, TableName};
+use crate::journal::own_session::OwnSession;
 use crate::journal::record::Begun;
 use crate::script::Script;
 use crate::script::segment::SegmentRange;
@@ -50,13 +51,13 @@ pub fn match_start_marks(
     anchors: &Anchors,
     pending: &[Pending],
     script: &Script,
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Matched, DbError> {
     let mut all_candidates = Vec::new();
     for (&task, note) in marks {
         let mut candidates = Vec::new();
         for index in possible_places(task, anchors, pending) {
-            candidates.extend(fit(note, index, pending, inspector)?);
+            candidates.extend(fit(note, index, pending, target)?);
         }
         // A definition's hash covers its table's name, so a match is certain.
         let is_exact = |candidate: &Candidate| {
@@ -128,7 +129,7 @@ fn fit(
     note: &str,
     index: usize,
     pending: &[Pending],
-    inspector: &mut Inspector,
+    target: &mut OwnSession,
 ) -> Result<Option<Candidate>, DbError> {
     let is_hash = note.len() == 16 && note.bytes().all(|byte| byte.is_ascii_hexdigit());
     let numbers: Option<Vec<u64>> = note.split(',').map(|number| number.parse().ok()).collect();
@@ -142,7 +143,7 @@ fn fit(
     match (&pending[index].note, numbers.as_deref()) {
         (Note::Administration, _) if note.is_empty() => candidate(BeforeImage::Repeatable, false),
         (Note::Definitions { tables, .. }, _) if is_hash => {
-            let is_unchanged = inspector.hash_of_definitions(tables)? == note;
+            let is_unchanged = target.hash_of_definitions(tables)? == note;
             let before = BeforeImage::Definitions {
                 tables: tables.clone(),
                 hash: note.into(),
@@ -151,7 +152,7 @@ fn fit(
         }
         (Note::IndexBuild(table), _) if is_hash => {
             let tables = vec![table.clone()];
-            if inspector.hash_of_definitions(&tables)? == note {
+            if target.hash_of_definitions(&tables)? == note {
                 let hash = note.into();
                 candidate(BeforeImage::Definitions { tables, hash }, true)
             } else {
@@ -159,7 +160,7 @@ fn fit(
             }
         }
         (Note::RowCount { table, .. }, Some(&[count])) => {
-            let now = inspector.count_after_repair(table)?;
+            let now = target.count_after_repair(table)?;
             let run = following_rows(table, &pending[index..]);
             let most: u64 = run.iter().map(|(_, rows)| rows).sum();
             if now < count || now - count > most {
@@ -176,7 +177,7 @@ fn fit(
             let mut counters = Vec::new();
             for (table, &next) in tables.into_iter().zip(values) {
                 // Format 1 wrote 1 for a table without a counter.
-                let now = inspector.counter(&table)?;
+                let now = target.counter(&table)?;
                 if now.unwrap_or(1) < next || (now.is_none() && next != 1) {
                     return Ok(None);
                 }

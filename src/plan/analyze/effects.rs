@@ -42,7 +42,8 @@ impl Effects {
         }
     }
 
-    /// What could be followed, whether or not that is all. No liberty may rest on it.
+    /// What could be followed, whether or not that is all. Outside serial ranges it is all, since unknown
+    /// effects start one; only there may a liberty rest on it.
     pub fn seen(&self) -> &Known {
         match self {
             Effects::Known(seen) | Effects::Unknown { seen, .. } => seen,
@@ -113,7 +114,7 @@ pub fn effects_of(segment: &Segment, catalog: &Catalog) -> Effects {
     if let SegmentKind::Create(create) = &segment.kind {
         known.writes.insert(create.object);
     }
-    known.session.reads_catalog |= session
+    known.session.reads_information_schema |= session
         .database
         .as_ref()
         .is_some_and(|database| database.name.eq_ignore_ascii_case("information_schema"));

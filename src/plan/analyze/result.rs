@@ -29,7 +29,7 @@ pub struct Analysis<'a> {
     /// From this segment on, the catalog may be wrong.
     pub first_unknown: Option<SegmentId>,
     /// A segment that would see the journal among the tables.
-    pub reads_catalog: Option<SegmentId>,
+    pub reads_information_schema: Option<SegmentId>,
     /// For each object, the last segment that changes it under its name.
     pub last_change: IndexVec<ObjectId, Option<SegmentId>>,
     is_made_at_end: IndexVec<ObjectId, bool>,
@@ -46,7 +46,7 @@ impl<'a> Analysis<'a> {
         let mut pins = PinFinder::new(script);
         let mut transactions = TransactionFollower::new(script, server);
         let mut last_change = script.objects.map_to(None);
-        let mut reads_catalog = None;
+        let mut reads_information_schema = None;
         for id in script.segments.indices() {
             let examined = walk.examine(id);
             pins.add(&examined, &walk.catalog);
@@ -54,10 +54,10 @@ impl<'a> Analysis<'a> {
 
             let seen = examined.effects.seen();
             let may_run_variable = matches!(examined.effects, Effects::Unknown { .. });
-            if seen.session.reads_catalog
-                || (may_run_variable && script.variables.has_catalog_query)
+            if seen.session.reads_information_schema
+                || (may_run_variable && script.variables.names_information_schema)
             {
-                reads_catalog.get_or_insert(id);
+                reads_information_schema.get_or_insert(id);
             }
             if !matches!(
                 examined.segment.kind.other_kind(),
@@ -86,7 +86,7 @@ impl<'a> Analysis<'a> {
             units: transactions.finish(&pins),
             pins,
             first_unknown,
-            reads_catalog,
+            reads_information_schema,
             last_change,
             is_made_at_end,
         }

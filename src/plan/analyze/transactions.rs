@@ -1,5 +1,6 @@
 //! The one owner of transactions. It follows the script's own as the server would, and gives each
-//! segment its commit unit. Nothing else in restow decides where a commit falls.
+//! segment its commit unit. That says which commits may move, and packing only chooses
+//! where, within that.
 //!
 //! The whole rule:
 //!
@@ -51,8 +52,10 @@ pub enum CommitUnit {
     Movable(CanMoveCommits),
     /// Rule 2.
     Merged(CanMergeCommits),
-    /// Rule 3, with the proof if the statements roll back.
-    Alone(Option<CanRollBack>),
+    /// Rule 3, for statements that roll back.
+    Alone(CanRollBack),
+    /// Rule 3, for any others.
+    Irreversible,
     /// Rule 4. The transaction ends with the segment `last`.
     Transaction { last: SegmentId, proof: CanRollBack },
     /// Rules 5 to 7.
@@ -270,15 +273,18 @@ impl<'a> TransactionFollower<'a> {
             is_one_statement: examined.segment.statements == 1 && !is_call,
             transaction: self.open,
         });
-        // This stands unless the segment is in a transaction that turns out to stay whole.
+        // This is provisional: `end_transaction` and `finish` replace it if the segment turns out to be in
+        // a transaction that stays whole, or in a serial range.
         self.units[id] = match (kind, freedom) {
             (SegmentKind::Rows(_), CommitFreedom::Move(proof)) => CommitUnit::Movable(proof),
             (SegmentKind::Rows(_), CommitFreedom::Merge(proof)) => CommitUnit::Merged(proof),
             // A transaction around a CALL merges the commits of the statements in it.
             (_, CommitFreedom::RollBack(_) | CommitFreedom::Merge(_)) if is_call => {
-                CommitUnit::Alone(None)
+                CommitUnit::Irreversible
             }
-            _ => CommitUnit::Alone(freedom.rolls_back()),
+            _ => freedom
+                .rolls_back()
+                .map_or(CommitUnit::Irreversible, CommitUnit::Alone),
         };
     }
 

@@ -92,19 +92,19 @@ pub fn dependencies_of(
             finder.order_with_neighbours(&alter.links.parents);
             finder.add_links(alter.table, &alter.links);
             if alter.added.table.uses_sequence {
-                finder.found.make_barrier(Reason::Indirect);
+                finder.dependencies.make_barrier(Reason::Indirect);
             }
         }
         SegmentKind::Truncate(table) => finder.redefine(*table),
         SegmentKind::Keys(object)
         | SegmentKind::AlterDatabase(object)
-        | SegmentKind::SetValue(object) => finder.found.write(*object),
+        | SegmentKind::SetValue(object) => finder.dependencies.write(*object),
         _ => {}
     }
     if let Some(object) = examined.segment.kind.object() {
         finder.place(object);
     }
-    finder.found
+    finder.dependencies
 }
 
 /// The dependencies of restow's own `ALTER TABLE` after a table's rows. Neighbours cannot tell that
@@ -115,20 +115,20 @@ pub fn dependencies_of_index_build(
     catalog: &Catalog,
 ) -> Dependencies {
     let mut finder = Finder::new(create, catalog);
-    finder.found.write(table);
-    finder.found.lock(table, LockMode::Exclusive);
+    finder.dependencies.write(table);
+    finder.dependencies.lock(table, LockMode::Exclusive);
     for &parent in &catalog.foreign_keys(table).parents {
-        finder.found.lock(parent, LockMode::Shared);
+        finder.dependencies.lock(parent, LockMode::Shared);
     }
     finder.place(table);
-    finder.found
+    finder.dependencies
 }
 
 struct Finder<'a> {
     segment: &'a Segment,
     catalog: &'a Catalog<'a>,
     checks_foreign_keys: bool,
-    found: Dependencies,
+    dependencies: Dependencies,
 }
 
 impl<'a> Finder<'a> {
@@ -138,7 +138,7 @@ impl<'a> Finder<'a> {
             segment,
             catalog,
             checks_foreign_keys: session.is_on("foreign_key_checks", catalog.server),
-            found: Dependencies::default(),
+            dependencies: Dependencies::default(),
         }
     }
 
@@ -149,38 +149,38 @@ impl<'a> Finder<'a> {
     /// What follows from where an object lives.
     fn place(&mut self, object: ObjectId) {
         let name = &self.catalog.script.objects[object];
-        self.found
+        self.dependencies
             .read(Resource::Definition(self.database_of(object)));
         // The task enters the session's database, unless it is about a database itself.
         if name.namespace != ObjectKind::Database
             && let Some(database) = self.catalog.script.database(self.segment)
         {
-            self.found.read(Resource::Definition(database));
+            self.dependencies.read(Resource::Definition(database));
         }
         if name.is_system() {
-            self.found.make_barrier(Reason::SystemTable);
+            self.dependencies.make_barrier(Reason::SystemTable);
         }
         self.check_links_are_known(object);
     }
 
     fn check_links_are_known(&mut self, object: ObjectId) {
         if self.catalog.history(object).has_unknown_links {
-            self.found.make_barrier(Reason::Renamed);
+            self.dependencies.make_barrier(Reason::Renamed);
         }
     }
 
     /// Reads another object's definition.
     fn read_definition(&mut self, object: ObjectId) {
-        self.found.read(Resource::Definition(object));
-        self.found
+        self.dependencies.read(Resource::Definition(object));
+        self.dependencies
             .read(Resource::Definition(self.database_of(object)));
         self.check_links_are_known(object);
     }
 
     fn write_definition(&mut self, object: ObjectId) {
-        self.found.write(object);
+        self.dependencies.write(object);
         if self.catalog.history(object).is_read_by_view {
-            self.found
+            self.dependencies
                 .accesses
                 .push((Resource::ViewSources, Access::Append));
         }
@@ -192,7 +192,7 @@ impl<'a> Finder<'a> {
         self.write_definition(object);
         self.check_links_are_known(object);
         for &attached in &catalog[object].attached {
-            self.found.write(attached);
+            self.dependencies.write(attached);
             self.check_links_are_known(attached);
         }
         match catalog.script.objects[object].namespace {
@@ -207,10 +207,10 @@ impl<'a> Finder<'a> {
                     if neighbours.any(|&other| self.database_of(other) != object)
                         || catalog.history(member).has_unknown_links
                     {
-                        self.found.make_barrier(Reason::Linked);
+                        self.dependencies.make_barrier(Reason::Linked);
                     }
                     if catalog.history(member).is_read_by_view {
-                        self.found
+                        self.dependencies
                             .accesses
                             .push((Resource::ViewSources, Access::Append));
                     }
@@ -220,7 +220,7 @@ impl<'a> Finder<'a> {
         }
         // Tables draw from a sequence without naming it anywhere that is followed.
         if catalog.kind(object) == Some(ObjectKind::Sequence) {
-            self.found.make_barrier(Reason::Linked);
+            self.dependencies.make_barrier(Reason::Linked);
         }
     }
 
@@ -228,21 +228,21 @@ impl<'a> Finder<'a> {
     /// off, and can deadlock with theirs. So it excludes them. Gives those neighbours.
     fn exclude_neighbours(&mut self, table: ObjectId) -> Vec<ObjectId> {
         let keys = self.catalog.foreign_keys(table);
-        self.found.lock(table, LockMode::Exclusive);
+        self.dependencies.lock(table, LockMode::Exclusive);
         if keys.parents.len() + keys.children.len() + keys.constraints.len() > MANY_NEIGHBOURS
             && self.catalog.history(table).redefinitions > MANY_REDEFINITIONS
         {
-            self.found.make_barrier(Reason::Linked);
+            self.dependencies.make_barrier(Reason::Linked);
             return Vec::new();
         }
         for &name in &keys.constraints {
             let constraint = Resource::Constraint(self.database_of(table), name);
-            self.found.accesses.push((constraint, Access::Write));
+            self.dependencies.accesses.push((constraint, Access::Write));
         }
         let mut neighbours: Vec<ObjectId> = keys.parents.union(&keys.children).copied().collect();
         neighbours.retain(|&other| other != table);
         for &other in &neighbours {
-            self.found.lock(other, LockMode::Exclusive);
+            self.dependencies.lock(other, LockMode::Exclusive);
         }
         neighbours
     }
@@ -250,11 +250,11 @@ impl<'a> Finder<'a> {
     /// What the foreign keys and constraints that a statement adds to `table` exclude.
     fn add_links(&mut self, table: ObjectId, links: &Links) {
         for &parent in &links.parents {
-            self.found.lock(parent, LockMode::Exclusive);
+            self.dependencies.lock(parent, LockMode::Exclusive);
         }
         for &name in &links.constraints {
             let constraint = Resource::Constraint(self.database_of(table), name);
-            self.found.accesses.push((constraint, Access::Write));
+            self.dependencies.accesses.push((constraint, Access::Write));
         }
     }
 
@@ -263,7 +263,7 @@ impl<'a> Finder<'a> {
         for &other in neighbours {
             self.read_definition(other);
             if self.checks_foreign_keys {
-                self.found.read(Resource::Rows(other));
+                self.dependencies.read(Resource::Rows(other));
             }
         }
     }
@@ -291,7 +291,7 @@ impl<'a> Finder<'a> {
                 self.add_links(object, links);
                 let engine = shape.table.engine.as_deref();
                 if shape.table.uses_sequence || matches!(engine, Some("merge" | "mrg_myisam")) {
-                    self.found.make_barrier(Reason::Indirect);
+                    self.dependencies.make_barrier(Reason::Indirect);
                 }
             }
             Body::Like(source) => {
@@ -299,16 +299,16 @@ impl<'a> Finder<'a> {
                 self.read_definition(*source);
             }
             Body::Select(_) => {
-                self.found.make_barrier(Reason::ReadsTables);
+                self.dependencies.make_barrier(Reason::ReadsTables);
                 self.use_all(known);
             }
             Body::Code(mentions) if create.kind == ObjectKind::View => self.view(object, mentions),
             Body::Code(_) if create.kind == ObjectKind::Event => {
-                self.found.make_barrier(Reason::Event);
+                self.dependencies.make_barrier(Reason::Event);
             }
             Body::Trigger(table, _) => {
-                self.found.write(*table);
-                self.found.lock(*table, LockMode::Exclusive);
+                self.dependencies.write(*table);
+                self.dependencies.lock(*table, LockMode::Exclusive);
                 self.place(*table);
             }
             Body::Code(_) | Body::Plain => {}
@@ -325,9 +325,9 @@ impl<'a> Finder<'a> {
             }
             self.read_definition(source);
             if catalog.hides_its_sources(source) {
-                self.found.make_barrier(Reason::Linked);
+                self.dependencies.make_barrier(Reason::Linked);
             } else if catalog[source].code.is_some() {
-                self.found.read(Resource::ViewSources);
+                self.dependencies.read(Resource::ViewSources);
             }
         }
     }
@@ -339,14 +339,16 @@ impl<'a> Finder<'a> {
             Some(_) => Access::Append,
             None => Access::Write,
         };
-        self.found.accesses.push((Resource::Rows(table), access));
-        self.found.read(Resource::Definition(table));
-        self.found.lock(table, LockMode::Shared);
+        self.dependencies
+            .accesses
+            .push((Resource::Rows(table), access));
+        self.dependencies.read(Resource::Definition(table));
+        self.dependencies.lock(table, LockMode::Shared);
         for &parent in &catalog.foreign_keys(table).parents {
             if parent != table {
-                self.found.lock(parent, LockMode::Shared);
+                self.dependencies.lock(parent, LockMode::Shared);
                 if self.checks_foreign_keys {
-                    self.found.read(Resource::Rows(parent));
+                    self.dependencies.read(Resource::Rows(parent));
                     self.read_definition(parent);
                 }
             }
@@ -358,23 +360,23 @@ impl<'a> Finder<'a> {
             && storage.engine != Engine::Unconfirmed
             && !storage.uses_sequence;
         if !is_plain_table {
-            self.found.make_barrier(Reason::Indirect);
+            self.dependencies.make_barrier(Reason::Indirect);
         } else if known.writes.len() > 1
             || !known.reads.iter().all(is_own_trigger)
             || known.session.uses_sequence
-            || known.session.reads_catalog
+            || known.session.reads_information_schema
         {
-            self.found.make_barrier(Reason::Trigger);
+            self.dependencies.make_barrier(Reason::Trigger);
         } else if !known.cascades.is_empty() || known.cascades_further {
-            self.found.make_barrier(Reason::Cascade);
+            self.dependencies.make_barrier(Reason::Cascade);
         }
-        if self.found.barrier.is_some() {
+        if self.dependencies.barrier.is_some() {
             self.use_all(known);
         }
     }
 
     fn other(&mut self, other: &Other, known: &Known) {
-        self.found.make_barrier(match other.kind {
+        self.dependencies.make_barrier(match other.kind {
             OtherKind::Rename(_) => Reason::Renamed,
             OtherKind::Redefine(_) => Reason::Linked,
             OtherKind::Accounts | OtherKind::Replication | OtherKind::Admin => Reason::Server,
@@ -386,12 +388,12 @@ impl<'a> Finder<'a> {
     /// A barrier is ordered anyway. These accesses say what a failure carries over to.
     fn use_all(&mut self, known: &Known) {
         for &object in &known.reads {
-            self.found.read(Resource::Definition(object));
-            self.found.read(Resource::Rows(object));
+            self.dependencies.read(Resource::Definition(object));
+            self.dependencies.read(Resource::Rows(object));
         }
         for &object in &known.writes {
-            self.found.read(Resource::Definition(object));
-            self.found
+            self.dependencies.read(Resource::Definition(object));
+            self.dependencies
                 .accesses
                 .push((Resource::Rows(object), Access::Write));
         }

@@ -6,7 +6,7 @@ use super::dependencies::Dependencies;
 use crate::plan::graph::{Lock, LockMode};
 use crate::plan::task::{
     ByteRange, Commits, Create, Definition, DefinitionAction, LoadRows, Offset, Part, Recovery,
-    RowMethod, Rows, Statements, Task, Verb,
+    RowMethod, RowsPart, Statements, Task, Verb,
 };
 use crate::script::objects::ObjectId;
 use crate::sql::names::ObjectKind;
@@ -25,7 +25,7 @@ const MOST_BYTES_IN_GROUP: u64 = SMALL / 4;
 pub struct Draft {
     /// Definitions come first, and may be followed by rows. Statements stand alone.
     pub definitions: Vec<Definition>,
-    pub rows: Vec<Rows>,
+    pub rows: Vec<RowsPart>,
     pub statements: Vec<Part>,
     /// Of the rows or the statements.
     pub recovery: Recovery,
@@ -127,7 +127,7 @@ impl Draft {
             && (self.object == next.object || !rules.keeps_objects_apart)
     }
 
-    /// A small table's rows go with its CREATE. Rows commit `Once` only with `CanMoveCommits`: a
+    /// A small table's rows go with its CREATE. RowsPart commit `Once` only with `CanMoveCommits`: a
     /// transaction that stays whole is drafted as statements.
     fn can_take_first_rows(&self, next: &Draft) -> bool {
         self.object == next.object
@@ -232,7 +232,7 @@ impl Draft {
     }
 
     pub fn into_task(mut self, range: ByteRange) -> (Task, Dependencies) {
-        self.settle_row_methods();
+        self.downgrade_row_methods();
         self.definitions.shrink_to_fit();
         self.rows.shrink_to_fit();
         self.statements.shrink_to_fit();
@@ -259,9 +259,9 @@ impl Draft {
         (task, self.dependencies)
     }
 
-    fn settle_row_methods(&mut self) {
+    fn downgrade_row_methods(&mut self) {
         // Falling back rolls the whole transaction back, so every part of it needs the proof.
-        let lacks_proof = |rows: &Rows| matches!(rows.method, RowMethod::AsWritten);
+        let lacks_proof = |rows: &RowsPart| matches!(rows.method, RowMethod::AsWritten);
         let any_lacks_proof = self.rows.iter().any(lacks_proof);
         for rows in &mut self.rows {
             if any_lacks_proof {

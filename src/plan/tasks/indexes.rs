@@ -146,7 +146,7 @@ fn serves(key: &Key, columns: &[NameHash]) -> bool {
     !columns.is_empty() && key.columns.starts_with(columns)
 }
 
-/// Describes the debt of a table that `create` has made, or will make, without these of its keys.
+/// Describes what a table is owed that `create` has made, or will make, without these of its keys.
 pub fn owed_indexes(
     table: ObjectId,
     shape: &Shape,

@@ -11,4 +11,4 @@ pub mod recovery;
 mod row_method;
 mod serial;
 
-pub use planner::{Settings, plan};
+pub use planner::{PlanOptions, plan};

@@ -15,7 +15,7 @@ use crate::plan::contents::{Serial, SerialMode};
 use crate::plan::graph::{Access, Graph, Lock, Node, Resource, TaskId, Weight};
 use crate::plan::reason::Reason;
 use crate::plan::task::{
-    BuildIndexes, ByteRange, ExpectedCount, Offset, Recovery, ReportLine, SerialRange, Task, Verb,
+    BuildIndexes, ByteRange, ExpectedCount, Offset, Recovery, ReportLine, SerialTask, Task, Verb,
 };
 use crate::script::objects::ObjectId;
 
@@ -23,11 +23,13 @@ use crate::script::objects::ObjectId;
 const DDL_COST: u64 = 256 << 10;
 /// An ALTER that copies this much is a heavy load.
 const HEAVY_REBUILD: u64 = 4 * SMALL;
-/// Small tables are counted many to a round trip, but no more than this, since their lines of the
-/// report wait for it.
-const MOST_TABLES_IN_COUNT: usize = 32;
+/// Small tables are counted many to a round trip. Their lines of the report wait for that, so a count
+/// starts once this many are due.
+const TABLES_THAT_START_A_COUNT: usize = 32;
+/// More can fall due at once, as at the end of a serial range.
+const MOST_TABLES_IN_COUNT: usize = 64;
 /// Counting this many rows takes longer than a round trip, so it starts at once.
-const MOST_ROWS_IN_COUNT: u64 = 50_000;
+const ROWS_THAT_START_A_COUNT: u64 = 50_000;
 
 /// A table that can be counted once the tasks so far have run.
 pub struct DueCount {
@@ -36,7 +38,7 @@ pub struct DueCount {
     pub database: ObjectId,
 }
 
-/// A draft that more segments may still join, and the counts that must come after it.
+/// A draft that may still take more segments, and the counts that must come after it.
 struct OpenDraft {
     draft: Draft,
     counts: Vec<DueCount>,
@@ -162,7 +164,7 @@ impl Packer {
     /// Adds a serial range that ends at `end`. Its own `range` is filled in here.
     pub fn add_serial_range(
         &mut self,
-        mut serial: SerialRange,
+        mut serial: SerialTask,
         end: Offset,
         mut dependencies: Dependencies,
         reason: Reason,
@@ -177,7 +179,7 @@ impl Packer {
         self.note_serial(id, SerialMode::Range, reason, cause);
     }
 
-    /// Ends the open draft and the group, so that nothing more joins them.
+    /// Ends the open draft and the group, so that they take nothing more.
     fn close(&mut self) {
         self.end_open_draft();
         if let Some(group) = self.group.take() {
@@ -284,7 +286,7 @@ impl Packer {
 
     fn flush_counts_if_many(&mut self) {
         let rows: u64 = self.counts.iter().map(|count| count.expected.rows).sum();
-        if self.counts.len() >= MOST_TABLES_IN_COUNT || rows >= MOST_ROWS_IN_COUNT {
+        if self.counts.len() >= TABLES_THAT_START_A_COUNT || rows >= ROWS_THAT_START_A_COUNT {
             self.flush_counts();
         }
     }
@@ -294,7 +296,7 @@ impl Packer {
         while due.peek().is_some() {
             let mut dependencies = Dependencies::default();
             let mut counts = Vec::new();
-            for count in due.by_ref().take(2 * MOST_TABLES_IN_COUNT) {
+            for count in due.by_ref().take(MOST_TABLES_IN_COUNT) {
                 dependencies.read(Resource::Definition(count.database));
                 dependencies.read(Resource::Definition(count.table));
                 dependencies.read(Resource::Rows(count.table));
@@ -394,7 +396,7 @@ fn set_priorities(
         nodes[id].priority = costs[id] / DDL_COST;
         let changes_rows = matches!(
             task.recovery(),
-            Some(Recovery::RollBack { .. } | Recovery::CountRows(_))
+            Some(Recovery::RollBack { .. } | Recovery::ContinueByCount(_))
         );
         if changes_rows || matches!(task, Task::CountRows(_)) {
             nodes[id].priority |= FINISHES_A_TABLE;

@@ -21,7 +21,7 @@ pub fn recovery_of(examined: &Examined, unit: CommitUnit, catalog: &Catalog) -> 
         CommitUnit::Movable(proof) => Commits::Once(proof.rolls_back()),
         CommitUnit::Merged(proof) => Commits::Merged(proof),
         CommitUnit::Transaction { proof, .. } => Commits::Once(proof),
-        CommitUnit::Alone(Some(proof)) => Commits::EachStatement(proof),
+        CommitUnit::Alone(proof) => Commits::EachStatement(proof),
         _ => return recovery_without_rollback(examined, catalog),
     };
     Recovery::RollBack {
@@ -124,7 +124,7 @@ fn recovery_of_rows(rows: &RowsInContext) -> Recovery {
         return Recovery::Impossible;
     }
     if rows.rows.expected().is_some() {
-        Recovery::CountRows(rows.catalog.script.objects.shared(table))
+        Recovery::ContinueByCount(rows.catalog.script.objects.shared(table))
     } else if let Some(no_ids) = rows.generates_no_ids()
         && rows.can_repeat(no_ids).is_some()
     {

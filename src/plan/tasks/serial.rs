@@ -137,7 +137,7 @@ impl SerialDraft {
         mut self,
         analysis: &Analysis,
         maker: &PartMaker,
-    ) -> (task::SerialRange, Dependencies) {
+    ) -> (task::SerialTask, Dependencies) {
         let script = analysis.script;
         let segments = self.range.segments;
         // Stored code and prepared text can read any variable.
@@ -170,7 +170,7 @@ impl SerialDraft {
             _ if self.is_all_administration => Recovery::AcceptDoneAlready,
             _ => Recovery::Impossible,
         };
-        let task = task::SerialRange {
+        let task = task::SerialTask {
             range: ByteRange {
                 start: Offset(0),
                 end: Offset(0),

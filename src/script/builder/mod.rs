@@ -44,8 +44,8 @@ pub struct Text<'a> {
     /// As it will be sent.
     pub bytes: &'a [u8],
     pub at: Position,
-    /// Where it lies as its reader counts, without its terminator.
-    pub place: Range<u64>,
+    /// How far from its reader's start it begins and ends, without its terminator.
+    pub distances: Range<u64>,
     pub syntax: Syntax,
     pub author: Author,
 }
@@ -311,7 +311,7 @@ impl<'a> Builder<'a> {
         let syntax = self.script.syntaxes.intern(&text.syntax);
         self.script.segments.push(Segment {
             at: text.at,
-            bytes: (text.place.end - text.place.start) as u32,
+            bytes: (text.distances.end - text.distances.start) as u32,
             statements: 1,
             start: self.offset,
             syntax,
@@ -320,7 +320,7 @@ impl<'a> Builder<'a> {
         });
         self.statements_kept += 1;
         self.open_segment = if text.bytes.len() < LONG_STATEMENT {
-            Some(text.place.start)
+            Some(text.distances.start)
         } else {
             None
         };
@@ -330,9 +330,9 @@ impl<'a> Builder<'a> {
     }
 
     /// The last segment, if this statement directly follows it and there is room.
-    fn joinable_segment(&mut self, text: &Text) -> Option<&mut SegmentKind> {
-        let joined_bytes = text.place.end - self.open_segment?;
-        if joined_bytes > self.server.chunk_bytes()
+    fn extendable_segment(&mut self, text: &Text) -> Option<&mut SegmentKind> {
+        let extended_bytes = text.distances.end - self.open_segment?;
+        if extended_bytes > self.server.chunk_bytes()
             || text.bytes.len() >= LONG_STATEMENT.min(self.server.max_packet())
         {
             return None;
@@ -344,12 +344,12 @@ impl<'a> Builder<'a> {
         Some(&mut segment.kind)
     }
 
-    /// Makes the statement part of the segment that `joinable_segment` gave.
-    fn join(&mut self, text: &Text) {
+    /// Makes the statement part of the segment that `extendable_segment` gave.
+    fn extend_segment(&mut self, text: &Text) {
         if let Some(start) = self.open_segment
             && let Some(segment) = self.script.segments.last_mut()
         {
-            segment.bytes = (text.place.end - start) as u32;
+            segment.bytes = (text.distances.end - start) as u32;
             segment.statements += 1;
             self.statements_kept += 1;
         }

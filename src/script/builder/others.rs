@@ -142,15 +142,15 @@ impl Builder<'_> {
         self.note_qualifiers(&mentions);
         self.warn_of_old_name_in_string(text);
 
-        let mut joins = false;
-        if let Some(SegmentKind::Other(last)) = self.joinable_segment(text) {
-            joins = kind.changes_rows()
+        let mut extends = false;
+        if let Some(SegmentKind::Other(last)) = self.extendable_segment(text) {
+            extends = kind.changes_rows()
                 && last.kind == kind
                 && Some(last.object) == object
                 && last.file.is_none()
                 && file.is_none();
         }
-        let segment = if joins {
+        let segment = if extends {
             self.script.segments.last_idx()
         } else {
             self.script.segments.next_idx()
@@ -158,9 +158,9 @@ impl Builder<'_> {
         for name in &mentions.variables {
             self.tracker.mention(name, segment);
         }
-        if joins && let SegmentKind::Other(last) = &mut self.script.segments[segment].kind {
+        if extends && let SegmentKind::Other(last) = &mut self.script.segments[segment].kind {
             last.mentions.add(mentions);
-            return self.join(text);
+            return self.extend_segment(text);
         }
 
         let object = object.unwrap_or_else(|| {

@@ -44,7 +44,7 @@ impl Builder<'_> {
         }
         self.add_rows(table, &head, values, text);
         self.last_insert = Some(LastInsert {
-            start: text.bytes[..=head.length].to_vec(),
+            start: text.bytes[..=head.first_row_at].to_vec(),
             head,
             table,
         });
@@ -74,14 +74,14 @@ impl Builder<'_> {
         if text.author != Author::Unknown {
             self.count_rows(table, Some(values.rows));
         }
-        if let Some(SegmentKind::Rows(last)) = self.joinable_segment(text)
+        if let Some(SegmentKind::Rows(last)) = self.extendable_segment(text)
             && last.table == table
             && last.on_duplicate == head.on_duplicate
             && last.columns.as_deref() == head.columns.as_deref()
             && last.file.is_none()
         {
             last.values.add(values);
-            return self.join(text);
+            return self.extend_segment(text);
         }
         let rows = Rows {
             table,

@@ -36,9 +36,9 @@ impl Builder<'_> {
 
         let session_before = self.tracker.current;
         let sets_autocommit = sets(assignments, "autocommit");
-        let joins =
-            !sets_autocommit && matches!(self.joinable_segment(text), Some(SegmentKind::Settings));
-        let segment = if joins {
+        let extends = !sets_autocommit
+            && matches!(self.extendable_segment(text), Some(SegmentKind::Settings));
+        let segment = if extends {
             self.script.segments.last_idx()
         } else {
             self.script.segments.next_idx()
@@ -47,8 +47,8 @@ impl Builder<'_> {
             return self.add_other(class_of_unfollowed(assignments), None, text);
         };
 
-        if joins {
-            self.join(text);
+        if extends {
+            self.extend_segment(text);
         } else if !sets_autocommit {
             self.push_under(session_before, SegmentKind::Settings, text);
         } else if self.tracker.session().is_on("autocommit", self.server) {

@@ -8,7 +8,7 @@ use super::{Body, Class, Control, Create, Statement, classify, is_cut, mentions}
 use crate::sql::fixtures::{mariadb, mysql, split};
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Lexer;
-use crate::sql::split::{Found, trim_end};
+use crate::sql::split::{Scanned, trim_end};
 
 fn statement(sql: &str) -> Statement {
     classify(sql.as_bytes(), mariadb())
@@ -270,7 +270,10 @@ fn each_kind_of_session_history_is_a_trait_of_its_own() {
         |t| t.uses_sequence = true,
         &["NEXT VALUE FOR s", "s.nextval", "SETVAL(s, 1)"],
     );
-    check(|t| t.reads_catalog = true, &["`information_schema`.tables"]);
+    check(
+        |t| t.reads_information_schema = true,
+        &["`information_schema`.tables"],
+    );
     check(|t| t.runs_dynamic_sql = true, &["EXECUTE IMMEDIATE @a"]);
 }
 
@@ -452,7 +455,7 @@ fn the_programs_of_real_dumps_are_recognised() {
                 Keyword::Trigger,
                 Keyword::Event,
             ];
-            if matches!(found, Found::Statement(_))
+            if matches!(found, Scanned::Statement(_))
                 && keywords.first() == Some(&Keyword::Create)
                 && kinds.iter().any(|kind| keywords.contains(kind))
             {

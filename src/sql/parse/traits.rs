@@ -22,7 +22,7 @@ pub struct Traits {
     /// Draws from a sequence, which no rollback undoes.
     pub uses_sequence: bool,
     /// Looks at the server's list of tables, where it would see the journal.
-    pub reads_catalog: bool,
+    pub reads_information_schema: bool,
     /// Has the word `EXECUTE`, so it may run text that was never read.
     pub runs_dynamic_sql: bool,
 }
@@ -39,7 +39,7 @@ impl Traits {
         self.reads_connection_id |= other.reads_connection_id;
         self.changes_session |= other.changes_session;
         self.uses_sequence |= other.uses_sequence;
-        self.reads_catalog |= other.reads_catalog;
+        self.reads_information_schema |= other.reads_information_schema;
         self.runs_dynamic_sql |= other.runs_dynamic_sql;
     }
 
@@ -92,7 +92,7 @@ impl Traits {
             self.uses_sequence |= name == "nextval";
             self.reads_sequence_history |= name == "currval";
         }
-        self.reads_catalog |= name == "information_schema";
+        self.reads_information_schema |= name == "information_schema";
         // A name that cannot be decoded could be any table.
         self.changes_session |= name.contains(char::REPLACEMENT_CHARACTER);
         self.runs_dynamic_sql |= token.is(Keyword::Execute);
@@ -154,6 +154,6 @@ impl Traits {
             "@@error_count",
         ]);
         self.reads_connection_id |= holds(&["connection_id(", "@@pseudo_thread_id"]);
-        self.reads_catalog |= holds(&["information_schema"]);
+        self.reads_information_schema |= holds(&["information_schema"]);
     }
 }

@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::delimiter::Delimiter;
-use super::found::{Fault, Found, Piece};
+use super::scanned::{Fault, Piece, Scanned};
 
 /// Lines that dumpers print on standard error, which end up in dumps saved with `2>&1`.
 const WARNINGS: [&[u8]; 9] = [
@@ -34,7 +34,7 @@ pub fn client_command(text: &[u8], delimiter: &mut Delimiter) -> Option<Piece> {
         return Some(source(line, argument, *delimiter));
     }
     if argument_of(line, &["system"]).is_some() {
-        return whole_line(Found::Fault(Fault::ShellEscape));
+        return whole_line(Scanned::Fault(Fault::ShellEscape));
     }
     // These two are statements for which the end of the line serves as the terminator.
     if let Some(name) = argument_of(line, &["use", "\\C"])
@@ -44,11 +44,11 @@ pub fn client_command(text: &[u8], delimiter: &mut Delimiter) -> Option<Piece> {
         let length = text.len().min(line.len() + 1);
         return Some(Piece {
             length,
-            found: Found::Statement(length - line.len()),
+            found: Scanned::Statement(length - line.len()),
         });
     }
     if WARNINGS.iter().any(|warning| line.starts_with(warning)) {
-        return whole_line(Found::Nothing);
+        return whole_line(Scanned::Nothing);
     }
     None
 }
@@ -68,7 +68,7 @@ fn argument_of<'a>(line: &'a [u8], spellings: &[&str]) -> Option<&'a [u8]> {
     None
 }
 
-fn change_delimiter(argument: &[u8], delimiter: &mut Delimiter) -> Found {
+fn change_delimiter(argument: &[u8], delimiter: &mut Delimiter) -> Scanned {
     let word = argument
         .split(u8::is_ascii_whitespace)
         .next()
@@ -76,9 +76,9 @@ fn change_delimiter(argument: &[u8], delimiter: &mut Delimiter) -> Found {
     match Delimiter::new(unquoted(word)) {
         Some(new_delimiter) => *delimiter = new_delimiter,
         None if word.is_empty() => {}
-        None => return Found::Fault(Fault::BadDelimiter),
+        None => return Scanned::Fault(Fault::BadDelimiter),
     }
-    Found::Nothing
+    Scanned::Nothing
 }
 
 /// The path ends with the line or at a delimiter, after which statements may follow.
@@ -92,7 +92,7 @@ fn source(line: &[u8], argument: &[u8], delimiter: Delimiter) -> Piece {
     }
     Piece {
         length,
-        found: Found::Source(unquoted(path.trim_ascii()).to_vec()),
+        found: Scanned::Source(unquoted(path.trim_ascii()).to_vec()),
     }
 }
 

@@ -5,11 +5,11 @@
 
 mod command;
 mod delimiter;
-mod found;
+mod scanned;
 mod splitter;
 #[cfg(test)]
 mod tests;
 
 pub use delimiter::Delimiter;
-pub use found::{Fault, Found};
+pub use scanned::{Fault, Scanned};
 pub use splitter::{Splitter, trim_end};

@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::command::client_command;
 use super::delimiter::Delimiter;
-use super::found::{Fault, Found, Piece};
+use super::scanned::{Fault, Piece, Scanned};
 use crate::sql::dialect::{Comment, Lexing};
 
 /// The longest client command, such as `source PATH`, that is recognised.
@@ -59,7 +59,7 @@ impl Splitter {
 
     /// Consumes a prefix of `text`, and says how long it was. With `None`, call again with the rest and
     /// more input behind it. `last` says that there is no more.
-    pub fn scan(&mut self, text: &[u8], last: bool, lexing: Lexing) -> (usize, Option<Found>) {
+    pub fn scan(&mut self, text: &[u8], last: bool, lexing: Lexing) -> (usize, Option<Scanned>) {
         let limit = if last {
             text.len()
         } else {
@@ -100,7 +100,7 @@ impl Splitter {
                 }
             };
             match closed {
-                Ok(next) if !self.in_statement => return self.finish(next, Found::Comment),
+                Ok(next) if !self.in_statement => return self.finish(next, Scanned::Comment),
                 Ok(next) => {
                     at = next;
                     self.state = State::Code;
@@ -112,15 +112,15 @@ impl Splitter {
             return (at, None);
         }
         let found = match self.state {
-            State::Quote(quote) => Found::Fault(Fault::OpenQuote(quote)),
-            State::BlockComment => Found::Fault(Fault::OpenComment),
-            _ if self.in_statement => Found::Statement(0),
-            _ => Found::Comment,
+            State::Quote(quote) => Scanned::Fault(Fault::OpenQuote(quote)),
+            State::BlockComment => Scanned::Fault(Fault::OpenComment),
+            _ if self.in_statement => Scanned::Statement(0),
+            _ => Scanned::Comment,
         };
         self.finish(at, found)
     }
 
-    fn finish(&mut self, used: usize, found: Found) -> (usize, Option<Found>) {
+    fn finish(&mut self, used: usize, found: Scanned) -> (usize, Option<Scanned>) {
         self.state = State::Between;
         self.in_statement = false;
         (used, Some(found))
@@ -134,7 +134,7 @@ impl Splitter {
         at: &mut usize,
         limit: usize,
         lexing: Lexing,
-    ) -> Option<Found> {
+    ) -> Option<Scanned> {
         let Some(skipped) = text[*at..limit]
             .iter()
             .position(|&b| self.stops[usize::from(b)])
@@ -148,7 +148,7 @@ impl Splitter {
         match *rest {
             [first, ..] if first == self.delimiter.first_byte() && rest.starts_with(delimiter) => {
                 *at += delimiter.len();
-                return Some(Found::Statement(delimiter.len()));
+                return Some(Scanned::Statement(delimiter.len()));
             }
             [quote @ (b'\'' | b'"' | b'`'), ..] => {
                 self.state = State::Quote(quote);
@@ -178,14 +178,14 @@ impl Splitter {
         if let Some(length) = self.ignored_length(text) {
             return Some(Piece {
                 length,
-                found: Found::Nothing,
+                found: Scanned::Nothing,
             });
         }
         match text {
             [] => {
                 return Some(Piece {
                     length: 0,
-                    found: Found::End,
+                    found: Scanned::End,
                 });
             }
             [b'#', ..] | [b'-', b'-', ..] => self.state = State::LineComment,
@@ -193,7 +193,7 @@ impl Splitter {
                 if let Some(length) = sandbox_line_length(text) {
                     return Some(Piece {
                         length,
-                        found: Found::Sandbox,
+                        found: Scanned::Sandbox,
                     });
                 }
                 if lexing.dialect.comment(inner) == Comment::Plain {
@@ -242,20 +242,20 @@ impl Splitter {
             *self = Splitter::new(delimiter);
         }
         if text[..piece.length].trim_ascii_end().contains(&b'\r') {
-            piece.found = Found::Fault(Fault::BareReturn);
+            piece.found = Scanned::Fault(Fault::BareReturn);
         }
         Some(piece)
     }
 }
 
 /// What a backslash and this letter do in code. With `None` they are part of the statement.
-fn backslash_command(letter: u8) -> Option<Found> {
+fn backslash_command(letter: u8) -> Option<Scanned> {
     match letter {
-        b'g' | b'G' => Some(Found::Statement(2)),
+        b'g' | b'G' => Some(Scanned::Statement(2)),
         // The first is NULL, and the second is turned into SET NAMES before it is sent.
         b'N' | b'C' => None,
-        b'!' => Some(Found::Fault(Fault::ShellEscape)),
-        _ => Some(Found::Fault(Fault::Command(letter))),
+        b'!' => Some(Scanned::Fault(Fault::ShellEscape)),
+        _ => Some(Scanned::Fault(Fault::Command(letter))),
     }
 }
 

@@ -1,11 +1,11 @@
-use super::{Fault, Found};
+use super::{Fault, Scanned};
 use crate::sql::dialect::Charset;
 use crate::sql::fixtures::{any_lexing, lexing, mysql, noise, rounds, split};
 
 fn statements(text: &str) -> Vec<String> {
     let items = split(text.as_bytes(), 7, mysql())
         .into_iter()
-        .filter(|(found, _)| matches!(found, Found::Statement(_)));
+        .filter(|(found, _)| matches!(found, Scanned::Statement(_)));
     items
         .map(|(_, text)| String::from_utf8(text).unwrap())
         .collect()
@@ -44,19 +44,19 @@ fn statements_end_where_the_client_ends_them() {
     );
     assert_eq!(
         split(b"a '\x83\\';", 1, lexing("8.4", Charset::Sjis, ""))[0].0,
-        Found::Statement(1)
+        Scanned::Statement(1)
     );
     assert_eq!(
         split(b"a '\x83\\';", 1, mysql())[0].0,
-        Found::Fault(Fault::OpenQuote(b'\''))
+        Scanned::Fault(Fault::OpenQuote(b'\''))
     );
     assert_eq!(
         split(b"DELIMITER //\ra//\r", 1, mysql())[0].0,
-        Found::Fault(Fault::BareReturn)
+        Scanned::Fault(Fault::BareReturn)
     );
     assert_eq!(
         split(b"a; \\! ls", 1, mysql())[1].0,
-        Found::Fault(Fault::ShellEscape)
+        Scanned::Fault(Fault::ShellEscape)
     );
 }
 

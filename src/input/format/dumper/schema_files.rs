@@ -12,7 +12,7 @@ use crate::sql::dialect::{Charset, Dialect, Lexing};
 use crate::sql::names::NameHash;
 use crate::sql::parse::table::Definition;
 use crate::sql::parse::{Body, Create, Statement, classify};
-use crate::sql::split::{Delimiter, Found, Splitter};
+use crate::sql::split::{Delimiter, Scanned, Splitter};
 
 /// Both maps have the stems of file names as their keys.
 #[derive(Default)]
@@ -110,8 +110,8 @@ fn first_create(path: &Path) -> Result<Option<Create>> {
     loop {
         let (used, found) = splitter.scan(rest, true, default_lexing);
         match found {
-            Some(Found::End) | None => return Ok(None),
-            Some(Found::Statement(terminator_length)) => {
+            Some(Scanned::End) | None => return Ok(None),
+            Some(Scanned::Statement(terminator_length)) => {
                 let statement = &rest[..used - terminator_length];
                 for lexing in [default_lexing, ansi_lexing] {
                     if let Statement::Create(create) = classify(statement, lexing) {

@@ -54,7 +54,7 @@ pub struct Head {
     /// Where that list stands, with its brackets.
     pub column_list: Range<usize>,
     /// Where the first row's bracket stands.
-    pub length: usize,
+    pub first_row_at: usize,
     pub in_version_comment: bool,
 }
 
@@ -78,7 +78,7 @@ impl Head {
             on_duplicate: target.on_duplicate,
             columns,
             column_list: list_start..list_end,
-            length: first_row.start,
+            first_row_at: first_row.start,
             in_version_comment: first_row.in_version_comment,
         })
     }
@@ -87,7 +87,7 @@ impl Head {
     /// anything but their own table.
     pub fn values(&self, text: &[u8], lexing: Lexing) -> Option<Values> {
         if !self.in_version_comment
-            && let Some(values) = survey_literals(&text[self.length..], lexing)
+            && let Some(values) = survey_literals(&text[self.first_row_at..], lexing)
         {
             return Some(values);
         }
@@ -109,7 +109,7 @@ impl Head {
         mut on_row: impl FnMut(Range<usize>),
     ) -> Option<Values> {
         let mut parser = Parser::new(text, lexing);
-        while parser.peek()?.start < self.length {
+        while parser.peek()?.start < self.first_row_at {
             parser.next();
         }
         let mut values = Values {

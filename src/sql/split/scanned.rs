@@ -2,7 +2,7 @@
 
 /// What the bytes since the last find turned out to be.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Found {
+pub enum Scanned {
     /// White space, an empty statement, `DELIMITER`, a byte order mark or a dumper's warning.
     Nothing,
     Comment,
@@ -31,5 +31,5 @@ pub enum Fault {
 /// A find between statements, and how many bytes it takes up.
 pub struct Piece {
     pub length: usize,
-    pub found: Found,
+    pub found: Scanned,
 }

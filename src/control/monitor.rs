@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
-use super::control::{Control, Timeout};
+use super::{Control, Timeout};
 use crate::db::cancel::{CancelHandle, CancelReason, PendingRequest};
 use crate::db::error::{DbError, unless_refused};
 use crate::db::locks::SessionLock;

@@ -228,13 +228,16 @@ impl Case<'_> {
         self.prepare_target();
         let run = self.restore();
         let context = format!("the client: {client_error}\n{run}");
-        if run.code != 1 {
+        let after_restow = self.every_row();
+        // A quote out of place can make the rest of the file unreadable, and such a file is refused whole.
+        let is_refused_as_damaged =
+            run.code == 3 && client_error.contains("1064") && after_restow == before;
+        if run.code != 1 && !is_refused_as_damaged {
             return Err(format!(
                 "exit {} where the client fails\n{context}",
                 run.code
             ));
         }
-        let after_restow = self.every_row();
         if after_restow == before {
             tally.refused_before_any_write += 1;
             return Ok(());

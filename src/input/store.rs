@@ -19,8 +19,9 @@ pub use super::spooled_stream::Cache;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FileId(u32);
 
-/// A place in the input, after decompression.
+/// A place in the input, after decompression. A large plan holds millions, so it has no padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(Rust, packed(4))]
 pub struct Position {
     pub file: FileId,
     pub offset: u64,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use index_vec::{IndexVec, define_index_type};
+use smallvec::SmallVec;
 
 pub use super::analyze::impact::Impact;
 use crate::script::objects::ObjectId;
@@ -94,7 +95,8 @@ pub struct Node {
 #[derive(Default)]
 struct Group {
     access: Option<Access>,
-    tasks: Vec<TaskId>,
+    /// Every object has two groups, and most hold one task.
+    tasks: SmallVec<[TaskId; 4]>,
     after: Option<Edge>,
 }
 
@@ -134,14 +136,14 @@ impl Graph {
             // beside each other, or a dump of rows alone would load one table at a time.
             Impact::Adds => {
                 let earlier = std::mem::take(&mut self.before_additions);
-                if let Some(edge) = self.join(earlier, Wait::ForEnd) {
+                if let Some(edge) = self.join(&earlier, Wait::ForEnd) {
                     self.before_additions.push(edge.task);
                     waits_for.push(edge);
                 }
             }
             Impact::Destroys => {
                 let earlier = std::mem::take(&mut self.since_destruction);
-                waits_for.extend(self.join(earlier, Wait::ForSuccess));
+                waits_for.extend(self.join(&earlier, Wait::ForSuccess));
             }
         }
 
@@ -189,7 +191,7 @@ impl Graph {
             Wait::ForSuccess
         };
         let earlier = std::mem::take(&mut group.tasks);
-        let after = self.join(earlier, wait);
+        let after = self.join(&earlier, wait);
         let group = self.group(resource);
         group.access = Some(access);
         group.after = after;
@@ -197,7 +199,7 @@ impl Graph {
     }
 
     /// Gives one edge that stands for an edge from each of these tasks.
-    fn join(&mut self, tasks: Vec<TaskId>, wait: Wait) -> Option<Edge> {
+    fn join(&mut self, tasks: &[TaskId], wait: Wait) -> Option<Edge> {
         if tasks.len() <= 1 {
             return Some(Edge {
                 task: *tasks.first()?,
@@ -208,7 +210,7 @@ impl Graph {
             weight: Weight::None,
             ..Node::default()
         });
-        for task in tasks {
+        for &task in tasks {
             self.nodes[task].next.push(Edge { task: join, wait });
         }
         Some(Edge { task: join, wait })

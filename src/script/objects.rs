@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 
-use crate::sql::names::ObjectKind;
+use crate::sql::names::{NameHash, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
 use crate::target::{ObjectName, Survey};
 
@@ -19,15 +19,15 @@ define_index_type! {
 struct Object {
     name: Arc<ObjectName>,
     database: ObjectId,
-    /// The previous object of this database whose name is the same in lower case.
+    /// The previous object of this database whose name has the same hash, as it has in any case.
     namesake: Option<ObjectId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct FoldedName {
     /// `None` for a database itself.
     database: Option<ObjectId>,
-    lower_case: Box<str>,
+    name: NameHash,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -102,14 +102,11 @@ impl Objects {
 
     fn add(&mut self, namespace: ObjectKind, database: Option<ObjectId>, name: &str) -> ObjectId {
         let id = self.all.next_idx();
-        let lower_case = name.to_lowercase().into();
-        let namesake = self.latest.insert(
-            FoldedName {
-                database,
-                lower_case,
-            },
-            id,
-        );
+        let key = FoldedName {
+            database,
+            name: NameHash::of(name),
+        };
+        let namesake = self.latest.insert(key, id);
         let name = ObjectName {
             namespace,
             database: match database {
@@ -139,12 +136,14 @@ impl Objects {
             ObjectKind::Trigger => false,
             _ => self.folds_case,
         };
-        self.named(database, &name.to_lowercase()).find(|&id| {
-            self[id].namespace == kind.namespace() && (any_case || *self[id].name == *name)
-        })
+        let is_same_name = |known: &str| {
+            known == name || (any_case && known.to_lowercase() == name.to_lowercase())
+        };
+        self.named(database, name)
+            .find(|&id| self[id].namespace == kind.namespace() && is_same_name(&self[id].name))
     }
 
-    /// All that a lower-case word could mean in a database. With none, the databases of that name.
+    /// All that a word could mean in a database. With none, the databases of that name.
     fn named(
         &self,
         database: Option<ObjectId>,
@@ -152,7 +151,7 @@ impl Objects {
     ) -> impl Iterator<Item = ObjectId> + use<'_> {
         let key = FoldedName {
             database,
-            lower_case: word.into(),
+            name: NameHash::of(word),
         };
         let latest = self.latest.get(&key).copied();
         std::iter::successors(latest, |&id| self.all[id].namesake)

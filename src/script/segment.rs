@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use index_vec::define_index_type;
+use smallvec::SmallVec;
 
 use super::interned::Id;
 use super::objects::ObjectId;
@@ -22,6 +23,9 @@ define_index_type! {
     /// A segment's place in file order.
     pub struct SegmentId = u32;
 }
+
+/// Such a list mostly has one entry, and a dump has several for each table.
+pub type ObjectList = SmallVec<[ObjectId; 4]>;
 
 /// All that is needed to split a segment's bytes into statements again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,7 +65,7 @@ pub enum SegmentKind {
     Autocommit(Autocommit),
     Use(ObjectId),
     Control(Control),
-    LockTables(Box<Locks>),
+    LockTables(Locks),
     /// `ALTER TABLE … DISABLE KEYS` or `ENABLE KEYS`.
     Keys(ObjectId),
     Rows(Box<Rows>),
@@ -150,7 +154,7 @@ impl Segment {
 #[derive(Debug)]
 pub enum Locks {
     /// These tables, each for writing and under its own name, as dumpers lock them.
-    Write(Box<[ObjectId]>),
+    Write(Box<ObjectList>),
     /// Anything else: read locks, aliases, or a list that was not understood.
     Other,
 }
@@ -241,15 +245,15 @@ pub struct IndexClause {
 #[derive(Debug)]
 pub struct Links {
     /// The table that each foreign key points to.
-    pub parents: Box<[ObjectId]>,
+    pub parents: ObjectList,
     /// Names that must be unique in the whole database.
-    pub constraints: Box<[NameHash]>,
+    pub constraints: SmallVec<[NameHash; 2]>,
 }
 
 #[derive(Debug)]
 pub struct Dropped {
     pub kind: ObjectKind,
-    pub objects: Box<[ObjectId]>,
+    pub objects: ObjectList,
     pub if_exists: bool,
     /// Some of the names are not selected, so the statement cannot be sent as it is.
     pub is_partial: bool,

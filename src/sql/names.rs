@@ -79,7 +79,7 @@ pub struct Name {
     pub name: String,
 }
 
-/// Stands for the name of a column or constraint, which is only ever compared.
+/// Stands for a name that is only compared or looked up, without regard to case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NameHash(u64);
 

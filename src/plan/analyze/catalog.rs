@@ -5,6 +5,7 @@ use std::ops::Index;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
+use smallvec::SmallVec;
 
 use super::storage::{Engine, Storage};
 use crate::script::Script;
@@ -46,16 +47,17 @@ pub struct Code {
 /// Foreign keys. They are by name: a child keeps pointing at a parent that is dropped.
 #[derive(Clone, Debug, Default)]
 pub struct ForeignKeys {
-    pub parents: BTreeSet<ObjectId>,
+    /// Sorted. A table has few, and most have one, which then takes no memory of its own.
+    pub parents: SmallVec<[ObjectId; 4]>,
     pub children: BTreeSet<ObjectId>,
-    /// The table's names that must be unique in its database.
-    pub constraints: BTreeSet<NameHash>,
+    /// The table's names that must be unique in its database, sorted.
+    pub constraints: SmallVec<[NameHash; 2]>,
 }
 
 static NO_FOREIGN_KEYS: ForeignKeys = ForeignKeys {
-    parents: BTreeSet::new(),
+    parents: SmallVec::new_const(),
     children: BTreeSet::new(),
-    constraints: BTreeSet::new(),
+    constraints: SmallVec::new_const(),
 };
 
 /// What a name holds now. It moves with a rename, and ends with a drop.
@@ -213,7 +215,7 @@ impl<'a> Catalog<'a> {
         }
         let tables = match &segment.kind {
             SegmentKind::Create(_) | SegmentKind::Drop(_) => Vec::new(),
-            SegmentKind::LockTables(locks) => match &**locks {
+            SegmentKind::LockTables(locks) => match locks {
                 Locks::Write(tables) => tables.to_vec(),
                 Locks::Other => Vec::new(),
             },
@@ -371,10 +373,10 @@ impl<'a> Catalog<'a> {
 
     fn link(&mut self, child: ObjectId, parents: &[ObjectId], constraints: &[NameHash]) {
         for &name in constraints {
-            self.foreign_keys_mut(child).constraints.insert(name);
+            insert_sorted(&mut self.foreign_keys_mut(child).constraints, name);
         }
         for &parent in parents {
-            self.foreign_keys_mut(child).parents.insert(parent);
+            insert_sorted(&mut self.foreign_keys_mut(child).parents, parent);
             self.foreign_keys_mut(parent).children.insert(child);
         }
     }
@@ -407,6 +409,12 @@ impl<'a> Catalog<'a> {
                 self.foreign_keys_mut(parent).children.remove(&id);
             }
         }
+    }
+}
+
+fn insert_sorted<A: smallvec::Array<Item: Ord>>(sorted: &mut SmallVec<A>, item: A::Item) {
+    if let Err(position) = sorted.binary_search(&item) {
+        sorted.insert(position, item);
     }
 }
 

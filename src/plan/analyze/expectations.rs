@@ -1,5 +1,6 @@
 //! What the target should hold at a point of the script, as far as the script itself tells.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use index_vec::IndexVec;
@@ -84,10 +85,14 @@ struct Entry {
     epoch: Epoch,
     is_renamed: bool,
     rows: Count,
-    indexes: Option<Indexes>,
+    /// The table as created, unless indexes may have been dropped since.
+    created_as: Option<Arc<Shape>>,
+    has_changed_columns: bool,
 }
 
 pub struct Expectations {
+    /// What each `ALTER TABLE` has added to a table since it was created. Few tables have any.
+    additions: HashMap<ObjectId, Vec<Arc<Shape>>>,
     entries: IndexVec<ObjectId, Entry>,
     epoch: Epoch,
 }
@@ -98,9 +103,11 @@ impl Expectations {
             epoch: Epoch::default(),
             is_renamed: false,
             rows: Count::AtLeast(0, Doubt::Existed),
-            indexes: None,
+            created_as: None,
+            has_changed_columns: false,
         };
         Expectations {
+            additions: HashMap::new(),
             entries: objects.map_to(untouched),
             epoch: Epoch::default(),
         }
@@ -126,8 +133,18 @@ impl Expectations {
             kind: catalog.kind(id),
             is_unsure: self.is_unsure(id),
             rows: self.rows(id),
-            indexes: self.entries[id].indexes.clone(),
+            indexes: self.indexes(id),
         }
+    }
+
+    fn indexes(&self, table: ObjectId) -> Option<Indexes> {
+        let entry = &self.entries[table];
+        let mut parts = vec![entry.created_as.clone()?];
+        parts.extend(self.additions.get(&table).into_iter().flatten().cloned());
+        Some(Indexes {
+            parts,
+            is_exact: !entry.has_changed_columns,
+        })
     }
 
     fn set_rows(&mut self, table: ObjectId, rows: Count) {
@@ -189,7 +206,8 @@ impl Expectations {
             epoch: self.epoch,
             is_renamed: false,
             rows: Count::Exact(0),
-            indexes: None,
+            created_as: None,
+            has_changed_columns: false,
         };
         if matches!(create.body, Body::Select(_)) {
             entry.rows = Count::AtLeast(0, Doubt::Statements);
@@ -199,12 +217,10 @@ impl Expectations {
         if let Body::Table(shape, _) = &create.body
             && !shape.table.is_sequence
         {
-            entry.indexes = Some(Indexes {
-                parts: vec![shape.clone()],
-                is_exact: true,
-            });
+            entry.created_as = Some(shape.clone());
         }
         self.entries[create.object] = entry;
+        self.additions.remove(&create.object);
     }
 
     fn add_rows(&mut self, rows: &Rows) {
@@ -219,12 +235,13 @@ impl Expectations {
     fn alter(&mut self, alter: &Alter) {
         let entry = &mut self.entries[alter.table];
         if alter.extent >= Extent::Drops {
-            entry.indexes = None;
+            entry.created_as = None;
         }
-        if let Some(indexes) = &mut entry.indexes {
-            indexes.parts.push(alter.added.clone());
-            indexes.is_exact &= alter.extent == Extent::Keys;
-        }
+        entry.has_changed_columns |= alter.extent != Extent::Keys;
+        self.additions
+            .entry(alter.table)
+            .or_default()
+            .push(alter.added.clone());
         let engine = alter.added.table.engine.as_deref();
         if alter.extent == Extent::Rows || !engine.is_none_or(is_local_engine) {
             self.doubt(alter.table, Doubt::Statements);

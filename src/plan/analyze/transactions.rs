@@ -30,7 +30,7 @@ use crate::plan::reason::Reason;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{
-    Autocommit, Locks, OtherKind, Segment, SegmentId, SegmentKind, SegmentRange,
+    Autocommit, Locks, ObjectList, OtherKind, Segment, SegmentId, SegmentKind, SegmentRange,
 };
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::Control;
@@ -139,7 +139,7 @@ struct Work {
 struct Lock {
     first: SegmentId,
     /// `None` once the lock must be sent as written.
-    tables: Option<Box<[ObjectId]>>,
+    tables: Option<Box<ObjectList>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -202,7 +202,7 @@ impl<'a> TransactionFollower<'a> {
             SegmentKind::LockTables(locks) => {
                 self.end_transaction_and_lock_before(id);
                 let is_table = |&id: &ObjectId| catalog.kind(id) == Some(ObjectKind::Table);
-                let tables = match &**locks {
+                let tables = match locks {
                     Locks::Write(tables) if tables.iter().all(is_table) => Some(tables.clone()),
                     _ => None,
                 };

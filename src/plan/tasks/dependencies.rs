@@ -239,7 +239,8 @@ impl<'a> Finder<'a> {
             let constraint = Resource::Constraint(self.database_of(table), name);
             self.dependencies.accesses.push((constraint, Access::Write));
         }
-        let mut neighbours: Vec<ObjectId> = keys.parents.union(&keys.children).copied().collect();
+        let mut neighbours: Vec<ObjectId> =
+            keys.parents.iter().chain(&keys.children).copied().collect();
         neighbours.retain(|&other| other != table);
         for &other in &neighbours {
             self.dependencies.lock(other, LockMode::Exclusive);

@@ -127,7 +127,7 @@ impl Draft {
             && (self.object == next.object || !rules.keeps_objects_apart)
     }
 
-    /// A small table's rows go with its CREATE. RowsPart commit `Once` only with `CanMoveCommits`: a
+    /// A small table's rows go with its CREATE. Rows commit `Once` only with `CanMoveCommits`: a
     /// transaction that stays whole is drafted as statements.
     fn can_take_first_rows(&self, next: &Draft) -> bool {
         self.object == next.object

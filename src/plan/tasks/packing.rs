@@ -17,7 +17,7 @@ use crate::plan::reason::Reason;
 use crate::plan::task::{
     BuildIndexes, ByteRange, ExpectedCount, Offset, Recovery, ReportLine, SerialTask, Task, Verb,
 };
-use crate::script::objects::ObjectId;
+use crate::script::objects::{ObjectId, Objects};
 
 /// What a DDL statement is taken to cost, in bytes of rows.
 const DDL_COST: u64 = 256 << 10;
@@ -64,7 +64,7 @@ pub struct Packer {
     counts: Vec<DueCount>,
     /// Where the next task's range starts.
     cursor: Offset,
-    loaded_bytes: HashMap<ObjectId, u64>,
+    loaded_bytes: IndexVec<ObjectId, u64>,
     graph: Graph,
     tasks: IndexVec<TaskId, Task>,
     costs: IndexVec<TaskId, u64>,
@@ -74,14 +74,14 @@ pub struct Packer {
 }
 
 impl Packer {
-    pub fn new(rules: PackingRules) -> Packer {
+    pub fn new(objects: &Objects, rules: PackingRules) -> Packer {
         Packer {
             rules,
             group: None,
             open: None,
             counts: Vec::new(),
             cursor: Offset(0),
-            loaded_bytes: HashMap::new(),
+            loaded_bytes: objects.map_to(0),
             graph: Graph::default(),
             tasks: IndexVec::new(),
             costs: IndexVec::new(),
@@ -92,14 +92,14 @@ impl Packer {
 
     /// How many bytes of rows the tasks so far load into a table.
     pub fn loaded_bytes(&self, table: ObjectId) -> u64 {
-        self.loaded_bytes.get(&table).copied().unwrap_or(0)
+        self.loaded_bytes[table]
     }
 
     /// Adds the next segment's work.
     pub fn add(&mut self, mut draft: Draft) {
-        draft.returns_to_table = self.loaded_bytes.contains_key(&draft.object);
+        draft.returns_to_table = self.loaded_bytes[draft.object] > 0;
         if !draft.rows.is_empty() {
-            *self.loaded_bytes.entry(draft.object).or_default() += draft.bytes;
+            self.loaded_bytes[draft.object] += draft.bytes;
         }
         if let Some(open) = &mut self.open
             && open.draft.can_take(&draft, &self.rules)
@@ -302,6 +302,7 @@ impl Packer {
                 dependencies.read(Resource::Rows(count.table));
                 counts.push(count.expected);
             }
+            counts.shrink_to_fit();
             self.push_with(Task::CountRows(counts), dependencies, Weight::Light, 0);
         }
     }

@@ -59,7 +59,7 @@ impl Builder<'_> {
             parents.push(self.resolve_in(database, ObjectKind::Table, &name));
         }
         Links {
-            parents: parents.into(),
+            parents: parents.as_slice().into(),
             constraints: take(&mut table.constraints).as_slice().into(),
         }
     }
@@ -254,7 +254,7 @@ impl Builder<'_> {
         let dropped = Dropped {
             kind,
             is_partial: objects.len() < names.len(),
-            objects: objects.into(),
+            objects: objects.as_slice().into(),
             if_exists,
         };
         self.push(SegmentKind::Drop(Box::new(dropped)), text);

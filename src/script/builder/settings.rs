@@ -111,11 +111,11 @@ impl Builder<'_> {
             && locks.iter().all(|lock| lock.is_plain_write);
         let locks = if is_plain {
             tables.retain(|&table| self.is_selected(table));
-            Locks::Write(tables.into())
+            Locks::Write(Box::new(tables.as_slice().into()))
         } else {
             Locks::Other
         };
-        self.push(SegmentKind::LockTables(Box::new(locks)), text);
+        self.push(SegmentKind::LockTables(locks), text);
     }
 }
 

@@ -89,10 +89,13 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         expectations: Expectations::new(&script.objects),
         listing: Listing::new(analysis),
         maker: PartMaker::new(script, analysis.server),
-        packer: Packer::new(PackingRules {
-            chunk_bytes: analysis.server.chunk_bytes(),
-            keeps_objects_apart: options.keep_going,
-        }),
+        packer: Packer::new(
+            &script.objects,
+            PackingRules {
+                chunk_bytes: analysis.server.chunk_bytes(),
+                keeps_objects_apart: options.keep_going,
+            },
+        ),
         indexes: IndexPlanner::new(script),
         owed_tables: BTreeMap::new(),
         serial: None,

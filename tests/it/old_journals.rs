@@ -6,6 +6,8 @@
 //! Beside it are the dump that the run was restoring and, if the target was not empty, a `before.sql` that
 //! makes what it held. Format 1 records a hash of `SHOW CREATE TABLE` before an ALTER. The two servers word
 //! that differently, so such a row is there twice, each in a comment that only its own server runs.
+//!
+//! The targets under `journal-v2` are from runs of the same dumps.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -30,6 +32,11 @@ struct KilledRun {
 
 impl KilledRun {
     fn assert_resumes(&self) {
+        self.assert_resumes_from(&format!("journal-v1/{}/target.sql", self.folder));
+    }
+
+    /// `killed` is a target under `fixtures` that a run of this folder's dump has left.
+    fn assert_resumes_from(&self, killed: &str) {
         let folder = test_file("fixtures/journal-v1").join(self.folder);
         let scratch = Scratch::default();
         let dump = plain_dump(&folder, &scratch);
@@ -42,7 +49,7 @@ impl KilledRun {
             let expected = db.snapshot();
 
             db.wipe();
-            db.client_load(&folder.join("target.sql"));
+            db.client_load(&test_file("fixtures").join(killed));
             let target = Proxied::watching(db);
             let resume = target.restore().args(["--resume", "--json"]).arg(&dump);
             let run = resume.run().succeeds();
@@ -264,4 +271,39 @@ fn format_1_resumes_generated_ids_in_a_table_that_existed() {
         not_sent_again: &["'account 1'", "ADD KEY (`word`)"],
     }
     .assert_resumes();
+}
+
+/// The first of two chunks had committed.
+#[test]
+fn format_2_resumes_a_table_that_is_owed_its_indexes() {
+    KilledRun {
+        folder: "index-not-begun",
+        finished_tables: &[],
+        unfinished_tables: &["big"],
+        not_sent_again: &["'big 1'", "'big 80'"],
+    }
+    .assert_resumes_from("journal-v2/owed-indexes.sql");
+}
+
+#[test]
+fn format_2_resumes_a_myisam_load_from_its_next_row() {
+    KilledRun {
+        folder: "myisam-rows",
+        finished_tables: &[],
+        unfinished_tables: &["between"],
+        not_sent_again: &["'between 1'", "'between 6'"],
+    }
+    .assert_resumes_from("journal-v2/myisam-rows.sql");
+}
+
+/// Two new rows were rolled back with their ids used up.
+#[test]
+fn format_2_resumes_generated_ids_in_a_table_that_existed() {
+    KilledRun {
+        folder: "generated-ids",
+        finished_tables: &[],
+        unfinished_tables: &["account"],
+        not_sent_again: &["'account 1'", "ADD KEY (`word`)"],
+    }
+    .assert_resumes_from("journal-v2/generated-ids.sql");
 }

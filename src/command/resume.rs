@@ -217,7 +217,9 @@ fn try_to_resume(
             let (marks, drops) = match conversion {
                 Conversion::Marks(marks) => (marks, Vec::new()),
                 Conversion::StartOver(start_over) => (start_over.marks, start_over.drops),
-                Conversion::InDoubt => return Ok(Err(CANNOT_REPLAY.into())),
+                Conversion::InDoubt => {
+                    return Ok(Err(format!("release 0.1.0 wrote it, and {CANNOT_REPLAY}")));
+                }
             };
             &converted.insert(Converted { marks, drops }).marks
         }

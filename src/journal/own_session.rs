@@ -7,6 +7,7 @@ use super::before_image::{Counter, TableName};
 use crate::db::codes;
 use crate::db::connection::{Connection, Row};
 use crate::db::error::DbError;
+use crate::sql::names::quote_name;
 use crate::target::session::Session;
 
 /// A connection, and the session in which restow sends its own statements over it.
@@ -48,6 +49,22 @@ impl OwnSession<'_> {
     /// The next AUTO_INCREMENT value. `None` if the table has no such column.
     pub fn counter(&mut self, table: &TableName) -> Result<Option<u64>, DbError> {
         Ok(self.definition(table)?.counter)
+    }
+
+    /// The highest value in the table's AUTO_INCREMENT column. `None` if it has no such column, or no rows.
+    pub fn highest_id(&mut self, table: &TableName) -> Result<Option<u64>, DbError> {
+        let table = table.quoted();
+        let columns = self.query_table(&format!(
+            "SHOW COLUMNS FROM {table} WHERE Extra LIKE '%auto_increment%'"
+        ))?;
+        let Some(column) = columns.first() else {
+            return Ok(None);
+        };
+        let rows = self.query(&format!(
+            "SELECT MAX({}) FROM {table}",
+            quote_name(&column.text(0))
+        ))?;
+        Ok(rows.first().and_then(|row| row.number(0)))
     }
 
     /// The counters of those tables that have one.

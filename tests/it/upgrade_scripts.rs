@@ -28,6 +28,7 @@ pub fn upgrade_scripts() -> Vec<UpgradeScript> {
         UpgradeScript::for_empty_target("databases.sql", several_databases()),
         UpgradeScript::for_empty_target("not-replayable.sql", not_replayable()),
         migration(),
+        ids_in_old_and_new_tables(),
     ];
     for (name, sql) in rotation() {
         scripts.push(UpgradeScript::for_empty_target(name, sql));
@@ -182,5 +183,29 @@ UPDATE `account` SET `balance` = `balance` * 2;\n",
         name: "migration.sql",
         before: before.concat(),
         sql: sql.concat(),
+    }
+}
+
+/// Loads whose marks look alike, since all hold a counter. The script cannot start over.
+fn ids_in_old_and_new_tables() -> UpgradeScript {
+    let columns = "(`id` int NOT NULL AUTO_INCREMENT PRIMARY KEY, `n` int, `word` mediumtext)";
+    let large_rows = |table: &str| {
+        let word = "x".repeat(150_000);
+        let insert =
+            |n| format!("INSERT INTO `{table}` (`n`, `word`) VALUES ({n},'{word}'),(0,'');\n");
+        (0..3).map(insert).collect::<String>()
+    };
+    let mut before = String::new();
+    let mut sql = String::new();
+    for number in 0..2 {
+        before += &format!("CREATE TABLE `old{number}` {columns};\n");
+        sql += &format!("CREATE TABLE `new{number}` {columns};\n");
+        sql += &large_rows(&format!("new{number}"));
+        sql += &large_rows(&format!("old{number}"));
+    }
+    UpgradeScript {
+        name: "old-and-new.sql",
+        before,
+        sql,
     }
 }

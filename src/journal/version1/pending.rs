@@ -69,6 +69,11 @@ struct Describer<'a> {
     loaded_bytes: HashMap<ObjectId, u64>,
     /// Tables whose rows some earlier insert read, to check a foreign key.
     read_as_parent: HashSet<ObjectId>,
+    /// Tables with chunks that may have run side by side. A join task then stood before any other kind.
+    may_have_unordered_chunks: HashSet<ObjectId>,
+    /// The last segment that was sent, if it is pending.
+    previous: Option<SegmentId>,
+    /// That segment's task, if all that it held is known.
     open: Option<OpenTask>,
 }
 
@@ -80,6 +85,8 @@ pub fn pending_work(analysis: &Analysis, is_done: &IndexVec<SegmentId, bool>) ->
         has_pending_barrier: false,
         loaded_bytes: HashMap::new(),
         read_as_parent: HashSet::new(),
+        may_have_unordered_chunks: HashSet::new(),
+        previous: None,
         open: None,
     };
     let mut last_rows = HashMap::new();
@@ -97,6 +104,7 @@ pub fn pending_work(analysis: &Analysis, is_done: &IndexVec<SegmentId, bool>) ->
             && changes_nothing(examined.segment, catalog).is_none()
         {
             if is_done[id] {
+                describer.previous = None;
                 describer.open = None;
             } else {
                 describer.add(&examined, object, catalog);
@@ -142,11 +150,27 @@ impl Describer<'_> {
                 _ => {}
             }
         }
+        self.previous = Some(examined.id);
         self.pending.push(work);
     }
 
-    /// Rows for a table that the run found were never a chunk among others, nor part of its `CREATE`.
-    /// With no triggers or checked foreign keys about, their tasks can be counted exactly.
+    /// Whether format 1 can have put these rows into the task of the segment before them.
+    fn may_share_previous_task(&self, rows: &Rows, bytes: u64) -> bool {
+        let Some(previous) = self.previous else {
+            return false;
+        };
+        match &self.analysis.script.segments[previous].kind {
+            SegmentKind::Rows(earlier) if earlier.table == rows.table => true,
+            SegmentKind::Rows(_) => {
+                bytes < SMALL_TASK && self.loaded_bytes.contains_key(&rows.table)
+            }
+            SegmentKind::Create(create) => bytes < SMALL_TASK && create.object == rows.table,
+            _ => false,
+        }
+    }
+
+    /// Rows that had to arrive in order had no join task before them. With no triggers or checked foreign
+    /// keys about, their tasks can be counted exactly.
     fn number_rows(
         &mut self,
         work: &mut Pending,
@@ -162,20 +186,21 @@ impl Describer<'_> {
         let checks_keys = script
             .session(segment)
             .is_on("foreign_key_checks", catalog.server);
-        let is_simple = catalog.is_found(rows.table)
+        let is_simple = !self.may_have_unordered_chunks.contains(&rows.table)
             && catalog[rows.table].storage.engine.rolls_back()
             && !catalog.history(rows.table).has_unknown_links
+            && !script.objects[rows.table].is_system()
+            && !known.session.uses_sequence
             && !known.runs_code
             && known.cascades.is_empty()
             && rows.file.is_none()
             && !self.read_as_parent.contains(&rows.table)
             && (!checks_keys || parents.all(|&parent| catalog.is_found(parent)));
-        let follows_simple_work = open.is_some()
-            || self
-                .pending
-                .last()
-                .is_none_or(|last| last.fewest_numbers > 0);
-        if !is_simple || !follows_simple_work {
+        let may_share_task = self.may_share_previous_task(rows, segment.size());
+        if !may_share_task {
+            work.fewest_numbers = 1;
+        }
+        if !is_simple || (may_share_task && open.is_none()) {
             return;
         }
         let mut bytes = segment.size();
@@ -204,6 +229,15 @@ impl Describer<'_> {
 
     fn note_rows(&mut self, rows: &Rows, examined: &Examined, catalog: &Catalog) {
         *self.loaded_bytes.entry(rows.table).or_default() += examined.segment.size();
+        let in_context = RowsInContext {
+            rows,
+            segment: examined.segment,
+            known: examined.effects.seen(),
+            catalog,
+        };
+        if in_context.generates_no_ids().is_some() {
+            self.may_have_unordered_chunks.insert(rows.table);
+        }
         let session = catalog.script.session(examined.segment);
         if session.is_on("foreign_key_checks", catalog.server) {
             for &parent in &catalog.foreign_keys(rows.table).parents {
@@ -220,6 +254,7 @@ impl Describer<'_> {
         if catalog.is_found(table) || self.loaded_bytes[&table] < LARGE_TABLE {
             return;
         }
+        self.open = None;
         self.pending.push(Pending {
             segment: last_rows,
             note: Note::IndexBuild(TableName::of(&catalog.script.objects[table])),

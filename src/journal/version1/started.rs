@@ -66,6 +66,9 @@ pub fn match_start_marks(
         if candidates.iter().any(is_exact) {
             candidates.retain(is_exact);
         }
+        if candidates.len() > 1 {
+            drop_overtaken_counters(&mut candidates, target)?;
+        }
         all_candidates.push(candidates);
     }
     keep_file_order(&mut all_candidates);
@@ -190,6 +193,29 @@ fn fit(
         }
         _ => Ok(None),
     }
+}
+
+/// A counter from before a rollback lies above every id in its table. That rules out candidates whose
+/// tables have merely gone on counting, unless it rules out all, as when an application has written.
+fn drop_overtaken_counters(
+    candidates: &mut Vec<Candidate>,
+    target: &mut OwnSession,
+) -> Result<(), DbError> {
+    let mut overtaken = Vec::new();
+    for candidate in candidates.iter() {
+        if let BeforeImage::Counters { counters } = &candidate.before {
+            for counter in counters {
+                if target.highest_id(&counter.table)? >= Some(counter.next) {
+                    overtaken.push(candidate.index);
+                    break;
+                }
+            }
+        }
+    }
+    if overtaken.len() < candidates.len() {
+        candidates.retain(|candidate| !overtaken.contains(&candidate.index));
+    }
+    Ok(())
 }
 
 /// The inserts into one table with which `pending` starts, each with its number of rows.

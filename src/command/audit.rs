@@ -13,6 +13,7 @@ use crate::plan::analyze::expectations::{Count, Doubt};
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{SegmentId, SegmentKind};
+use crate::sql::parse::table::Extent;
 use crate::target::Survey;
 
 /// What an object's unfinished work may have done without leaving a mark, from least to most.
@@ -104,6 +105,7 @@ fn standings(analysis: &Analysis, earlier: &EarlierWork) -> IndexVec<ObjectId, S
             | SegmentKind::Drop(_)
             | SegmentKind::Truncate(_)
             | SegmentKind::DeleteAll(_) => Unmarked::Anything,
+            SegmentKind::Alter(alter) if alter.extent == Extent::Rows => Unmarked::Anything,
             SegmentKind::Rows(rows) if analysis.commit_unit(id) == CommitUnit::Irreversible => {
                 match rows.expected() {
                     Some(_) => Unmarked::MoreRows,

@@ -38,6 +38,9 @@ pub enum Access {
     /// A change whose order among others like it does not matter. Like reads, these go together.
     Append,
     Write,
+    /// A write that may remove what the target held. If an earlier read has failed, such as that of a copy,
+    /// it must not run even under `--keep-going`.
+    Remove,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -180,10 +183,10 @@ impl Graph {
     /// Starts a new group unless the access goes together with the last. Gives what it must wait for.
     fn enter_group(&mut self, resource: Resource, access: Access) -> Option<Edge> {
         let group = self.group(resource);
-        if group.access == Some(access) && access != Access::Write {
+        if group.access == Some(access) && access < Access::Write {
             return group.after;
         }
-        let only_orders = group.access == Some(Access::Read)
+        let only_orders = (group.access == Some(Access::Read) && access != Access::Remove)
             || matches!(resource, Resource::Everything | Resource::ViewSources);
         let wait = if only_orders {
             Wait::ForEnd
@@ -224,7 +227,9 @@ fn one_access_for_each(mut accesses: Vec<(Resource, Access)>) -> Vec<(Resource, 
     let mut merged: Vec<(Resource, Access)> = Vec::new();
     for (resource, access) in accesses {
         match merged.last_mut() {
-            Some((last, last_access)) if *last == resource => *last_access = Access::Write,
+            Some((last, last_access)) if *last == resource => {
+                *last_access = access.max(Access::Write)
+            }
             _ => merged.push((resource, access)),
         }
     }

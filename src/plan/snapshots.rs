@@ -9,7 +9,7 @@ use super::fixture::plan_file;
 
 fn describe(file: &Path) -> String {
     let plan = plan_file(file, "10.11.6-MariaDB", &[]);
-    describe_tasks(&plan, |at| format!("line {}", at.line)).join("\n") + "\n"
+    describe_tasks(&plan, |at| format!("line {}", { at.line })).join("\n") + "\n"
 }
 
 #[test]

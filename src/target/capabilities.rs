@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::sql::dialect::{Dialect, Flavour};
 
 /// The server variables that are read when restow connects, beside `SAVED_GLOBALS`.
-pub const VARIABLES: [&str; 17] = [
+pub const VARIABLES: [&str; 18] = [
     "allow_auto_random_explicit_insert",
     "autocommit",
     "default_storage_engine",
     "disabled_storage_engines",
     "enforce_storage_engine",
+    "event_scheduler",
     "foreign_key_checks",
     "innodb_autoinc_lock_mode",
     "innodb_ddl_buffer_size",

@@ -25,7 +25,7 @@ pub struct Existing {
     pub kind: ObjectKind,
     pub database: String,
     pub name: String,
-    /// A table's engine, or a trigger's table.
+    /// A table's engine, a trigger's table, or an event's status.
     pub detail: String,
     /// The table keeps the history of its rows.
     #[serde(default, skip_serializing_if = "is_false")]

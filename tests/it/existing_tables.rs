@@ -52,6 +52,46 @@ fn a_failure_leaves_them_as_the_client_does() {
     });
 }
 
+/// Each script fails, and later reaches what the target held by a way round.
+#[test]
+fn keep_going_destroys_nothing_that_depends_on_a_failure() {
+    let before = "CREATE TABLE c.parent (id INT PRIMARY KEY); INSERT INTO c.parent VALUES (1);
+        CREATE TABLE c.member (id INT) ENGINE=MyISAM; INSERT INTO c.member VALUES (1);
+        CREATE TRIGGER c.on_log BEFORE INSERT ON c.log FOR EACH ROW SET NEW.n=1;
+        CREATE DATABASE c_other;
+        CREATE TABLE c_other.child (id INT, FOREIGN KEY (id) REFERENCES c.parent (id) ON DELETE CASCADE);
+        INSERT INTO c_other.child VALUES (1)";
+    let scripts = [
+        format!(
+            "{FAILS}SET foreign_key_checks=0; DROP TABLE parent; CREATE TABLE parent (id INT PRIMARY KEY);
+            INSERT INTO parent VALUES (1); SET foreign_key_checks=1; DELETE FROM parent;"
+        ),
+        format!("{FAILS}CREATE TABLE merged (id INT) ENGINE=MERGE UNION=(`member`); DELETE FROM merged;"),
+        format!("{FAILS}CREATE EVENT e ON SCHEDULE AT NOW() + INTERVAL 1 DAY DO DELETE FROM kept;"),
+        format!("{FAILS}DROP TABLE log; CREATE TABLE log (id INT);"),
+        "CREATE TABLE copy (id INT CHECK (id<2)); INSERT INTO copy SELECT id FROM kept;
+        DROP TABLE kept; CREATE TABLE kept (id INT);"
+            .into(),
+    ];
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        check_all(&scripts, |script| {
+            prepare(db);
+            db.execute(before);
+            let file = scratch.write("script.sql", script);
+            let run = db.restore().arg("--keep-going").arg(file).run().exits(1);
+            let counts = [
+                "c.kept",
+                "c.member",
+                "c_other.child",
+                "information_schema.TRIGGERS WHERE TRIGGER_SCHEMA='c'",
+                "information_schema.EVENTS WHERE EVENT_SCHEMA='c'",
+            ];
+            assert_eq!(counts.map(|rows| db.count(rows)), [2, 1, 1, 1, 0], "{run}");
+        });
+    });
+}
+
 #[test]
 fn inserts_go_on_from_the_one_that_failed() {
     let scratch = Scratch::default();

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use crate::binary::Run;
 use crate::fault_scripts::{self, Drops, large_table};
-use crate::harness::{Db, Scratch, on_each_own_server};
+use crate::harness::{Db, Scratch, on_each_own_server, on_own_server};
 use crate::interference::{Paused, Proxied, wait_until};
 use crate::proxy::{Action, Fault, Query};
 use crate::samples::small_tables;
-use crate::server::Endpoint;
+use crate::server::{Endpoint, Flavor};
 
 /// Restores `script`, and runs `change` between its last row and its count.
 fn restore_with_change(db: &Db, script: &Path, change: &str) -> Run {
@@ -83,6 +83,27 @@ fn a_resumed_run_counts_a_table_whose_last_statement_was_done_earlier() {
         let events = target.traffic().events;
         let mut after_load = events.iter().skip_while(|event| !is_load(&event.query));
         assert!(after_load.any(|event| event.query.has("SELECT COUNT(*) FROM `c`.`t`")));
+    });
+}
+
+#[test]
+fn a_table_that_an_event_of_the_target_may_change_is_not_counted() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", small_tables(2));
+    // MySQL runs events by default.
+    on_own_server(Flavor::MySql, |db| {
+        for (status, counts) in [("ENABLE", 0), ("DISABLE", 1)] {
+            db.wipe();
+            db.execute(&format!(
+                "CREATE EVENT c.tidy ON SCHEDULE AT NOW() + INTERVAL 1 DAY {status} DO DELETE FROM c.t1"
+            ));
+            let target = Proxied::watching(db);
+            target.restore().arg(&script).run().succeeds();
+            assert_eq!(
+                target.traffic().with("COUNT(*) FROM `c`.`t1`").count(),
+                counts
+            );
+        }
     });
 }
 

@@ -289,3 +289,23 @@ fn an_account_with_rights_on_one_database_can_resume() {
         root.execute("DROP USER resumer");
     });
 }
+
+#[test]
+fn rows_that_an_interrupted_alter_removed_are_not_missed() {
+    let scratch = Scratch::default();
+    let script = scratch.write(
+        "script.sql",
+        "CREATE TABLE t (a INT) PARTITION BY HASH (a) PARTITIONS 2;
+        INSERT INTO t VALUES (1),(2),(3);
+        ALTER TABLE t TRUNCATE PARTITION p0;",
+    );
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        kill_before(db, "TRUNCATE PARTITION", |restore| restore.arg(&script));
+        db.execute("ALTER TABLE c.t TRUNCATE PARTITION p0");
+        db.assert_state(
+            &expected,
+            db.restore().arg("--resume").arg(&script).run().succeeds(),
+        );
+    });
+}

@@ -95,6 +95,8 @@ pub struct NameHistory {
     /// Its foreign keys are not all known, because it took part in a rename or was made by a query.
     pub has_unknown_links: bool,
     pub is_read_by_view: bool,
+    /// The survey has an object under this name.
+    pub was_found: bool,
     /// `--if-exists skip` leaves it alone.
     pub is_skipped: bool,
 }
@@ -140,6 +142,7 @@ impl<'a> Catalog<'a> {
                 continue;
             };
             self.put(id, Presence::Found(found.kind));
+            self.histories[id].was_found = true;
             if found.kind == ObjectKind::Table {
                 self.holdings[id].storage = Storage::of_found(found, self.server);
             } else if found.kind == ObjectKind::Trigger
@@ -170,6 +173,11 @@ impl<'a> Catalog<'a> {
 
     pub fn kind(&self, id: ObjectId) -> Option<ObjectKind> {
         self[id].presence.kind()
+    }
+
+    /// Whether it is a table whose rows may be those of other tables, as with MERGE or FEDERATED.
+    pub fn may_keep_rows_elsewhere(&self, id: ObjectId) -> bool {
+        self.kind(id) == Some(ObjectKind::Table) && self[id].storage.engine == Engine::Unconfirmed
     }
 
     pub fn history(&self, id: ObjectId) -> &NameHistory {

@@ -16,6 +16,8 @@ use crate::sql::parse::rows::OnDuplicate;
 
 /// Following no more objects than this for one segment keeps planning linear.
 const MOST_OBJECTS: usize = 256;
+/// The same, for the different words in one trigger or routine.
+const MOST_WORDS: usize = 2048;
 
 /// The server's views of itself. They hold no code, and no statement changes them.
 const CATALOG_DATABASES: [&str; 2] = ["information_schema", "performance_schema"];
@@ -59,8 +61,12 @@ pub struct Known {
     pub writes: BTreeSet<ObjectId>,
     /// The tables that foreign keys may carry a change to.
     pub cascades: BTreeSet<ObjectId>,
-    /// Foreign keys may carry it to more tables than those.
-    pub cascades_further: bool,
+    /// It may change more tables than those: through further foreign keys, or through an engine such as
+    /// MERGE.
+    pub reaches_further: bool,
+    /// It may remove or change rows of a table that the run has made again. Tables in databases that were
+    /// not surveyed may still point at that name, and foreign keys would carry the change to them.
+    pub may_cascade_unseen: bool,
     /// What it asks of the session, and whether it draws from a sequence.
     pub session: Traits,
     /// A trigger or routine runs.
@@ -102,7 +108,7 @@ pub fn effects_of(segment: &Segment, catalog: &Catalog) -> Effects {
                 follower.follow_statement(mentions, database, Use::Read);
             }
         }
-        _ => return effects_of_definition(segment),
+        _ => return effects_of_definition(segment, catalog),
     }
     follower.follow_pending();
 
@@ -128,11 +134,14 @@ pub fn effects_of(segment: &Segment, catalog: &Catalog) -> Effects {
 }
 
 /// DDL runs no code, and changes the objects that it names.
-fn effects_of_definition(segment: &Segment) -> Effects {
+fn effects_of_definition(segment: &Segment, catalog: &Catalog) -> Effects {
     let mut known = Known::default();
     known.writes.extend(segment.kind.object());
     match &segment.kind {
         SegmentKind::SetValue(_) => known.session.uses_sequence = true,
+        SegmentKind::Truncate(table) => {
+            known.reaches_further = catalog.may_keep_rows_elsewhere(*table)
+        }
         SegmentKind::Drop(dropped) => known.writes.extend(&dropped.objects),
         SegmentKind::Create(create) => {
             if let Body::Trigger(table, _) = create.body {
@@ -266,6 +275,9 @@ impl Follower<'_> {
         if code.mentions.traits.changes_session || !code.mentions.variables.is_empty() {
             self.give_up(Reason::CodeUsesSession);
         }
+        if code.mentions.words.len() > MOST_WORDS {
+            return self.give_up(Reason::TooManyObjects);
+        }
         self.follow_names(&code.mentions, code.database, Use::Write);
     }
 
@@ -289,6 +301,7 @@ impl Follower<'_> {
             }
         } else if how == Use::Write {
             self.known.session.uses_sequence |= holding.storage.uses_sequence;
+            self.known.reaches_further |= self.catalog.may_keep_rows_elsewhere(id);
             for &trigger in holding.attached.iter().take(MOST_OBJECTS + 1) {
                 self.pending.push((trigger, Use::Write));
             }
@@ -300,10 +313,12 @@ impl Follower<'_> {
         let mut pending: Vec<ObjectId> = self.known.writes.iter().copied().collect();
         pending.retain(|&table| Some(table) != only_gains);
         while let Some(table) = pending.pop() {
-            self.known.cascades_further |= self.catalog.history(table).has_unknown_links;
+            let history = self.catalog.history(table);
+            self.known.reaches_further |= history.has_unknown_links;
+            self.known.may_cascade_unseen |= history.was_found && !self.catalog.is_found(table);
             for &child in &self.catalog.foreign_keys(table).children {
                 if self.known.cascades.len() > MOST_OBJECTS {
-                    self.known.cascades_further = true;
+                    self.known.reaches_further = true;
                     return;
                 }
                 if self.known.cascades.insert(child) {

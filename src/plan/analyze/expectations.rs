@@ -193,7 +193,7 @@ impl Expectations {
             }
             _ => {}
         }
-        if !examined.segment.kind.commits_implicitly() || known.runs_code {
+        if !examined.segment.kind.commits_implicitly() || known.runs_code || known.reaches_further {
             self.doubt_indirect_writes(examined.segment.kind.object(), known, catalog);
         }
         if may_remove_rows {
@@ -279,8 +279,7 @@ impl Expectations {
         let is_view = |id| catalog.kind(id) == Some(ObjectKind::View);
         let goes_through_view = target.is_some_and(is_view);
         for &id in &known.writes {
-            let is_table = catalog.kind(id) == Some(ObjectKind::Table);
-            if is_table && catalog[id].storage.engine == Engine::Unconfirmed {
+            if catalog.may_keep_rows_elsewhere(id) {
                 self.epoch.of_counts += 1;
                 self.doubt(id, Doubt::Engine);
             } else if (known.runs_code || goes_through_view) && Some(id) != target {
@@ -291,7 +290,7 @@ impl Expectations {
     }
 
     fn doubt_cascades(&mut self, known: &Known) {
-        if known.cascades_further {
+        if known.reaches_further {
             self.epoch.of_counts += 1;
         }
         for &child in &known.cascades {

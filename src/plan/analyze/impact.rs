@@ -7,7 +7,7 @@ use super::catalog::Catalog;
 use super::effects::Known;
 use super::walk::Examined;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{OtherKind, SegmentKind};
+use crate::script::segment::{Body, Create, OtherKind, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::Extent;
@@ -35,7 +35,13 @@ pub fn impact_of(
     let is_lost = |id: ObjectId| {
         catalog.is_found(id) && (!is_made_again(id) || catalog.history(id).has_unknown_links)
     };
-    let loses_anything = |id: ObjectId| is_lost(id) || catalog.members(id).any(is_lost);
+    // A database takes its objects with it, and a table its triggers.
+    let loses_anything = |id: ObjectId| {
+        let is_table = catalog.kind(id) == Some(ObjectKind::Table);
+        is_lost(id)
+            || catalog.members(id).any(is_lost)
+            || (is_table && catalog[id].attached.iter().copied().any(is_lost))
+    };
     match &examined.segment.kind {
         SegmentKind::Drop(_) if known.writes.iter().any(|&id| loses_anything(id)) => {
             Impact::Destroys
@@ -43,6 +49,9 @@ pub fn impact_of(
         SegmentKind::Drop(_) => Impact::None,
         SegmentKind::Create(create) => {
             if examined.makes_object && loses_anything(create.object) {
+                return Impact::Destroys;
+            }
+            if create.kind == ObjectKind::Event && may_reach_found_objects(create, catalog) {
                 return Impact::Destroys;
             }
             // A trigger's table, or whatever the functions in a query write to.
@@ -55,7 +64,9 @@ pub fn impact_of(
         }
         kind => {
             let mut changed = known.writes.iter().chain(&known.cascades);
-            if !changed.any(|&id| catalog.is_found(id)) && !known.cascades_further {
+            let may_reach_unseen =
+                known.reaches_further || (known.may_cascade_unseen && !only_adds(kind, known));
+            if !changed.any(|&id| catalog.is_found(id)) && !may_reach_unseen {
                 Impact::None
             } else if only_adds(kind, known) {
                 Impact::Adds
@@ -64,6 +75,16 @@ pub fn impact_of(
             }
         }
     }
+}
+
+/// An event may fire as soon as it exists. Its body is followed only as far as the names in it.
+fn may_reach_found_objects(event: &Create, catalog: &Catalog) -> bool {
+    let Body::Code(mentions) = &event.body else {
+        return false;
+    };
+    let objects = &catalog.script.objects;
+    let named = objects.mentioned(mentions, objects.database_of(event.object));
+    named.into_iter().any(|id| catalog.is_found(id))
 }
 
 fn only_adds(kind: &SegmentKind, known: &Known) -> bool {

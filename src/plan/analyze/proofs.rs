@@ -93,14 +93,14 @@ pub(super) fn commit_freedom(effects: &Effects, catalog: &Catalog) -> CommitFree
     }
     let rolls_back = CanRollBack(());
     if known.searches_full_text
-        || known.cascades_further
+        || known.reaches_further
         || tables.iter().any(|id| storage(id).records_transactions)
     {
         return CommitFreedom::RollBack(rolls_back);
     }
     let merges = CanMergeCommits(rolls_back);
     let is_made = |&id: &ObjectId| matches!(catalog[id].presence, Presence::Made(_));
-    if tables.iter().all(is_made) {
+    if tables.iter().all(is_made) && !known.may_cascade_unseen {
         CommitFreedom::Move(CanMoveCommits(merges))
     } else {
         CommitFreedom::Merge(merges)
@@ -176,10 +176,30 @@ impl RowsInContext<'_> {
         key.peek().is_some() && key.all(|column| self.gives(table, column))
     }
 
+    /// Whether the server may give the rows values that are the same throughout one statement and differ
+    /// in the next, such as the time. Joined rows would share those, and could then replace each other.
+    fn may_vary_by_statement(&self) -> bool {
+        let Some(table) = self.table() else {
+            return true;
+        };
+        let takes_computed_default = |column: &Column| {
+            let is_listed = match &self.rows.columns {
+                Some(names) => names.contains(&column.name),
+                None => !column.invisible,
+            };
+            // NULL asks for the default where a TIMESTAMP cannot hold it.
+            column.has_computed_default
+                && !(is_listed && (column.nullable || self.gives(table, column)))
+        };
+        table.versioned
+            || self.known.session.varies_by_statement
+            || table.columns.iter().any(takes_computed_default)
+    }
+
     pub fn can_join(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanJoinRows> {
         // A trigger may run. It fires for each row however the rows are grouped, and the other two
         // proofs show that it changes nothing but that row.
-        if self.rows.values.computed {
+        if self.rows.values.computed || self.may_vary_by_statement() {
             return None;
         }
         Some(CanJoinRows(()))
@@ -203,7 +223,12 @@ impl RowsInContext<'_> {
         let has_special_index = keys.iter().any(|key| key.kind == KeyKind::Special);
         let session = self.catalog.script.session(self.segment);
         let checks_own_rows = session.is_on("foreign_key_checks", self.catalog.server)
-            && self.catalog.foreign_keys(table).parents.contains(&table);
+            && self
+                .catalog
+                .foreign_keys(table)
+                .parents
+                .binary_search(&table)
+                .is_ok();
         if self.rows.on_duplicate != OnDuplicate::Fail
             || self.known.runs_code
             || has_special_index

@@ -30,7 +30,7 @@ use crate::plan::reason::Reason;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{
-    Autocommit, Locks, ObjectList, OtherKind, Segment, SegmentId, SegmentKind, SegmentRange,
+    Autocommit, Locks, ObjectList, OtherKind, SegmentId, SegmentKind, SegmentRange,
 };
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::Control;
@@ -251,7 +251,7 @@ impl<'a> TransactionFollower<'a> {
             return;
         }
         if let Some(lock) = &mut self.lock {
-            let is_covered = |tables: &[ObjectId]| is_covered_by_lock(examined.segment, tables);
+            let is_covered = |tables: &[ObjectId]| is_covered_by_lock(examined, tables, catalog);
             lock.tables.take_if(|tables| !is_covered(tables));
         }
 
@@ -502,15 +502,30 @@ impl<'a> TransactionFollower<'a> {
     }
 }
 
-/// Under `LOCK TABLES` a statement fails if it names any other table, or a locked one twice.
-fn is_covered_by_lock(segment: &Segment, tables: &[ObjectId]) -> bool {
+/// Under `LOCK TABLES` a statement fails if it names any other table, or a locked one twice. A function
+/// that it calls may do so too.
+fn is_covered_by_lock(examined: &Examined, tables: &[ObjectId], catalog: &Catalog) -> bool {
+    let segment = examined.segment;
     let names_one_table = match &segment.kind {
         SegmentKind::Rows(_)
         | SegmentKind::Keys(_)
         | SegmentKind::DeleteAll(_)
         | SegmentKind::Truncate(_) => true,
         SegmentKind::Other(other) => {
-            other.kind.changes_rows() && !other.mentions.words.contains("select")
+            let database = catalog.default_database(segment, other.object);
+            let named = catalog.script.objects.mentioned(&other.mentions, database);
+            let has_subquery = ["select", "table"]
+                .iter()
+                .any(|&word| other.mentions.words.contains(word));
+            other.kind.changes_rows()
+                && !has_subquery
+                && examined
+                    .effects
+                    .known()
+                    .is_some_and(|known| !known.session.uses_sequence)
+                && named
+                    .iter()
+                    .all(|&id| id == other.object || !catalog.exists(id))
         }
         _ => false,
     };

@@ -15,7 +15,7 @@ use crate::sql::names::ObjectKind;
 use crate::sql::parse::mentions::Mentions;
 
 /// Listing a table's foreign-key neighbours each time it is redefined could take quadratic time. With
-/// this many of both, it is a barrier instead.
+/// this many of both, it is a barrier instead. So is work on a table with this many parents or triggers.
 const MANY_NEIGHBOURS: usize = 64;
 const MANY_REDEFINITIONS: u32 = 8;
 
@@ -95,7 +95,12 @@ pub fn dependencies_of(
                 finder.dependencies.make_barrier(Reason::Indirect);
             }
         }
-        SegmentKind::Truncate(table) => finder.redefine(*table),
+        SegmentKind::Truncate(table) => {
+            if known.reaches_further {
+                finder.dependencies.make_barrier(Reason::Indirect);
+            }
+            finder.redefine(*table);
+        }
         SegmentKind::Keys(object)
         | SegmentKind::AlterDatabase(object)
         | SegmentKind::SetValue(object) => finder.dependencies.write(*object),
@@ -190,7 +195,15 @@ impl<'a> Finder<'a> {
     fn redefine(&mut self, object: ObjectId) {
         let catalog = self.catalog;
         self.write_definition(object);
+        if catalog.is_found(object) {
+            self.dependencies
+                .accesses
+                .push((Resource::Rows(object), Access::Remove));
+        }
         self.check_links_are_known(object);
+        if catalog[object].attached.len() > MANY_NEIGHBOURS {
+            return self.dependencies.make_barrier(Reason::Linked);
+        }
         for &attached in &catalog[object].attached {
             self.dependencies.write(attached);
             self.check_links_are_known(attached);
@@ -345,7 +358,11 @@ impl<'a> Finder<'a> {
             .push((Resource::Rows(table), access));
         self.dependencies.read(Resource::Definition(table));
         self.dependencies.lock(table, LockMode::Shared);
-        for &parent in &catalog.foreign_keys(table).parents {
+        let parents = &catalog.foreign_keys(table).parents;
+        if parents.len() > MANY_NEIGHBOURS {
+            return self.dependencies.make_barrier(Reason::Linked);
+        }
+        for &parent in parents {
             if parent != table {
                 self.dependencies.lock(parent, LockMode::Shared);
                 if self.checks_foreign_keys {
@@ -368,7 +385,7 @@ impl<'a> Finder<'a> {
             || known.session.reads_information_schema
         {
             self.dependencies.make_barrier(Reason::Trigger);
-        } else if !known.cascades.is_empty() || known.cascades_further {
+        } else if !known.cascades.is_empty() || known.reaches_further {
             self.dependencies.make_barrier(Reason::Cascade);
         }
         if self.dependencies.barrier.is_some() {

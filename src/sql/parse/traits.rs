@@ -25,6 +25,8 @@ pub struct Traits {
     pub reads_information_schema: bool,
     /// Has the word `EXECUTE`, so it may run text that was never read.
     pub runs_dynamic_sql: bool,
+    /// Reads the clock or calls `RAND()`, which start anew with each statement.
+    pub varies_by_statement: bool,
 }
 
 /// Longer strings are taken for data, and not searched for SQL.
@@ -41,6 +43,7 @@ impl Traits {
         self.uses_sequence |= other.uses_sequence;
         self.reads_information_schema |= other.reads_information_schema;
         self.runs_dynamic_sql |= other.runs_dynamic_sql;
+        self.varies_by_statement |= other.varies_by_statement;
     }
 
     /// Reads the rest of a statement.
@@ -95,6 +98,9 @@ impl Traits {
         self.reads_information_schema |= name == "information_schema";
         // A name that cannot be decoded could be any table.
         self.changes_session |= name.contains(char::REPLACEMENT_CHARACTER);
+        self.varies_by_statement |= ["current_time", "localtime", "utc_time"]
+            .iter()
+            .any(|start| name.starts_with(start));
         self.runs_dynamic_sql |= token.is(Keyword::Execute);
         self.uses_sequence |= token.is(Keyword::Next) && after.sees(Keyword::Value);
         self.reads_sequence_history |= token.is(Keyword::Previous) && after.sees(Keyword::Value);
@@ -111,6 +117,9 @@ impl Traits {
             "lastval" | "currval" => self.reads_sequence_history = true,
             "row_count" => self.reads_previous_statement = true,
             "connection_id" => self.reads_connection_id = true,
+            "now" | "curtime" | "sysdate" | "unix_timestamp" | "rand" => {
+                self.varies_by_statement = true
+            }
             "nextval" | "setval" => self.uses_sequence = true,
             "get_lock" | "release_lock" | "release_all_locks" => self.changes_session = true,
             _ => {}
@@ -121,6 +130,7 @@ impl Traits {
         match name {
             "identity" | "last_insert_id" | "insert_id" => self.reads_last_insert_id = true,
             "warning_count" | "error_count" => self.reads_previous_statement = true,
+            "timestamp" => self.varies_by_statement = true,
             "pseudo_thread_id" => self.reads_connection_id = true,
             "autocommit" | "unique_checks" | "in_transaction" | "wait_timeout" | "last_gtid" => {
                 self.changes_session = true;

@@ -1,6 +1,9 @@
 //! Decides which tables are counted before exit 0, and when: each after its last change.
 
+use std::collections::HashSet;
+
 use super::Planner;
+use crate::plan::analyze::Analysis;
 use crate::plan::analyze::catalog::Presence;
 use crate::plan::analyze::expectations::Count;
 use crate::plan::analyze::walk::Examined;
@@ -9,6 +12,21 @@ use crate::plan::tasks::packing::DueCount;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, SegmentId, SegmentKind};
 use crate::sql::names::ObjectKind;
+
+/// The databases in which an event of the target's may change rows during the restore.
+pub(super) fn databases_with_running_events(analysis: &Analysis) -> HashSet<ObjectId> {
+    let mut databases = HashSet::new();
+    if let Some(survey) = analysis.survey
+        && analysis.server.text("event_scheduler") == "ON"
+    {
+        for found in &survey.objects {
+            if found.kind == ObjectKind::Event && found.detail != "DISABLED" {
+                databases.extend(analysis.script.objects.find_database(&found.database));
+            }
+        }
+    }
+    databases
+}
 
 impl Planner<'_> {
     /// Notes the tables whose count falls due with this segment. A resumed run has counted those that

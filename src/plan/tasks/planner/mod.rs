@@ -102,7 +102,7 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         transaction: None,
         changed_for_last_time: Vec::new(),
         has_work: script.objects.map_to(false),
-        databases_with_events: HashSet::new(),
+        databases_with_events: counts::databases_with_running_events(analysis),
     };
     for id in script.segments.indices() {
         if !planner.is_gathering() {

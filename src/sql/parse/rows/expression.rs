@@ -1,5 +1,6 @@
 //! Expressions in rows that give the same on any connection, and change nothing.
 
+use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Token};
 use crate::sql::parse::cursor::{Parser, require};
@@ -11,12 +12,23 @@ const PURE_FUNCTIONS: &[&str] = &[
     "BINARY", "DECIMAL", "LOWER", "UPPER", "TRIM", "REPEAT", "REPLACE", "LPAD", "RPAD", "MD5",
     "SHA1", "SHA2", "NULLIF", "IFNULL", "COALESCE", "IF", "NOW", "CURDATE", "CURTIME",
     "CURRENT_TIMESTAMP", "UTC_TIMESTAMP", "UNIX_TIMESTAMP", "FROM_UNIXTIME", "STR_TO_DATE", "DATE",
-    "TIME", "TIMESTAMP", "UUID", "UUID_TO_BIN", "INET_ATON", "INET6_ATON", "JSON_OBJECT",
-    "JSON_ARRAY", "JSON_QUOTE", "POINT", "ST_GEOMFROMTEXT", "ST_GEOMFROMWKB", "ST_POINTFROMTEXT",
-    "GEOMFROMTEXT", "GEOMFROMWKB", "CONV", "ROUND", "FLOOR", "CEIL", "ABS", "LENGTH", "SUBSTR",
-    "SUBSTRING", "LEFT", "RIGHT", "DATE_ADD", "DATE_SUB", "DATE_FORMAT", "SYSDATE", "SHA",
-    "PASSWORD", "TO_BASE64", "COMPRESS", "VEC_FROMTEXT", "STRING_TO_VECTOR",
+    "TIME", "TIMESTAMP", "UUID", "INET_ATON", "INET6_ATON", "JSON_OBJECT", "JSON_ARRAY",
+    "JSON_QUOTE", "POINT", "ST_GEOMFROMTEXT", "ST_GEOMFROMWKB", "ST_POINTFROMTEXT", "CONV", "ROUND",
+    "FLOOR", "CEIL", "ABS", "LENGTH", "SUBSTR", "SUBSTRING", "LEFT", "RIGHT", "DATE_ADD", "DATE_SUB",
+    "DATE_FORMAT", "SYSDATE", "SHA", "TO_BASE64", "COMPRESS",
 ];
+
+/// More of them, which only some servers have. On any other, the name is a stored function's.
+fn pure_functions_of(dialect: Dialect) -> &'static [&'static str] {
+    match (dialect.flavour, dialect.version) {
+        (Flavour::MySql, 90000..) => &["UUID_TO_BIN", "STRING_TO_VECTOR"],
+        (Flavour::MySql, 80000..) | (Flavour::TiDb, _) => &["UUID_TO_BIN"],
+        (Flavour::MariaDb, 110700..) => {
+            &["GEOMFROMTEXT", "GEOMFROMWKB", "PASSWORD", "VEC_FROMTEXT"]
+        }
+        (Flavour::MySql | Flavour::MariaDb, _) => &["GEOMFROMTEXT", "GEOMFROMWKB", "PASSWORD"],
+    }
+}
 
 pub enum PureExpression<'a> {
     /// There is none, as in `VALUES ()`.
@@ -57,7 +69,11 @@ fn is_pure(token: Token, after: &Parser, variables: &[String]) -> bool {
         Kind::UserVariable => variables.contains(&token.folded(after.lexing())),
         Kind::Word if token.is_any(&[Keyword::Select, Keyword::Table, Keyword::For]) => false,
         Kind::Word | Kind::QuotedName if after.sees_symbol(b'(') => {
-            PURE_FUNCTIONS.iter().any(|name| token.is_word(name))
+            let own = pure_functions_of(after.lexing().dialect);
+            PURE_FUNCTIONS
+                .iter()
+                .chain(own)
+                .any(|name| token.is_word(name))
         }
         _ => true,
     }

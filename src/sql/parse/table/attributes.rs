@@ -149,6 +149,7 @@ impl Table {
         };
         match keyword {
             Keyword::AutoIncrement | Keyword::AutoRandom => column.auto_increment = true,
+            Keyword::Default => column.has_computed_default = !starts_literal(parser),
             Keyword::Invisible => column.invisible = true,
             Keyword::Not if parser.sees(Keyword::Null) => column.nullable = false,
             Keyword::Unique | Keyword::Serial => {
@@ -163,4 +164,18 @@ impl Table {
             _ => {}
         }
     }
+}
+
+fn starts_literal(parser: &Parser) -> bool {
+    let mut ahead = parser.clone();
+    let Some(first) = ahead.next() else {
+        return false;
+    };
+    // A word before a string is a prefix, such as `b` or `_utf8mb4`.
+    let is_prefix =
+        first.kind == Kind::Word && ahead.peek().is_some_and(|next| next.kind == Kind::Text);
+    matches!(first.kind, Kind::Text | Kind::Symbol(b'-' | b'+' | b'.'))
+        || first.is_number()
+        || first.is_any(&[Keyword::Null, Keyword::True, Keyword::False])
+        || is_prefix
 }

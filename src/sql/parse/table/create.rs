@@ -95,5 +95,6 @@ fn column(parser: &mut Parser) -> Option<Column> {
         nullable: true,
         in_primary_key: false,
         auto_increment: false,
+        has_computed_default: false,
     })
 }

@@ -24,6 +24,8 @@ pub struct Column {
     pub in_primary_key: bool,
     /// AUTO_INCREMENT or AUTO_RANDOM.
     pub auto_increment: bool,
+    /// Its default is no literal, and so may be worked out once for each statement, as `NOW()` is.
+    pub has_computed_default: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

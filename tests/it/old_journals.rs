@@ -307,3 +307,26 @@ fn format_2_resumes_generated_ids_in_a_table_that_existed() {
     }
     .assert_resumes_from("journal-v2/generated-ids.sql");
 }
+
+/// The dump has been changed since, so the journal is of no use but for the survey in it.
+#[test]
+fn format_1_that_is_discarded_still_gets_its_indexes_built() {
+    let folder = test_file("fixtures/journal-v1/index-not-begun");
+    let scratch = Scratch::default();
+    let changed = fs::read_to_string(plain_dump(&folder, &scratch))
+        .expect("a text file")
+        .replace("CREATE TABLE", "CREATE TABLE IF NOT EXISTS")
+        .replace("INSERT INTO `big`", "REPLACE INTO `big`");
+    let dump = scratch.write("changed.sql", changed);
+    on_each_server(|db| {
+        let is_big = |heading: &str| heading.contains("`big`");
+        let expected = db.reference(&dump).filtered(is_big);
+        db.client_load(&folder.join("target.sql"));
+        let run = db.restore().arg(&dump).run().succeeds();
+        assert_eq!(
+            expected.diff(&db.snapshot().filtered(is_big)),
+            None,
+            "{run}"
+        );
+    });
+}

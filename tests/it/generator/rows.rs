@@ -50,7 +50,10 @@ impl Generator {
         } else if self.chance(10) {
             self.add_inexact_value(&mut rows[odd_row]);
         }
-        let may_collide = verb != Verb::Insert && !self.may_be_in_a_bulk_insert();
+        // A trigger's first row for an empty table is a bulk insert too.
+        let trigger_may_insert_in_bulk = self.may_insert_in_bulk() && !self.triggers.is_empty();
+        let may_collide =
+            verb != Verb::Insert && !self.may_be_in_a_bulk_insert() && !trigger_may_insert_in_bulk;
         if let Some(id) = taken_id
             && may_collide
             && self.chance(70)

@@ -229,12 +229,7 @@ impl Describer<'_> {
 
     fn note_rows(&mut self, rows: &Rows, examined: &Examined, catalog: &Catalog) {
         *self.loaded_bytes.entry(rows.table).or_default() += examined.segment.size();
-        let in_context = RowsInContext {
-            rows,
-            segment: examined.segment,
-            known: examined.effects.seen(),
-            catalog,
-        };
+        let in_context = RowsInContext::new(rows, examined, catalog);
         if in_context.generates_no_ids().is_some() {
             self.may_have_unordered_chunks.insert(rows.table);
         }
@@ -280,12 +275,7 @@ fn note_of(examined: &Examined, catalog: &Catalog) -> Note {
     };
     match &examined.segment.kind {
         SegmentKind::Rows(rows) => {
-            let in_context = RowsInContext {
-                rows,
-                segment: examined.segment,
-                known,
-                catalog,
-            };
+            let in_context = RowsInContext::new(rows, examined, catalog);
             match (catalog[rows.table].storage.engine, rows.expected()) {
                 (Engine::NonTransactional, Some(expected)) => Note::RowCount {
                     table: name(rows.table),

@@ -151,12 +151,7 @@ impl<'a> PinFinder<'a> {
         let mut may_select = seen.runs_code;
         match kind {
             SegmentKind::Rows(rows) if !seen.writes.is_empty() => {
-                let in_context = RowsInContext {
-                    rows,
-                    segment: examined.segment,
-                    known: seen,
-                    catalog,
-                };
+                let in_context = RowsInContext::new(rows, examined, catalog);
                 may_generate_id |= in_context.generates_no_ids().is_none();
                 if is_sure && surely_generates_id(rows, catalog) {
                     history.last_insert_id = Some(id);

@@ -4,6 +4,7 @@
 use super::catalog::{Catalog, Presence};
 use super::effects::{Effects, Known};
 use super::storage::Engine;
+use super::walk::Examined;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Create, Rows, Segment, SegmentKind};
 use crate::sql::names::ObjectKind;
@@ -120,7 +121,16 @@ pub struct RowsInContext<'a> {
     pub catalog: &'a Catalog<'a>,
 }
 
-impl RowsInContext<'_> {
+impl<'a> RowsInContext<'a> {
+    pub fn new(rows: &'a Rows, examined: &'a Examined, catalog: &'a Catalog) -> Self {
+        RowsInContext {
+            rows,
+            segment: examined.segment,
+            known: examined.effects.seen(),
+            catalog,
+        }
+    }
+
     fn table(&self) -> Option<&Table> {
         let shape = self.catalog[self.rows.table].shape.as_ref()?;
         Some(&shape.table)

@@ -10,7 +10,7 @@ use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{Commits, Recovery};
 use crate::script::objects::ObjectId;
-use crate::script::segment::{Body, Create, OtherKind, Rename, Rows, SegmentKind};
+use crate::script::segment::{Body, Create, OtherKind, Rename, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::Guard;
 use crate::target::ObjectName;
@@ -46,7 +46,7 @@ pub fn may_have_counter(table: ObjectId, catalog: &Catalog) -> bool {
 pub fn counters_of(examined: &Examined, catalog: &Catalog) -> Vec<Arc<ObjectName>> {
     let known = examined.effects.seen();
     let may_generate_ids = match &examined.segment.kind {
-        SegmentKind::Rows(rows) => in_context(rows, examined, catalog)
+        SegmentKind::Rows(rows) => RowsInContext::new(rows, examined, catalog)
             .generates_no_ids()
             .is_none(),
         _ if known.runs_code => true,
@@ -69,24 +69,11 @@ pub fn counters_of(examined: &Examined, catalog: &Catalog) -> Vec<Arc<ObjectName
     counters
 }
 
-pub fn in_context<'a>(
-    rows: &'a Rows,
-    examined: &'a Examined,
-    catalog: &'a Catalog,
-) -> RowsInContext<'a> {
-    RowsInContext {
-        rows,
-        segment: examined.segment,
-        known: examined.effects.seen(),
-        catalog,
-    }
-}
-
 fn recovery_without_rollback(examined: &Examined, catalog: &Catalog) -> Recovery {
     let objects = &catalog.script.objects;
     let known = examined.effects.seen();
     match &examined.segment.kind {
-        SegmentKind::Rows(rows) => recovery_of_rows(&in_context(rows, examined, catalog)),
+        SegmentKind::Rows(rows) => recovery_of_rows(&RowsInContext::new(rows, examined, catalog)),
         SegmentKind::DeleteAll(_) if known.runs_code => Recovery::Impossible,
         SegmentKind::Create(create) if matches!(create.body, Body::Select(_)) => {
             recovery_of_create_select(create, known, catalog)

@@ -4,6 +4,7 @@ use super::Planner;
 use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::expectations::starts_empty;
 use crate::plan::analyze::impact::Impact;
+use crate::plan::analyze::proofs::RowsInContext;
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::reason::Reason;
@@ -13,7 +14,7 @@ use crate::plan::task::{
 use crate::plan::tasks::dependencies::dependencies_of;
 use crate::plan::tasks::draft::Draft;
 use crate::plan::tasks::parts::{Committer, drop_to_replace, own_part};
-use crate::plan::tasks::recovery::{in_context, recovery_of};
+use crate::plan::tasks::recovery::recovery_of;
 use crate::plan::tasks::row_method::row_liberties;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, SegmentKind};
@@ -38,7 +39,7 @@ impl Planner<'_> {
         let mut method = RowMethod::AsWritten;
         let mut any_order = None;
         if let SegmentKind::Rows(rows) = &segment.kind {
-            let liberties = row_liberties(&in_context(rows, examined, catalog), unit);
+            let liberties = row_liberties(&RowsInContext::new(rows, examined, catalog), unit);
             method = liberties.method;
             any_order = liberties.any_order;
         }

@@ -8,6 +8,8 @@
 //!
 //! The loop ends when nothing runs and nothing can start. A run that stops lets its running tasks end.
 
+mod failures;
+
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 use std::sync::atomic::Ordering;
@@ -17,25 +19,22 @@ use crossbeam_channel::{Receiver, select};
 
 use super::concurrency::Width;
 use super::context::Context;
-use super::fault::{Fault, Origin, PartIndex};
-use super::hints::{self, CANNOT_REPLAY};
+use super::fault::Fault;
 use super::schedule::{AttemptEnd, Limits, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
 use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
 use crate::control::monitor::LongWait;
-use crate::control::retry::{RetryBudget, backoff};
+use crate::control::retry::RetryBudget;
 use crate::db::cancel::CancelReason;
-use crate::db::codes;
-use crate::db::error::{DbError, ErrorClass};
-use crate::error::{Exit, Problem, Result};
+use crate::db::error::ErrorClass;
+use crate::error::{Problem, Result};
 use crate::event::{Event, Reporter};
 use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::plan::graph::{Impact, TaskId, Weight};
-use crate::plan::task::{Recovery, Task, Verb};
-use crate::sql::names::ObjectKind;
+use crate::plan::graph::{TaskId, Weight};
+use crate::plan::task::Task;
 
 /// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
@@ -44,13 +43,6 @@ const GRACE_AFTER_SIGNAL: Duration = Duration::from_secs(1);
 /// A long wait for the server is reported after this long, and then ever more rarely.
 const FIRST_WAIT_NOTICE: Duration = Duration::from_secs(10);
 const LONGEST_BETWEEN_NOTICES: Duration = Duration::from_secs(300);
-/// One fault of the server's hits every connection at once, so warnings keep this far apart.
-const QUIET_AFTER_WARNING: Duration = Duration::from_secs(10);
-/// After this many logins refused for lack of room, the control connection makes way for a worker.
-const REFUSALS_BEFORE_SOLO: u32 = 2;
-/// A duplicate mark means that an abandoned session has just committed. After this many retries it must
-/// have another cause.
-const MOST_RETRIES_FOR_MARK: u32 = 10;
 
 /// What may have happened to the plan's tasks before this run.
 pub enum Past {
@@ -348,148 +340,6 @@ impl<'a> Coordinator<'a, '_> {
             }
         }
         self.end_task(id, end, TaskEnd::Done(completion));
-    }
-
-    fn handle_no_connection(&mut self, id: TaskId, error: DbError) {
-        let control = self.context.control;
-        let is_full = error.class() == ErrorClass::Full;
-        let has_no_room = is_full || (error.is_denied_login() && self.accounts_may_have_changed);
-        // Others may still be logging in, so the room is known only once the last of them is back.
-        let room = self
-            .context
-            .pool
-            .live_connections()
-            .max(self.schedule.running() - 1);
-        if has_no_room && room > 0 {
-            if room < self.width.current() {
-                self.width.cap(room);
-                if self.last_warning.replace(Instant::now()).is_none() {
-                    log::warn!(
-                        "the server allows fewer connections than wanted ({error}); going on with those"
-                    );
-                }
-            }
-            self.rest(id, Duration::ZERO);
-        } else if is_full
-            && self.attempts[&id].retries >= REFUSALS_BEFORE_SOLO
-            && !control.is_solo()
-        {
-            log::warn!("the server allows only one connection ({error}); going on with that");
-            self.width.cap(1);
-            control.enter_solo();
-            self.rest(id, backoff(0));
-        } else if error.class() != ErrorClass::Permanent
-            && self.retry_budget.allows_retry(Instant::now())
-        {
-            self.retry(id, &error);
-        } else {
-            let what = format!("cannot connect to {}", control.connector.target());
-            self.give_up(id, None, error.into_problem(Exit::NoConnection, what));
-        }
-    }
-
-    fn handle_error(&mut self, id: TaskId, error: DbError, origin: Origin) {
-        let server = &self.context.control.server;
-        let task = &self.plan.tasks[id];
-        let parts = task.parts();
-        let index = origin.place().map(|place| place.part);
-        let part = index.map(|index| parts[index.index()]);
-        let mut problem = hints::failure(task, part, error.clone(), server);
-        let at = origin
-            .place()
-            .map(|place| place.at)
-            .or(parts.first().map(|first| first.at));
-        problem.at = at.map(|at| self.context.store.locate(at));
-
-        let Some(attempts) = self.attempts.get_mut(&id) else {
-            return;
-        };
-        let creates_table = matches!(task, Task::Create(_))
-            && part.is_some_and(|part| part.verb == Verb::Create(ObjectKind::Table));
-        if origin == Origin::Mark
-            && error.is(codes::DUP_ENTRY)
-            && attempts.retries < MOST_RETRIES_FOR_MARK
-        {
-            // A session that was given up has committed after all, as the next attempt will find.
-            self.retry(id, &error);
-        } else if error.class() == ErrorClass::Permanent {
-            if creates_table && server.queues_ddl() && !attempts.runs_alone {
-                // The error may be that of another CREATE TABLE, with which the server merged this one.
-                attempts.runs_alone = true;
-                self.tasks_to_run_alone += 1;
-                self.retry(id, &error);
-            } else {
-                self.fail(id, index, problem);
-            }
-        } else if error.class() == ErrorClass::Conflict
-            && part.is_some()
-            && task.recovery() == Some(&Recovery::Impossible)
-        {
-            self.fail(id, index, problem.hint(CANNOT_REPLAY));
-        } else if self.retry_budget.allows_retry(Instant::now()) {
-            self.retry(id, &error);
-        } else {
-            let seconds = self.options.retry_for.as_secs();
-            let hint = format!(
-                "gave up after {seconds} seconds without progress; --retry-for sets that time"
-            );
-            self.give_up(id, index, problem.hint(hint));
-        }
-    }
-
-    fn retry(&mut self, id: TaskId, error: &DbError) {
-        let Some(attempts) = self.attempts.get_mut(&id) else {
-            return;
-        };
-        let delay = backoff(attempts.retries);
-        attempts.retries += 1;
-        self.reporter.summary.retries += 1;
-        let mut level = log::Level::Debug;
-        if error.class() == ErrorClass::Unknown
-            && self
-                .last_warning
-                .is_none_or(|at| at.elapsed() > QUIET_AFTER_WARNING)
-        {
-            self.last_warning = Some(Instant::now());
-            level = log::Level::Warn;
-        }
-        log::log!(
-            level,
-            "could not {}: {error}; trying again",
-            self.plan.tasks[id].describe()
-        );
-        self.rest(id, delay);
-    }
-
-    fn rest(&mut self, id: TaskId, delay: Duration) {
-        self.schedule.end(id, AttemptEnd::Resting);
-        self.retry_times.push(Reverse((Instant::now() + delay, id)));
-    }
-
-    /// Stops even with `--keep-going`, since the other tasks would meet the same. One report is enough.
-    fn give_up(&mut self, id: TaskId, part: Option<PartIndex>, problem: Problem) {
-        if self.phase == Phase::Stopping {
-            self.schedule.end(id, AttemptEnd::Resting);
-        } else {
-            self.fail(id, part, problem);
-        }
-        self.phase = Phase::Stopping;
-    }
-
-    fn fail(&mut self, id: TaskId, part: Option<PartIndex>, problem: Problem) {
-        self.reporter.problem(problem);
-        if !self.options.keep_going && self.phase != Phase::Stopping {
-            // The client would have made every earlier change to what the target held.
-            let earlier = &self.plan.nodes[..id];
-            match earlier.rposition(|node| node.impact != Impact::None) {
-                Some(last) => {
-                    self.schedule.cut_off_after(last);
-                    self.phase = Phase::CatchingUp;
-                }
-                None => self.phase = Phase::Stopping,
-            }
-        }
-        self.end_task(id, AttemptEnd::Failed, TaskEnd::Failed(part));
     }
 
     fn end_task(&mut self, id: TaskId, attempt_end: AttemptEnd, task_end: TaskEnd) {

@@ -9,6 +9,7 @@ pub mod impact;
 pub mod pins;
 pub mod proofs;
 mod result;
+pub mod serial_range;
 pub mod storage;
 pub mod transactions;
 pub mod walk;

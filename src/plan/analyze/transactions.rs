@@ -18,13 +18,14 @@
 //!    it, it runs in one transaction where rule 1, 2 or 4 would allow that for its statements, plain
 //!    or not. That is what lets it be replayed.
 
-use index_vec::{IndexVec, define_index_type};
+use index_vec::IndexVec;
 
 use super::admission::Admission;
 use super::catalog::Catalog;
 use super::impact::{Impact, impact_of};
 use super::pins::Pin;
 use super::proofs::{CanMergeCommits, CanMoveCommits, CanRollBack, CommitFreedom, commit_freedom};
+use super::serial_range::{RangeCommits, RangeId, SerialRange, merge_pins};
 use super::walk::Examined;
 use crate::plan::reason::Reason;
 use crate::script::Script;
@@ -38,10 +39,6 @@ use crate::target::Capabilities;
 
 /// A serial range of more chunks than this is not made one transaction.
 const MOST_CHUNKS_IN_RANGE: u64 = 8;
-
-define_index_type! {
-    pub struct RangeId = u32;
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CommitUnit {
@@ -60,63 +57,6 @@ pub enum CommitUnit {
     Transaction { last: SegmentId, proof: CanRollBack },
     /// Rules 5 to 7.
     Serial(RangeId),
-}
-
-/// Segments that run on one new connection, in file order, while nothing else runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SerialRange {
-    pub segments: SegmentRange,
-    pub cause: SegmentId,
-    pub reason: Reason,
-    pub commits: RangeCommits,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RangeCommits {
-    /// One transaction, all or nothing, in place of the script's own commits and locks.
-    Once(CanRollBack),
-    /// One transaction. If a statement fails, those before it are committed.
-    Merged(CanMergeCommits),
-    /// The script's own, and every statement in it ends up committed.
-    AsWritten,
-    /// The script's own, with a rollback among them.
-    AsWrittenWithRollback,
-    /// The script's own, to the end. What is open when the client would disconnect is rolled back.
-    AsWrittenToEnd,
-}
-
-impl RangeCommits {
-    /// The commits that a pin demands, if it demands the script's own.
-    fn demanded_by(reason: Reason) -> Option<RangeCommits> {
-        match reason {
-            Reason::Variable | Reason::History => None,
-            Reason::TemporaryTable | Reason::Transaction | Reason::TableLocks => {
-                Some(RangeCommits::AsWritten)
-            }
-            Reason::Rollback => Some(RangeCommits::AsWrittenWithRollback),
-            _ => Some(RangeCommits::AsWrittenToEnd),
-        }
-    }
-
-    fn strictness(commits: Option<RangeCommits>) -> u8 {
-        match commits {
-            None | Some(RangeCommits::Once(_) | RangeCommits::Merged(_)) => 0,
-            Some(RangeCommits::AsWritten) => 1,
-            Some(RangeCommits::AsWrittenWithRollback) => 2,
-            Some(RangeCommits::AsWrittenToEnd) => 3,
-        }
-    }
-
-    pub fn is_as_written(self) -> bool {
-        !matches!(self, RangeCommits::Once(_) | RangeCommits::Merged(_))
-    }
-
-    pub fn may_roll_back(self) -> bool {
-        matches!(
-            self,
-            RangeCommits::AsWrittenWithRollback | RangeCommits::AsWrittenToEnd
-        )
-    }
 }
 
 pub struct CommitUnits {
@@ -398,37 +338,11 @@ impl<'a> TransactionFollower<'a> {
             self.end_transaction(last, Ending::EndOfScript);
             self.end_lock(last);
         }
-        let whole = merge_overlapping(std::mem::take(&mut self.whole));
         let mut pins = std::mem::take(&mut self.pins);
         pins.extend(state_pins);
-        for pin in &mut pins {
-            pin.segments = widen(pin.segments, &whole);
-        }
-        pins.sort_by_key(|pin| (pin.segments.first, pin.cause));
-
-        let mut merged: Vec<Pin> = Vec::new();
-        let mut demands: Vec<Option<RangeCommits>> = Vec::new();
-        for pin in pins {
-            let demand = RangeCommits::demanded_by(pin.reason);
-            if let Some(range) = merged.last_mut()
-                && let Some(strictest) = demands.last_mut()
-                && self.touches(range.segments, pin.segments)
-            {
-                range.segments.last = range.segments.last.max(pin.segments.last);
-                // The strictest cause is the one that a user would have to mend.
-                if RangeCommits::strictness(demand) > RangeCommits::strictness(*strictest) {
-                    *strictest = demand;
-                    range.cause = pin.cause;
-                    range.reason = pin.reason;
-                }
-            } else {
-                merged.push(pin);
-                demands.push(demand);
-            }
-        }
 
         let mut ranges = IndexVec::new();
-        for (pin, demand) in merged.into_iter().zip(demands) {
+        for (pin, demand) in merge_pins(pins, std::mem::take(&mut self.whole), self.script) {
             let range = ranges.push(SerialRange {
                 segments: pin.segments,
                 cause: pin.cause,
@@ -443,12 +357,6 @@ impl<'a> TransactionFollower<'a> {
             of_segment: self.units,
             ranges,
         }
-    }
-
-    /// Whether two ranges overlap, or have only settings between them.
-    fn touches(&self, earlier: SegmentRange, later: SegmentRange) -> bool {
-        let mut between = (earlier.last.index() + 1..later.first.index()).map(SegmentId::new);
-        between.all(|id| matches!(self.script.segments[id].kind, SegmentKind::Settings))
     }
 
     /// Rule 7, for a range that only variables or history pin.
@@ -531,31 +439,4 @@ fn is_covered_by_lock(examined: &Examined, tables: &[ObjectId], catalog: &Catalo
     };
     let is_locked = |table| tables.binary_search(&table).is_ok();
     names_one_table && segment.kind.object().is_some_and(is_locked)
-}
-
-/// Gives sorted ranges of which no two overlap.
-fn merge_overlapping(mut ranges: Vec<SegmentRange>) -> Vec<SegmentRange> {
-    ranges.sort_by_key(|range| range.first);
-    let mut merged: Vec<SegmentRange> = Vec::new();
-    for range in ranges {
-        match merged.last_mut() {
-            Some(earlier) if range.first <= earlier.last => {
-                earlier.last = earlier.last.max(range.last);
-            }
-            _ => merged.push(range),
-        }
-    }
-    merged
-}
-
-/// Extends a range so that it cuts none of `whole`.
-fn widen(range: SegmentRange, whole: &[SegmentRange]) -> SegmentRange {
-    let around = |id: SegmentId| {
-        let index = whole.partition_point(|stretch| stretch.last < id);
-        whole.get(index).filter(|stretch| stretch.contains(id))
-    };
-    SegmentRange {
-        first: around(range.first).map_or(range.first, |stretch| stretch.first),
-        last: around(range.last).map_or(range.last, |stretch| stretch.last),
-    }
 }

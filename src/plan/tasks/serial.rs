@@ -9,7 +9,7 @@ use super::recovery::counters_of;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
-use crate::plan::analyze::transactions::{RangeCommits, SerialRange};
+use crate::plan::analyze::serial_range::{RangeCommits, SerialRange};
 use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{self, ByteRange, Commits, Offset, Part, Recovery, Subject, Verb};
 use crate::script::segment::{OtherKind, Segment, SegmentKind};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::Planner;
 use crate::plan::analyze::catalog::Presence;
-use crate::plan::analyze::transactions::SerialRange;
+use crate::plan::analyze::serial_range::SerialRange;
 use crate::plan::contents::Obstacle;
 use crate::plan::task::{Recovery, Verb};
 use crate::plan::tasks::dependencies::Dependencies;

@@ -6,6 +6,7 @@ use super::Planner;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::catalog::Presence;
 use crate::plan::analyze::expectations::Count;
+use crate::plan::analyze::proofs::changes_nothing;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::task::ExpectedCount;
 use crate::plan::tasks::packing::DueCount;
@@ -44,7 +45,9 @@ impl Planner<'_> {
                     .insert(objects.database_of(object));
             }
         }
-        let is_done = self.is_done(examined.id);
+        // A statement that is left out has no mark, and its table may have been renamed since.
+        let is_done = self.is_done(examined.id)
+            || changes_nothing(examined.segment, &self.walk.catalog).is_some();
         for &object in &examined.effects.seen().writes {
             self.has_work[object] |= !is_done || self.owed_tables.contains_key(&object);
             if self.has_work[object] && self.analysis.last_change[object] == Some(examined.id) {

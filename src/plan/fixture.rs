@@ -1,4 +1,4 @@
-//! Plans a script for a made-up target, for the tests of this module.
+//! Plans a script for a made-up target, for the tests of the planner and the journal.
 
 use std::path::Path;
 
@@ -18,6 +18,18 @@ use crate::target::{Capabilities, Existing, Survey};
 
 /// Plans a file for a target whose database `c` holds `objects`, each with its engine or its table.
 pub fn plan_file(file: &Path, version: &str, objects: &[(ObjectKind, &str, &str)]) -> Plan {
+    with_analysis(file, version, objects, |analysis, options| {
+        plan(analysis, PlanOptions::new(options, &EarlierWork::default()))
+    })
+}
+
+/// As `plan_file`, for a test that needs only the analysis.
+pub fn with_analysis<T>(
+    file: &Path,
+    version: &str,
+    objects: &[(ObjectKind, &str, &str)],
+    look: impl FnOnce(&Analysis, &Options) -> T,
+) -> T {
     let mut options = Options {
         inputs: vec![file.into()],
         ..Options::default()
@@ -44,10 +56,7 @@ pub fn plan_file(file: &Path, version: &str, objects: &[(ObjectKind, &str, &str)
     }
     script.objects.add_surveyed(&survey);
     let analysis = Analysis::new(&script, &server, Some(&survey), options.selection.if_exists);
-    plan(
-        &analysis,
-        PlanOptions::new(&options, &EarlierWork::default()),
-    )
+    look(&analysis, &options)
 }
 
 /// The plan of a script that has one statement to a line, so that lines can name them.

@@ -8,7 +8,7 @@ pub mod analyze;
 mod contents;
 mod describe;
 #[cfg(test)]
-mod fixture;
+pub mod fixture;
 pub mod graph;
 pub mod journal_home;
 pub mod reason;

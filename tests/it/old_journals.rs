@@ -6,6 +6,7 @@
 //! Beside it are the dump that the run was restoring and, if the target was not empty, a `before.sql` that
 //! makes what it held. Format 1 records a hash of `SHOW CREATE TABLE` before an ALTER. The two servers word
 //! that differently, so such a row is there twice, each in a comment that only its own server runs.
+//! Where the ALTER had run, MariaDB's hash alone may stand for both.
 //!
 //! The targets under `journal-v2` are from runs of the same dumps.
 
@@ -269,6 +270,44 @@ fn format_1_resumes_generated_ids_in_a_table_that_existed() {
         finished_tables: &[],
         unfinished_tables: &["account"],
         not_sent_again: &["'account 1'", "ADD KEY (`word`)"],
+    }
+    .assert_resumes();
+}
+
+/// An ALTER, a MyISAM load and a load with generated ids had run, each on the second of three like
+/// tables that existed. By what it holds, each mark could as well be that of the first or the third.
+#[test]
+fn format_1_resumes_marks_that_only_their_numbers_tell_apart() {
+    KilledRun {
+        folder: "look-alike-marks",
+        finished_tables: &[],
+        unfinished_tables: &["altered2", "myisam2"],
+        not_sent_again: &["ALTER TABLE `altered2`", "'myisam2 1'"],
+    }
+    .assert_resumes();
+}
+
+/// A trigger calls a function in another database. Format 1 overlooked that, and ran in parallel what is
+/// one serial range now. Without marks, it had dropped one table, made another, and left out a DROP.
+#[test]
+fn format_1_resumes_tasks_that_are_one_serial_range_now() {
+    KilledRun {
+        folder: "serial-range-now",
+        finished_tables: &["finished"],
+        unfinished_tables: &["unmarked"],
+        not_sent_again: &["'finished 1'", "'kept 1'"],
+    }
+    .assert_resumes();
+}
+
+/// Its ENABLE KEYS was left out and has no mark. That is no reason to count it under its old name.
+#[test]
+fn format_1_resumes_after_a_finished_table_was_renamed() {
+    KilledRun {
+        folder: "renamed",
+        finished_tables: &[],
+        unfinished_tables: &[],
+        not_sent_again: &["'staged 1'", "RENAME TABLE"],
     }
     .assert_resumes();
 }

@@ -1,12 +1,14 @@
 //! The steps of the conversion, and the `done` marks.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use index_vec::IndexVec;
 
 use super::indexes::owed_by_resumed_run;
+use super::numbering::{KeepGoing, Numbering};
 use super::pending::pending_work;
+use super::serial_ranges::{add_unmarked_definitions, certainty_of_serial_ranges};
 use super::start_over::{StartOver, start_over};
 use super::started::{Anchors, Certainty, match_start_marks};
 use crate::db::error::DbError;
@@ -14,9 +16,10 @@ use crate::journal::own_session::OwnSession;
 use crate::journal::record::{Marks, Version1Marks};
 use crate::options::Selection;
 use crate::plan::analyze::Analysis;
+use crate::plan::analyze::proofs::changes_nothing;
 use crate::plan::journal_home::journal_home;
-use crate::plan::reason::Reason;
 use crate::script::Script;
+use crate::script::objects::ObjectId;
 use crate::script::offsets::{Cuts, RangeSet};
 use crate::script::segment::{SegmentId, SegmentKind, SegmentRange};
 use crate::sql::names::ObjectKind;
@@ -73,6 +76,10 @@ pub fn convert(
         certainty = Certainty::InDoubt;
     }
 
+    certainty = certainty.max(certainty_of_serial_ranges(analysis, &is_done, now));
+    add_unmarked_definitions(analysis, &mut is_done, now);
+    add_statements_left_out(analysis, &mut is_done);
+
     let mut marks = Marks::default();
     for id in script.segments.indices() {
         if is_done[id] {
@@ -88,12 +95,12 @@ pub fn convert(
     let anchors = Anchors {
         done_tasks: &done_tasks,
         journal_was_first: journal_at == 0 && !selection.create_database,
+        numbering: Numbering::new(analysis, &done_tasks, KeepGoing::Off),
+        numbering_with_keep_going: Numbering::new(analysis, &done_tasks, KeepGoing::On),
     };
     let matched = match_start_marks(&old.started, &anchors, &pending, script, target)?;
     marks.begun = matched.begun;
-    certainty = certainty
-        .max(matched.certainty)
-        .max(certainty_of_serial_ranges(analysis, &is_done, now));
+    certainty = certainty.max(matched.certainty);
 
     if certainty != Certainty::Certain
         && !(matched.may_have_run_unknown && analysis.first_unknown.is_some())
@@ -199,55 +206,29 @@ fn forget_own_statements(
     }
 }
 
-/// Format 1's planner kept fewer statements together than this one does. So a serial range may be
-/// partly done, and the rest of it cannot rely on a session that is gone.
-fn certainty_of_serial_ranges(
-    analysis: &Analysis,
-    is_done: &IndexVec<SegmentId, bool>,
-    now: &Survey,
-) -> Certainty {
-    let script = analysis.script;
-    let is_work = |id: &SegmentId| script.segments[*id].kind.object().is_some();
-    let mut certainty = Certainty::Certain;
-    for pin in &analysis.pins {
-        let reaches_back = pin.segments.first < pin.cause;
-        let (reader, lost) = match pin.reason {
-            Reason::Variable | Reason::TemporaryTable => (pin.segments.last, Certainty::InDoubt),
-            Reason::History => (pin.cause, Certainty::InDoubt),
-            // Nobody knows whether it asks about earlier statements. Format 1 took it not to.
-            _ => (pin.cause, Certainty::AsFormat1Would),
-        };
-        let is_cut = (reaches_back || reader != pin.cause) && is_work(&pin.segments.first);
-        if is_cut && is_done[pin.segments.first] && !is_done[reader] && is_work(&reader) {
-            certainty = certainty.max(lost);
-        }
-    }
-
-    let mut on_target = HashSet::new();
-    for found in &now.objects {
-        on_target.extend(
-            script
-                .objects
-                .find_member(found.kind, &found.database, &found.name),
-        );
-    }
-    let catalog = analysis.walk().catalog;
-    for range in analysis.serial_ranges() {
-        let mut has_done = false;
-        let mut has_pending = false;
-        let mut has_half_made = false;
-        for id in range.segments.ids().filter(is_work) {
-            has_done |= is_done[id] && !analysis.is_catalog_certain(id + 1);
-            has_pending |= !is_done[id];
-            if let SegmentKind::Create(create) = &script.segments[id].kind {
-                let is_new = on_target.remove(&create.object) && !catalog.exists(create.object);
-                has_half_made |= is_new && !is_done[id];
+/// Format 1 left out statements that it took to change nothing, and so has no marks for them. Sent after
+/// later work, they could drop a finished table or miss one that is gone.
+fn add_statements_left_out(analysis: &Analysis, is_done: &mut IndexVec<SegmentId, bool>) {
+    let Some(last_done) = is_done.rposition(|&is_done| is_done) else {
+        return;
+    };
+    // It also left out DISABLE KEYS and ENABLE KEYS for some tables that it wrongly took for InnoDB.
+    let mut unmarked_keys: HashMap<ObjectId, Vec<SegmentId>> = HashMap::new();
+    let mut walk = analysis.walk();
+    for id in (0..=last_done.index()).map(SegmentId::new) {
+        let examined = walk.examine(id);
+        if is_done[id] {
+            for table in &examined.effects.seen().writes {
+                for keys in unmarked_keys.remove(table).unwrap_or_default() {
+                    is_done[keys] = true;
+                }
             }
+        } else if changes_nothing(examined.segment, &walk.catalog).is_some() {
+            // Outside serial ranges, the planner leaves it out again.
+            is_done[id] = analysis.serial_range(id).is_some();
+        } else if let SegmentKind::Keys(table) = examined.segment.kind {
+            unmarked_keys.entry(table).or_default().push(id);
         }
-        // Format 1's planner took such statements to be harmless, and ran what follows in parallel.
-        if has_pending && (has_done || has_half_made) {
-            certainty = certainty.max(Certainty::AsFormat1Would);
-        }
+        walk.apply(&examined);
     }
-    certainty
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use index_vec::IndexVec;
 
-use super::pending::LARGE_TABLE;
+use super::numbering::LARGE_TABLE;
 use crate::db::error::DbError;
 use crate::journal::owed::missing_indexes;
 use crate::journal::own_session::OwnSession;

@@ -2,7 +2,8 @@
 //!
 //! - A `done` mark also gives the statements that its task covered. Those become byte ranges.
 //! - A `start` mark gives only a task number and a before-image. `started` finds the segment that it
-//!   belongs to, from its place among the `done` marks and from what the target shows.
+//!   belongs to, from what the target shows and from its place among the `done` marks, which
+//!   `numbering` works out.
 //! - Owed indexes were not recorded, and the target shows which are missing.
 //!
 //! Whatever stays in doubt is never guessed. If the restore made all that it has touched, that is
@@ -10,7 +11,9 @@
 
 mod convert;
 mod indexes;
+mod numbering;
 mod pending;
+mod serial_ranges;
 mod start_over;
 mod started;
 mod survey;

@@ -7,13 +7,14 @@
 
 use std::collections::BTreeMap;
 
+use super::numbering::Numbering;
 use super::pending::{Note, Pending};
 use crate::db::error::DbError;
 use crate::journal::before_image::{BeforeImage, Counter, TableName};
 use crate::journal::own_session::OwnSession;
 use crate::journal::record::Begun;
 use crate::script::Script;
-use crate::script::segment::SegmentRange;
+use crate::script::segment::{SegmentId, SegmentRange};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
@@ -28,6 +29,8 @@ pub struct Anchors<'a> {
     pub done_tasks: &'a BTreeMap<u64, SegmentRange>,
     /// Creating the journal was task 0.
     pub journal_was_first: bool,
+    pub numbering: Numbering,
+    pub numbering_with_keep_going: Numbering,
 }
 
 pub struct Matched {
@@ -57,7 +60,7 @@ pub fn match_start_marks(
     for (&task, note) in marks {
         let mut candidates = Vec::new();
         for index in possible_places(task, anchors, pending) {
-            candidates.extend(fit(note, index, pending, target)?);
+            candidates.extend(fit(note, index, pending, &anchors.numbering, target)?);
         }
         // A definition's hash covers its table's name, so a match is certain.
         let is_exact = |candidate: &Candidate| {
@@ -104,27 +107,47 @@ fn possible_places(task: u64, anchors: &Anchors, pending: &[Pending]) -> Vec<usi
     let end = after.map_or(pending.len(), |(_, done)| {
         pending.partition_point(|work| work.segment < done.first)
     });
-    let Some(between) = pending.get(first..end) else {
-        return Vec::new();
-    };
 
-    let distance = task - before.map_or(0, |(&number, _)| number);
-    let is_distance_known = before.is_some() || anchors.journal_was_first;
-    let mut fewest_after: u64 = between.iter().map(|work| work.fewest_numbers).sum();
-    let mut fewest = 0;
-    let mut most = 0;
     let mut places = Vec::new();
-    for (offset, work) in between.iter().enumerate() {
-        fewest += work.fewest_numbers;
-        most += work.most_numbers;
-        fewest_after -= work.fewest_numbers;
-        let fits_before = fewest <= distance && (distance <= most || !is_distance_known);
-        let fits_after = after.is_none_or(|(&number, _)| task + fewest_after < number);
-        if work.is_ready && fits_before && fits_after {
-            places.push(first + offset);
+    for (index, work) in pending.iter().enumerate().take(end).skip(first) {
+        let fits = |numbering| can_have_had_number(work, task, anchors, numbering);
+        if work.is_ready && (fits(&anchors.numbering) || fits(&anchors.numbering_with_keep_going)) {
+            places.push(index);
         }
     }
     places
+}
+
+/// The work must lie between the `done` marks before and after `task`.
+fn can_have_had_number(
+    work: &Pending,
+    task: u64,
+    anchors: &Anchors,
+    numbering: &Numbering,
+) -> bool {
+    // An index build has no statement, and its own number is among those that follow its table's rows.
+    let is_index_build = matches!(work.note, Note::IndexBuild(_));
+    let next = work.segment + 1;
+
+    let before = anchors.done_tasks.range(..task).next_back();
+    let (distance, since) = match before {
+        Some((number, done)) => (task - number, done.last + 1),
+        None => (task, SegmentId::new(0)),
+    };
+    let used = numbering.used_by(since..next);
+    let is_distance_known = before.is_some() || anchors.journal_was_first;
+    let fits_before = if is_distance_known && !is_index_build {
+        used.contains(distance)
+    } else {
+        used.fewest <= distance
+    };
+
+    let after = anchors.done_tasks.range(task..).next();
+    let fits_after = after.is_none_or(|(number, done)| {
+        let used = numbering.used_by(next..done.last + 1);
+        used.contains((number - task).saturating_add(u64::from(is_index_build)))
+    });
+    fits_before && fits_after && (is_index_build || numbering.may_start_task(work.segment))
 }
 
 /// `None` if the note cannot be this work's.
@@ -132,6 +155,7 @@ fn fit(
     note: &str,
     index: usize,
     pending: &[Pending],
+    numbering: &Numbering,
     target: &mut OwnSession,
 ) -> Result<Option<Candidate>, DbError> {
     let is_hash = note.len() == 16 && note.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -173,7 +197,7 @@ fn fit(
             candidate(BeforeImage::Rows { table, count }, now == count)
         }
         (Note::Counters(_), Some(values)) => {
-            let tables = first_counters(&pending[index..], values.len());
+            let tables = first_counters(&pending[index..], values.len(), numbering);
             if tables.len() < values.len() {
                 return Ok(None);
             }
@@ -231,13 +255,13 @@ fn following_rows<'a>(table: &TableName, pending: &'a [Pending]) -> Vec<(&'a Pen
 }
 
 /// The first `count` tables whose counters a task that starts with `pending` would have noted.
-fn first_counters(pending: &[Pending], count: usize) -> Vec<TableName> {
+fn first_counters(pending: &[Pending], count: usize, numbering: &Numbering) -> Vec<TableName> {
     let mut tables: Vec<TableName> = Vec::new();
     for (position, work) in pending.iter().enumerate() {
         let Note::Counters(more) = &work.note else {
             break;
         };
-        let starts_another_task = position > 0 && work.fewest_numbers > 0;
+        let starts_another_task = position > 0 && numbering.surely_starts_task(work.segment);
         if starts_another_task || tables.len() >= count {
             break;
         }

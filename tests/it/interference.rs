@@ -7,7 +7,7 @@ use std::sync::{Condvar, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Sender, unbounded};
+use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use crate::binary::{Restow, Run, Running};
 use crate::harness::{Db, variable};
@@ -108,9 +108,12 @@ pub fn gather(count: usize, kind: fn(&Query) -> bool) -> impl Fn(&Query) -> Acti
 /// A restore that is waiting for the answer to a query which the proxy holds back.
 pub struct Paused {
     pub running: Running,
+    /// The first that was held.
     pub query: Query,
     pub target: Proxied,
     release: Sender<Action>,
+    /// The other queries that are held, each with the way to release it.
+    others: Receiver<(Query, Sender<Action>)>,
 }
 
 impl Paused {
@@ -121,12 +124,13 @@ impl Paused {
         stop: impl Fn(&Query) -> bool + Send + Sync + 'static,
         command: impl FnOnce(Restow) -> Restow,
     ) -> Result<Paused, Run> {
-        let ((arrive, arrived), (release, released)) = (unbounded(), unbounded());
+        let (arrive, arrived) = unbounded();
         let target = Proxied::hooked(db, move |query| {
             if !stop(query) {
                 return Action::Pass;
             }
-            let _ = arrive.send(query.clone());
+            let (release, released) = bounded(1);
+            let _ = arrive.send((query.clone(), release));
             released.recv().unwrap_or(Action::Pass)
         });
         let mut running = command(target.restore()).spawn();
@@ -134,11 +138,12 @@ impl Paused {
             !arrived.is_empty() || running.is_finished()
         });
         match arrived.try_recv() {
-            Ok(query) => Ok(Paused {
+            Ok((query, release)) => Ok(Paused {
                 running,
                 query,
                 target,
                 release,
+                others: arrived,
             }),
             Err(_) => Err(running.wait()),
         }
@@ -156,7 +161,7 @@ impl Paused {
     /// Lets every held query go, and waits for the end.
     #[track_caller]
     pub fn finish(self) -> Run {
-        drop(self.release);
+        drop((self.release, self.others));
         self.running.wait()
     }
 
@@ -168,13 +173,33 @@ impl Paused {
         run
     }
 
+    /// Lets the other connections work on, until each is held too or has nothing to do.
+    pub fn wait_for_quiet(&self) {
+        let mut queries = 0;
+        wait_until("the restore falls quiet", || {
+            thread::sleep(Duration::from_millis(80));
+            let before = std::mem::replace(&mut queries, self.target.traffic().events.len());
+            before == queries
+        });
+    }
+
     /// kill -9, after which the held query meets `fate`. Returns the run and all that it had sent.
     #[track_caller]
-    pub fn kill(mut self, fate: Action) -> (Run, Traffic) {
+    pub fn kill(self, fate: Action) -> (Run, Traffic) {
+        let mut fates = [fate].into_iter();
+        self.kill_with(|_| fates.next().unwrap_or(Action::Pass))
+    }
+
+    /// As `kill`, with a fate for each query that is held, in the order in which they came.
+    #[track_caller]
+    pub fn kill_with(mut self, mut fate: impl FnMut(&Query) -> Action) -> (Run, Traffic) {
         self.running.signal("KILL");
         let run = self.running.wait();
-        self.release.send(fate).expect("the query is held");
-        drop(self.release);
+        let first = (self.query, self.release);
+        for (query, release) in [first].into_iter().chain(self.others.try_iter()) {
+            release.send(fate(&query)).expect("the query is held");
+        }
+        drop(self.others);
         let is_open = |traffic: Traffic| traffic.events.iter().any(|event| event.ended == u64::MAX);
         wait_until("the dead run's queries end", || {
             !is_open(self.target.traffic())

@@ -14,7 +14,7 @@
 //! | `RESTOW_SHRINK=1` | Cut each random script that fails down to a `shrunk.sql`, which takes some seconds |
 //! | `RESTOW_TEST_URL` | Use this server (`mysql://user:password@host:port`) instead of starting any |
 //! | `RESTOW_BINARY` | Test this build instead of the one Cargo made |
-//! | `RESTOW_V1_BINARY` | A build of release 0.1.0, for the ignored test in `upgrade.rs`; `make soak` makes one |
+//! | `RESTOW_V1_BINARY` | A build of release 0.1.0, for the ignored tests in `upgrade.rs`; `make soak` makes one |
 
 // Public, because the benchmark uses parts of them that the tests do not.
 #[path = "../../examples/support/proxy/mod.rs"]
@@ -66,4 +66,5 @@ mod resume;
 mod stopping;
 mod tidb;
 mod upgrade;
+mod upgrade_migrations;
 mod upgrade_scripts;

@@ -10,6 +10,7 @@ use crate::harness::{Db, Scratch, on_each_own_server, soak, variable};
 use crate::interference::{Paused, Proxied, first_seed, tally, wait_until};
 use crate::proxy::{Action, Dice, Query};
 use crate::state::State;
+use crate::upgrade_migrations::random_migration;
 use crate::upgrade_scripts::{UpgradeScript, upgrade_scripts};
 
 const WIDTHS: [&str; 4] = ["1", "2", "5", "16"];
@@ -23,6 +24,15 @@ struct Job<'a> {
     expected: State,
     /// How many queries an undisturbed run of the released binary sends, from its first write on.
     queries: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Moment {
+    /// One query is held, and the kill follows at once.
+    OneQuery,
+    /// Many are held, each at another point of its task, while later tasks overtake them. That leaves
+    /// several marks at once, and work that was never begun between them.
+    ManyQueries,
 }
 
 enum Outcome {
@@ -61,10 +71,10 @@ impl<'a> Job<'a> {
         }
     }
 
-    fn kill_and_resume(&self, seed: u64) -> Outcome {
+    fn kill_and_resume(&self, seed: u64, moment: Moment) -> Outcome {
         let mut rng = fastrand::Rng::with_seed(seed);
         reset(self.db, &self.before);
-        let stop = nth_query_from_first_write(rng.usize(..self.queries));
+        let stop = hold_from(rng.usize(..self.queries), moment, seed);
         let width = random_width(&mut rng);
         let paused = Paused::try_at(self.db, stop, |restore| {
             let restore = restore.program(self.released);
@@ -77,12 +87,18 @@ impl<'a> Job<'a> {
                 return Outcome::NothingToResume;
             }
         };
-        let fate = Dice::new(seed).cut(&paused.query);
-        eprintln!(
-            "killed at width {width}, with {fate:?} for {:.300}",
-            String::from_utf8_lossy(&paused.query.sql)
-        );
-        let (killed, traffic) = paused.kill(Action::Break(fate));
+        if moment == Moment::ManyQueries {
+            paused.wait_for_quiet();
+        }
+        let dice = Dice::new(seed);
+        let (killed, traffic) = paused.kill_with(|query| {
+            let fate = dice.cut(query);
+            eprintln!(
+                "killed at width {width}, with {fate:?} for {:.300}",
+                String::from_utf8_lossy(&query.sql)
+            );
+            Action::Break(fate)
+        });
         // Once the journal is dropped, a further run would be a new restore.
         let mut events = traffic.events.iter();
         if events.any(|event| is_final_cleanup(&event.query)) {
@@ -145,14 +161,17 @@ fn is_final_cleanup(query: &Query) -> bool {
     query.has(JOURNAL) && query.has("DROP TABLE") && query.creates() == 0 && !query.has("INSERT")
 }
 
-/// Counts from 0. A kill before the first write would leave nothing to resume.
-fn nth_query_from_first_write(nth: usize) -> impl Fn(&Query) -> bool {
+/// Picks the queries to hold. `nth` counts from the first write, since a kill before that would leave
+/// nothing to resume.
+fn hold_from(nth: usize, moment: Moment, seed: u64) -> impl Fn(&Query) -> bool {
     let seen = AtomicUsize::new(0);
+    let dice = Dice::new(seed);
     move |query| {
         if seen.load(SeqCst) == 0 && !is_first_write(query) {
             return false;
         }
-        seen.fetch_add(1, SeqCst) == nth
+        let number = seen.fetch_add(1, SeqCst);
+        number == nth || (number > nth && moment == Moment::ManyQueries && dice.one_in(3))
     }
 }
 
@@ -166,40 +185,65 @@ fn wait_for_other_sessions_to_end(db: &Db) {
     });
 }
 
+fn released_binary() -> PathBuf {
+    let released = variable("RESTOW_V1_BINARY").expect("RESTOW_V1_BINARY names release 0.1.0");
+    fs::canonicalize(released).expect("RESTOW_V1_BINARY is a file")
+}
+
+/// Takes one seed after another, until enough kills have left something to resume.
+fn kill_repeatedly(db: &Db, mut kill_and_resume: impl FnMut(u64) -> Outcome) {
+    let wanted_kills = if soak() { 200 } else { 30 };
+    let mut finished = 0;
+    let mut refused = 0;
+    let mut seed = first_seed();
+    while finished + refused < wanted_kills {
+        match kill_and_resume(seed) {
+            Outcome::NothingToResume => {}
+            Outcome::Finished => finished += 1,
+            Outcome::RefusedByBoth => refused += 1,
+        }
+        seed += 1;
+        assert!(
+            seed - first_seed() < 10 * wanted_kills,
+            "the kills are not reaching the restore"
+        );
+    }
+    tally(format!(
+        "{}: of the released binary's killed restores, {finished} were finished and {refused} refused by both",
+        db.flavor
+    ));
+}
+
 #[test]
 #[ignore = "needs release 0.1.0 in RESTOW_V1_BINARY; make soak builds it and runs this"]
 fn seeded_kills_of_the_released_binary_are_resumed_by_this_one() {
-    let released = variable("RESTOW_V1_BINARY").expect("RESTOW_V1_BINARY names release 0.1.0");
-    let released = fs::canonicalize(released).expect("RESTOW_V1_BINARY is a file");
+    let released = released_binary();
     let scratch = Scratch::default();
     let scripts = upgrade_scripts();
-    let wanted_kills = if soak() { 200 } else { 30 };
     on_each_own_server(|db| {
         let jobs: Vec<_> = scripts
             .iter()
             .map(|script| Job::new(db, &released, script, &scratch))
             .collect();
-        let mut finished = 0;
-        let mut refused = 0;
-        let mut seed = first_seed();
-        while finished + refused < wanted_kills {
+        kill_repeatedly(db, |seed| {
             // The seed also picks the script, so that RESTOW_SEED goes straight to a failure.
             let job = &jobs[seed as usize % jobs.len()];
             eprintln!("seed {seed}: {}", job.script.display());
-            match job.kill_and_resume(seed) {
-                Outcome::NothingToResume => {}
-                Outcome::Finished => finished += 1,
-                Outcome::RefusedByBoth => refused += 1,
-            }
-            seed += 1;
-            assert!(
-                seed - first_seed() < 10 * wanted_kills,
-                "the kills are not reaching the restore"
-            );
-        }
-        tally(format!(
-            "{}: of the released binary's killed restores, {finished} were finished and {refused} refused by both",
-            db.flavor
-        ));
+            job.kill_and_resume(seed, Moment::OneQuery)
+        });
+    });
+}
+
+#[test]
+#[ignore = "needs release 0.1.0 in RESTOW_V1_BINARY; make soak builds it and runs this"]
+fn seeded_kills_with_many_tasks_under_way_are_resumed_by_this_one() {
+    let released = released_binary();
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        kill_repeatedly(db, |seed| {
+            let job = Job::new(db, &released, &random_migration(seed), &scratch);
+            eprintln!("seed {seed}");
+            job.kill_and_resume(seed, Moment::ManyQueries)
+        });
     });
 }

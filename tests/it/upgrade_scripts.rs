@@ -37,7 +37,7 @@ pub fn upgrade_scripts() -> Vec<UpgradeScript> {
 }
 
 /// One INSERT of the rows `(n, 'word n')` for ten numbers from `first`.
-fn ten_rows(target: &str, first: usize) -> String {
+pub fn ten_rows(target: &str, first: usize) -> String {
     let rows: Vec<_> = (first..first + 10)
         .map(|n| format!("({n},'word {n}')"))
         .collect();

@@ -148,6 +148,38 @@ fn a_large_table_survives_faults_at_its_rows_commits_and_indexes() {
     });
 }
 
+/// Galera has no named locks by which to end an abandoned session. Here the mark of such a session
+/// arrives after the second attempt has looked for it, and that attempt drops the table with its rows.
+#[test]
+fn a_mark_that_an_abandoned_session_commits_late_does_not_stand() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", small_tables(1, Drops::Without));
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        let attempts = AtomicUsize::new(0);
+        let server = db.clone();
+        let target = Proxied::hooked(db, move |query| {
+            if !query.has("row of t000") {
+                return Action::Pass;
+            }
+            match attempts.fetch_add(1, SeqCst) {
+                0 => return Action::Break(Fault::CutBefore),
+                1 => {
+                    let sql = String::from_utf8_lossy(&query.sql);
+                    let mark = sql
+                        .split(';')
+                        .find(|statement| statement.contains("'done'"));
+                    server.execute(mark.expect("the rows commit with their mark"));
+                }
+                _ => {}
+            }
+            Action::Pass
+        });
+        db.assert_restores(target.restore().arg(&script), &expected);
+        assert_eq!(target.traffic().with("row of t000").count(), 3);
+    });
+}
+
 #[test]
 fn deadlocks_and_lock_timeouts_are_retried() {
     let scratch = Scratch::default();

@@ -309,3 +309,30 @@ fn rows_that_an_interrupted_alter_removed_are_not_missed() {
         );
     });
 }
+
+/// No count can tell how far such rows got, so they are all sent again. Some collide on a second key.
+#[test]
+fn myisam_rows_that_replace_or_are_ignored_are_sent_again_from_the_start() {
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        for verb in ["REPLACE", "INSERT IGNORE"] {
+            let script = scratch.write(
+                "script.sql",
+                format!(
+                    "CREATE TABLE t (id INT PRIMARY KEY, u INT UNIQUE, word TEXT) ENGINE=MyISAM;
+                    {verb} INTO t VALUES (1,1,'first'),(2,2,'first'),(1,3,'second'),(3,2,'second');
+                    {verb} INTO t VALUES (4,3,'third'),(2,5,'third');"
+                ),
+            );
+            let rows = "SELECT CONCAT_WS(' ', id, u, word) FROM c.t ORDER BY id";
+            db.wipe();
+            db.client_load(&script);
+            let expected = db.column(rows);
+            db.wipe();
+            kill_before(db, "'third'", |restore| restore.arg(&script));
+            assert_eq!(db.column("SELECT COUNT(*) FROM c.t"), ["2"]);
+            let run = db.restore().arg("--resume").arg(&script).run().succeeds();
+            assert_eq!(db.column(rows), expected, "{run}");
+        }
+    });
+}

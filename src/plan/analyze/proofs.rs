@@ -256,8 +256,9 @@ impl<'a> RowsInContext<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanJoinRows(());
 
-/// The rows are all `INSERT IGNORE` or all `REPLACE`, and their keys are literals. So the table ends the
-/// same if they are sent again after any number of them have landed.
+/// The rows are all `INSERT IGNORE` or all `REPLACE`, and their keys are literals. So the table ends with
+/// the same rows if they are sent again after any number of them have landed. Those that collide on two
+/// keys may be stored in another order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanRepeatRows(());
 

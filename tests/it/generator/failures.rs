@@ -9,7 +9,7 @@ impl Generator {
         let table = self.any_table();
         let name = self.table_name(table);
         let duplicates_are_safe = !self.may_be_in_a_bulk_insert();
-        match self.rng.u8(..17) {
+        match self.rng.u8(..19) {
             0..4 if duplicates_are_safe => {
                 // In a table of its own, so that nothing but the order of the file holds back what follows.
                 let name = self.new_name("t");
@@ -26,6 +26,7 @@ impl Generator {
                 self.emit("LOCK TABLES absent WRITE");
                 self.emit("UNLOCK TABLES");
             }
+            17 | 18 => self.read_past_a_lock(),
             10 => self.emit(format!("INSERT INTO {name} (id, n) VALUES (1, 1), (2)")),
             11 => self.emit("CREATE TABLE refused (id INT, KEY (absent))"),
             12 => self.emit(format!("ALTER TABLE {name} DROP COLUMN absent")),

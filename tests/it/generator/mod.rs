@@ -6,6 +6,7 @@
 mod dumpers;
 mod engines;
 mod failures;
+mod hidden_links;
 mod history;
 mod large;
 mod library;
@@ -80,6 +81,9 @@ const STEPS: &[(Style, u32, Step)] = &[
     (Style::Migration, 1, Generator::sequence),
     (Style::Migration, 1, Generator::enforced_engine),
     (Style::Migration, 1, Generator::several_in_one_packet),
+    (Style::Migration, 1, Generator::rows_told_apart_by_the_clock),
+    (Style::Migration, 2, Generator::use_merge_table),
+    (Style::Migration, 1, Generator::cascade_to_distant_child),
     (Style::Stateful, 12, Generator::user_variable),
     (Style::Stateful, 12, Generator::make_history),
     (Style::Stateful, 8, Generator::read_history),
@@ -118,6 +122,8 @@ pub struct Generator {
     has_sequence: bool,
     has_library: bool,
     has_spare_database: bool,
+    has_merge_table: bool,
+    has_distant_child: bool,
     serial: u32,
 }
 
@@ -142,6 +148,8 @@ impl Generator {
             has_sequence: false,
             has_library: false,
             has_spare_database: false,
+            has_merge_table: false,
+            has_distant_child: false,
             serial: 0,
         }
     }
@@ -173,6 +181,8 @@ impl Generator {
         self.failure_due = Some(self.script.statements.len() + self.rng.usize(..5));
         if style > Style::Dump && self.chance(30) {
             self.committed_transaction();
+        } else if self.chance(30) {
+            self.cascade_to_distant_child();
         }
         while self.failure_due.is_some() {
             self.take_steps(&menu, 1);
@@ -191,6 +201,12 @@ impl Generator {
         self.style = Style::Dump;
         if self.chance(50) {
             self.create_library();
+        }
+        if self.chance(15) {
+            self.create_merge_table();
+        }
+        if self.chance(25) {
+            self.create_distant_child();
         }
         if self.chance(30) {
             self.switch_database();

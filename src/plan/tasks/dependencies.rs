@@ -303,8 +303,7 @@ impl<'a> Finder<'a> {
             Body::Table(shape, links) => {
                 self.create_table(object, &links.parents);
                 self.add_links(object, links);
-                let engine = shape.table.engine.as_deref();
-                if shape.table.uses_sequence || matches!(engine, Some("merge" | "mrg_myisam")) {
+                if shape.table.uses_sequence || shape.table.is_merge() {
                     self.dependencies.make_barrier(Reason::Indirect);
                 }
             }

@@ -233,7 +233,7 @@ impl FootprintBuilder<'_> {
         let objects = &self.catalog.script.objects;
         match &create.body {
             Body::Table(shape, links) => {
-                if shape.table.uses_sequence || shape.table.is_sequence {
+                if shape.table.uses_sequence || shape.table.is_sequence || shape.table.is_merge() {
                     self.mark_as_rough();
                 }
                 for neighbour in self.neighbours(object, &links.parents) {

@@ -82,6 +82,13 @@ pub struct Table {
     pub reuses_column_name: bool,
 }
 
+impl Table {
+    /// Whether it is a MERGE table, whose rows are those of other tables.
+    pub fn is_merge(&self) -> bool {
+        matches!(self.engine.as_deref(), Some("merge" | "mrg_myisam"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Definition {
     Parts(Box<Table>),

@@ -85,7 +85,7 @@ pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Probl
     problems
 }
 
-/// The collations, settings, engines and limits that the script needs and the server lacks.
+/// The collations, settings, names, engines and limits that the script needs and the server lacks.
 pub fn unmet_needs(
     dump: &Dump,
     plan: &Plan,
@@ -159,7 +159,10 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
             continue;
         }
         let need = &script.needs[id];
-        let is_fixed = matches!(need, Need::Collation(_) | Need::StoredPrograms(..));
+        let is_fixed = matches!(
+            need,
+            Need::Collation(_) | Need::Unreserved(_) | Need::StoredPrograms(..)
+        );
         if is_fixed || first_change.is_none_or(|change| segment <= change) {
             all_needed.push(Needed {
                 need,
@@ -183,7 +186,7 @@ fn may_change_server(segment: &Segment, script: &Script) -> bool {
             .is_some_and(|object| script.objects[object].is_system())
 }
 
-/// Tries each collation and setting on the control connection.
+/// Tries each collation, setting and unquoted name on the control connection.
 fn ask_server(all_needed: &[Needed], dump: &Dump, control: &Control) -> Result<Vec<Problem>> {
     let mut probed = Vec::new();
     let mut probes = Vec::new();
@@ -232,6 +235,8 @@ fn probe(need: &Need) -> Option<String> {
             let slot = slot(setting.variable);
             Some(format!("{},{slot}=@@{slot}", setting.sql()))
         }
+        // The lexer read it as one word, so it has only letters, digits, `_` and `$`.
+        Need::Unreserved(word) => Some(format!("SELECT 1 AS {word}")),
         _ => None,
     }
 }
@@ -245,6 +250,10 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
                 format!("the target lacks the collation {name}"),
             );
             Some(problem.hint(hints::collation_remedy(name, server)))
+        }
+        Need::Unreserved(word) if error.is(codes::PARSE_ERROR) => {
+            let message = format!("{word} is a reserved word on the target, and stands as a name");
+            Some(Problem::failed(message).hint(format!("write it as `{word}` in the dump")))
         }
         Need::Setting(setting) => {
             let hint = match setting.variable {

@@ -79,7 +79,7 @@ pub struct SerialTask {
     pub recovery: Recovery,
 }
 
-/// Gives a serial range a user variable that was set before it.
+/// Gives a serial range a variable as the client would have it at its start.
 #[derive(Debug)]
 pub struct Import {
     pub session: Session,

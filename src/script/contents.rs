@@ -30,6 +30,8 @@ pub struct Script {
     pub variables: Variables,
     /// The life of each temporary table.
     pub temporary_tables: Vec<SegmentRange>,
+    /// The segments that set `sql_log_bin` or `wsrep_on`.
+    pub replication_switches: BTreeSet<SegmentId>,
     pub needs: Interned<Need>,
     /// In file order.
     pub needed_at: Vec<(SegmentId, Id<Need>)>,
@@ -58,6 +60,8 @@ pub enum Need {
         host: String,
     },
     Setting(Setting),
+    /// A word that stands as a name without quotes.
+    Unreserved(String),
     LocalInfile,
     /// A `max_allowed_packet` of this size.
     Packet(usize),

@@ -77,6 +77,21 @@ impl ObjectKind {
 pub struct Name {
     pub database: Option<String>,
     pub name: String,
+    /// It is one word without quotes, and so no name if the server reserves that word.
+    pub is_bare: bool,
+}
+
+impl Name {
+    /// False if servers refuse it or store it as another name, however it is quoted.
+    pub fn is_valid(&self) -> bool {
+        const MOST_CHARACTERS: usize = 64;
+        let is_valid = |part: &String| {
+            (1..=MOST_CHARACTERS).contains(&part.chars().count())
+                && !part.ends_with(|last: char| last.is_ascii_whitespace())
+                && part.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
+        };
+        is_valid(&self.name) && self.database.as_ref().is_none_or(is_valid)
+    }
 }
 
 /// Stands for a name that is only compared or looked up, without regard to case.

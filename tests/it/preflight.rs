@@ -150,3 +150,34 @@ fn nothing_that_the_client_loads_is_refused() {
         db.assert_state(&expected, run);
     });
 }
+
+#[test]
+fn a_reserved_word_as_a_name_is_refused_with_its_line() {
+    let scratch = Scratch::default();
+    // Enough rows for LOAD DATA, in which restow would quote the name.
+    let rows: Vec<String> = (1..50_000).map(|id| format!("({id})")).collect();
+    let sql = format!(
+        "CREATE TABLE `order` (id INT PRIMARY KEY);\nINSERT INTO order VALUES {};\n",
+        rows.join(",")
+    );
+    let script = scratch.write("bare.sql", sql);
+    on_each_server(|db| {
+        db.assert_untouched(db.restore().arg(&script), 1)
+            .says("order is a reserved word")
+            .says("bare.sql:2");
+    });
+}
+
+#[test]
+fn the_drop_of_a_name_that_nothing_can_have_fails_as_in_the_client() {
+    let scratch = Scratch::default();
+    let too_long = "n".repeat(65);
+    on_each_server(|db| {
+        for name in ["``", "`t `", "``.t", &too_long] {
+            let script = scratch.write("drop.sql", format!("DROP TABLE IF EXISTS {name};\n"));
+            assert!(db.try_client_load(&script).is_err(), "{name}");
+            db.wipe();
+            db.restore().arg(&script).run().exits(1);
+        }
+    });
+}

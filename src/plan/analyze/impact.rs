@@ -23,7 +23,7 @@ pub enum Impact {
     Destroys,
 }
 
-/// `is_made_again` says whether the script ends with an object of its own under a name.
+/// `is_made_again` says whether the script ends with an object of its own, of the same name and kind.
 pub fn impact_of(
     examined: &Examined,
     catalog: &Catalog,

@@ -8,7 +8,6 @@ use super::walk::Examined;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Create, Rows, Segment, SegmentKind};
 use crate::sql::names::ObjectKind;
-use crate::sql::parse::Guard;
 use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::{Column, KeyKind, Table};
 
@@ -286,11 +285,6 @@ pub fn changes_nothing(segment: &Segment, catalog: &Catalog) -> Option<ChangesNo
                 && dropped.if_exists
                 && !dropped.kind.is_program()
                 && dropped.objects.iter().all(is_absent)
-        }
-        SegmentKind::Create(create) => {
-            create.kind == ObjectKind::Database
-                && create.guard == Guard::IfNotExists
-                && catalog.is_found(create.object)
         }
         _ => false,
     };

@@ -14,6 +14,7 @@ use crate::options::IfExists;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{OtherKind, SegmentId};
+use crate::sql::names::ObjectKind;
 use crate::target::{Capabilities, Survey};
 
 /// A pure function of the script, the server, the survey and `--if-exists`. It always covers the
@@ -33,7 +34,8 @@ pub struct Analysis<'a> {
     pub reads_information_schema: Option<SegmentId>,
     /// For each object, the last segment that changes it under its name.
     pub last_change: IndexVec<ObjectId, Option<SegmentId>>,
-    is_made_at_end: IndexVec<ObjectId, bool>,
+    /// What the script leaves of its own under each name.
+    made_at_end: IndexVec<ObjectId, Option<ObjectKind>>,
 }
 
 impl<'a> Analysis<'a> {
@@ -71,11 +73,14 @@ impl<'a> Analysis<'a> {
             walk.apply(&examined);
         }
 
-        let mut is_made_at_end = script.objects.map_to(false);
+        let mut made_at_end = script.objects.map_to(None);
         for id in script.objects.ids() {
             // A table that only gets a name by a rename may never get it.
-            is_made_at_end[id] = matches!(walk.catalog[id].presence, Presence::Made(_))
-                && !walk.catalog.history(id).has_unknown_links;
+            if let Presence::Made(kind) = walk.catalog[id].presence
+                && !walk.catalog.history(id).has_unknown_links
+            {
+                made_at_end[id] = Some(kind);
+            }
         }
         let first_unknown = pins.first_unknown;
         let pins = pins.finish();
@@ -89,7 +94,7 @@ impl<'a> Analysis<'a> {
             first_unknown,
             reads_information_schema,
             last_change,
-            is_made_at_end,
+            made_at_end,
         }
     }
 
@@ -116,7 +121,9 @@ impl<'a> Analysis<'a> {
     }
 
     pub fn impact(&self, examined: &Examined, catalog: &Catalog) -> Impact {
-        impact_of(examined, catalog, |id| self.is_made_at_end[id])
+        impact_of(examined, catalog, |id| {
+            self.made_at_end[id] == catalog.kind(id)
+        })
     }
 
     /// Whether the catalog can be believed before this segment.

@@ -86,8 +86,8 @@ struct Lock {
 enum Ending {
     /// `COMMIT`, or something else that cannot fail before it has committed.
     Commit,
-    /// The DDL statement that follows it.
-    Definition,
+    /// The statement that follows it, such as DDL, which commits only if the server can parse it.
+    ImplicitCommit,
     Rollback,
     EndOfScript,
 }
@@ -140,7 +140,11 @@ impl<'a> TransactionFollower<'a> {
             }
             SegmentKind::Control(control) => self.control(*control, id),
             SegmentKind::LockTables(locks) => {
-                self.end_transaction_and_lock_before(id);
+                let ending = match locks {
+                    Locks::Write(_) => Ending::Commit,
+                    Locks::Other => Ending::ImplicitCommit,
+                };
+                self.end_transaction_and_lock_before(id, ending);
                 let is_table = |&id: &ObjectId| catalog.kind(id) == Some(ObjectKind::Table);
                 let tables = match locks {
                     Locks::Write(tables) if tables.iter().all(is_table) => Some(tables.clone()),
@@ -155,7 +159,7 @@ impl<'a> TransactionFollower<'a> {
     fn control(&mut self, control: Control, id: SegmentId) {
         match control {
             Control::Begin => {
-                self.end_transaction_and_lock_before(id);
+                self.end_transaction_and_lock_before(id, Ending::Commit);
                 self.open = Some(id);
             }
             Control::Commit => self.end_transaction(id, Ending::Commit),
@@ -182,7 +186,7 @@ impl<'a> TransactionFollower<'a> {
         let is_skipped = examined.admission == Admission::Skip;
         if kind.commits_implicitly() {
             if self.open.is_some() {
-                self.end_transaction(id - 1, Ending::Definition);
+                self.end_transaction(id - 1, Ending::ImplicitCommit);
             }
         } else if self.autocommit == Autocommit::Off && !is_administration && !is_skipped {
             self.open.get_or_insert(id);
@@ -237,9 +241,9 @@ impl<'a> TransactionFollower<'a> {
     }
 
     /// `START TRANSACTION` and `LOCK TABLES` both commit, and release the locks that are held.
-    fn end_transaction_and_lock_before(&mut self, id: SegmentId) {
+    fn end_transaction_and_lock_before(&mut self, id: SegmentId, ending: Ending) {
         if self.open.is_some() || self.lock.is_some() {
-            self.end_transaction(id - 1, Ending::Commit);
+            self.end_transaction(id - 1, ending);
             self.end_lock(id - 1);
         }
     }
@@ -269,16 +273,16 @@ impl<'a> TransactionFollower<'a> {
             }
             _ => {}
         }
-        // DDL that the server cannot parse fails without committing, and the client then keeps what
-        // the transaction would have destroyed.
-        if ending == Ending::Definition && members.iter().any(|(_, work)| work.destroys) {
+        // If that statement fails without committing, the client keeps what the transaction would have
+        // destroyed.
+        if ending == Ending::ImplicitCommit && members.iter().any(|(_, work)| work.destroys) {
             self.whole.push(SegmentRange {
                 first,
                 last: last + 1,
             });
             return self.pin(first, last + 1, first, Reason::Transaction);
         }
-        if self.switches_binary_log(segments) && !members.is_empty() {
+        if self.switches_replication(segments) {
             return self.pin(first, last, first, Reason::Transaction);
         }
 
@@ -315,20 +319,13 @@ impl<'a> TransactionFollower<'a> {
         members
     }
 
-    /// The server refuses to switch the binary log on or off inside a transaction.
-    fn switches_binary_log(&self, segments: SegmentRange) -> bool {
-        let setting = |segment| self.script.session(segment).get("sql_log_bin");
-        let at_start = setting(&self.script.segments[segments.first]);
-        for id in segments.ids() {
-            // The session after one segment is the session before the next.
-            let Some(next) = self.script.segments.get(id + 1) else {
-                break;
-            };
-            if setting(next) != at_start {
-                return true;
-            }
-        }
-        false
+    /// The server refuses that inside a transaction, even if the setting keeps its value.
+    fn switches_replication(&self, segments: SegmentRange) -> bool {
+        let mut switches = self
+            .script
+            .replication_switches
+            .range(segments.first..=segments.last);
+        switches.next().is_some()
     }
 
     /// Takes the pins that other state demands, and makes the serial ranges.
@@ -376,7 +373,7 @@ impl<'a> TransactionFollower<'a> {
         let Some(rolls_back) = last.freedom.rolls_back() else {
             return RangeCommits::AsWritten;
         };
-        if self.switches_binary_log(segments) {
+        if self.switches_replication(segments) {
             return RangeCommits::AsWritten;
         }
 

@@ -11,7 +11,7 @@ use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
 use crate::plan::analyze::serial_range::{RangeCommits, SerialRange};
 use crate::plan::analyze::walk::Examined;
-use crate::plan::task::{self, ByteRange, Commits, Offset, Part, Recovery, Subject, Verb};
+use crate::plan::task::{self, ByteRange, Commits, Import, Offset, Part, Recovery, Subject, Verb};
 use crate::script::segment::{OtherKind, Segment, SegmentKind};
 use crate::target::ObjectName;
 use crate::target::session::Session;
@@ -147,6 +147,13 @@ impl SerialDraft {
             script.variables.read_in(segments)
         };
         let mut imports = Vec::new();
+        // They can read settings too, and restow has raised this one for its own connections.
+        if self.range.commits == RangeCommits::AsWrittenToEnd {
+            imports.push(Import {
+                session: Session::default(),
+                sql: b"SET wait_timeout=DEFAULT".to_vec(),
+            });
+        }
         for definition in variables {
             imports.push(maker.import(definition, analysis.survey));
         }

@@ -1,5 +1,6 @@
 //! `CREATE`, `ALTER` and `DROP`.
 
+use std::collections::HashSet;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -251,13 +252,22 @@ impl Builder<'_> {
         let Some(&first) = objects.first() else {
             return self.leave_out_but_commit(text);
         };
+        let is_partial = objects.len() < names.len();
+        // The server refuses these even under IF EXISTS, so they must not be left out as absent.
+        let has_repeats = HashSet::<&ObjectId>::from_iter(&objects).len() < objects.len();
+        if !is_partial && (has_repeats || !names.iter().all(Name::is_valid)) {
+            return self.push_other(OtherKind::Unknown, None, text);
+        }
         let dropped = Dropped {
             kind,
-            is_partial: objects.len() < names.len(),
+            is_partial,
             objects: objects.as_slice().into(),
             if_exists,
         };
         self.push(SegmentKind::Drop(Box::new(dropped)), text);
+        for name in names {
+            self.need_unreserved(name);
+        }
         if kind == ObjectKind::Database {
             self.tracker.database_changed(first);
             if self.database == first {

@@ -302,6 +302,14 @@ impl<'a> Builder<'a> {
         self.script.needed_at.push((segment, need));
     }
 
+    /// For a name in a statement that may be left out or sent in another form. The client would stop at a
+    /// reserved word there, and the server might never get to refuse it.
+    fn need_unreserved(&mut self, name: &Name) {
+        if name.is_bare && name.name.is_ascii() {
+            self.need(&Need::Unreserved(name.name.clone()));
+        }
+    }
+
     /// Starts a segment that leaves the session as it is.
     fn push(&mut self, kind: SegmentKind, text: &Text) {
         self.push_under(self.tracker.current, kind, text);

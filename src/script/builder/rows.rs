@@ -43,6 +43,9 @@ impl Builder<'_> {
             return self.push_other(OtherKind::TemporaryTable, None, text);
         }
         self.add_rows(table, &head, values, text);
+        if table.is_some() {
+            self.need_unreserved(&head.table);
+        }
         self.last_insert = Some(LastInsert {
             start: text.bytes[..=head.first_row_at].to_vec(),
             head,
@@ -146,7 +149,10 @@ impl Builder<'_> {
             Some(table) if self.is_temporary(table) => {
                 self.push_other(OtherKind::TemporaryTable, None, text);
             }
-            Some(table) => self.push(kind(table), text),
+            Some(table) => {
+                self.push(kind(table), text);
+                self.need_unreserved(name);
+            }
             None if kind(self.database).commits_implicitly() => self.leave_out_but_commit(text),
             None => self.leave_out(),
         }
@@ -166,6 +172,7 @@ impl Builder<'_> {
         let name = Name {
             database: Some(database.unwrap_or(&recorded.database).to_owned()),
             name: recorded.table.clone(),
+            is_bare: false,
         };
         let table = self.resolve(ObjectKind::Table, &name);
         if self.selection.no_data || !self.is_selected(table) {

@@ -64,6 +64,9 @@ impl Builder<'_> {
                 text,
             );
         }
+        if sets(assignments, "sql_log_bin") || sets(assignments, "wsrep_on") {
+            self.script.replication_switches.insert(segment);
+        }
         for setting in settings {
             self.need(&Need::Setting(setting));
         }
@@ -109,13 +112,16 @@ impl Builder<'_> {
         let is_plain = !locks.is_empty()
             && tables.len() == locks.len()
             && locks.iter().all(|lock| lock.is_plain_write);
-        let locks = if is_plain {
+        let segment_locks = if is_plain {
             tables.retain(|&table| self.is_selected(table));
             Locks::Write(Box::new(tables.as_slice().into()))
         } else {
             Locks::Other
         };
-        self.push(SegmentKind::LockTables(locks), text);
+        self.push(SegmentKind::LockTables(segment_locks), text);
+        for lock in locks {
+            self.need_unreserved(&lock.table);
+        }
     }
 }
 

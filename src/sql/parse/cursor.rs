@@ -153,16 +153,19 @@ impl<'a> Parser<'a> {
 
     /// Takes `name` or `database.name`.
     pub fn name(&mut self) -> Option<Name> {
+        let is_bare = self.peeked?.kind == Kind::Word;
         let first = self.identifier()?;
         if !self.accept_symbol(b'.') {
             return Some(Name {
                 database: None,
                 name: first,
+                is_bare,
             });
         }
         Some(Name {
             database: Some(first),
             name: self.identifier()?,
+            is_bare: false,
         })
     }
 

@@ -1,0 +1,2 @@
+DROP TABLE IF EXISTS absent, c.absent;
+DELETE FROM old;

@@ -1,0 +1,2 @@
+DROP TABLE IF EXISTS order;
+DELETE FROM old;

@@ -12,9 +12,10 @@ use crate::db::error::DbError;
 use crate::db::inspect;
 use crate::error::{Exit, Problem, Result};
 use crate::execute::hints;
+use crate::input::store::Position;
 use crate::options::Options;
 use crate::plan::{Obstacle, Plan};
-use crate::script::segment::{OtherKind, Segment, SegmentId};
+use crate::script::segment::{OtherKind, Segment};
 use crate::script::{Need, Script};
 use crate::sql::names::{ObjectKind, quote_text};
 use crate::target::Capabilities;
@@ -23,18 +24,28 @@ use crate::target::session::{Setting, slot};
 /// More problems of one kind are summed up in a line.
 const MOST_SHOWN: usize = 20;
 
-/// A need, and the first segment that has it.
+/// What the server answers to `PREPARE` only if it would also refuse the `SET` itself.
+const INVALID_SET: &[u16] = &[
+    codes::PARSE_ERROR,
+    codes::UNKNOWN_SYSTEM_VARIABLE,
+    codes::INCORRECT_GLOBAL_LOCAL_VAR,
+    codes::COLLATION_CHARSET_MISMATCH,
+    codes::ILLEGAL_VALUE_FOR_TYPE,
+    codes::ILLEGAL_USER_VAR_MYSQL,
+];
+
+/// A need, and the first statement that has it.
 #[derive(Clone, Copy)]
 struct Needed<'a> {
     need: &'a Need,
     /// `None` if an option has it.
-    by: Option<SegmentId>,
+    by: Option<Position>,
 }
 
 impl Needed<'_> {
     fn locate(self, problem: Problem, dump: &Dump) -> Problem {
         match self.by {
-            Some(segment) => problem.at(dump.locate(segment)),
+            Some(at) => problem.at(dump.store.locate(at)),
             None => problem,
         }
     }
@@ -154,11 +165,12 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
         .position(|segment| may_change_server(segment, script));
     let mut seen = HashSet::new();
     let mut all_needed = Vec::new();
-    for &(segment, id) in &script.needed_at {
-        if plan.findings.unsent.contains(&segment) || !seen.insert(id) {
+    for needed in &script.needed_at {
+        let segment = needed.segment;
+        if plan.findings.unsent.contains(&segment) || !seen.insert(needed.need) {
             continue;
         }
-        let need = &script.needs[id];
+        let need = &script.needs[needed.need];
         let is_fixed = matches!(
             need,
             Need::Collation(_) | Need::Unreserved(_) | Need::StoredPrograms(..)
@@ -166,7 +178,7 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
         if is_fixed || first_change.is_none_or(|change| segment <= change) {
             all_needed.push(Needed {
                 need,
-                by: Some(segment),
+                by: Some(needed.at),
             });
         }
     }
@@ -186,7 +198,7 @@ fn may_change_server(segment: &Segment, script: &Script) -> bool {
             .is_some_and(|object| script.objects[object].is_system())
 }
 
-/// Tries each collation, setting and unquoted name on the control connection.
+/// Tries each collation, setting, `SET` and unquoted name on the control connection.
 fn ask_server(all_needed: &[Needed], dump: &Dump, control: &Control) -> Result<Vec<Problem>> {
     let mut probed = Vec::new();
     let mut probes = Vec::new();
@@ -200,17 +212,23 @@ fn ask_server(all_needed: &[Needed], dump: &Dump, control: &Control) -> Result<V
         connection.try_each(&probes)
     })?;
     let mut problems = Vec::new();
+    let mut last_refused = None;
     for (needed, answer) in probed.into_iter().zip(answers) {
+        // The refusal of one of its settings has said it better.
+        if matches!(needed.need, Need::ValidSet(_)) && needed.by == last_refused {
+            continue;
+        }
         if let Err(error) = answer
             && let Some(problem) = explain_refusal(needed, error, &control.server)
         {
+            last_refused = needed.by;
             problems.push(needed.locate(problem, dump));
         }
     }
     Ok(problems)
 }
 
-/// A statement that fails if the need is not met, and leaves the session as it was.
+/// A statement that fails if the need is not met, and changes no setting.
 fn probe(need: &Need) -> Option<String> {
     match need {
         Need::Collation(name) => {
@@ -235,6 +253,11 @@ fn probe(need: &Need) -> Option<String> {
             let slot = slot(setting.variable);
             Some(format!("{},{slot}=@@{slot}", setting.sql()))
         }
+        // The server parses it, and does not run it.
+        Need::ValidSet(sql) => Some(format!(
+            "PREPARE restow_probe FROM '{}'",
+            sql.replace('\'', "''")
+        )),
         // The lexer read it as one word, so it has only letters, digits, `_` and `$`.
         Need::Unreserved(word) => Some(format!("SELECT 1 AS {word}")),
         _ => None,
@@ -250,6 +273,10 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
                 format!("the target lacks the collation {name}"),
             );
             Some(problem.hint(hints::collation_remedy(name, server)))
+        }
+        Need::ValidSet(_) if error.is_any(INVALID_SET) => {
+            let problem = error.into_problem(Exit::Failed, "the target refuses a SET");
+            Some(problem.hint("correct it in the dump"))
         }
         Need::Unreserved(word) if error.is(codes::PARSE_ERROR) => {
             let message = format!("{word} is a reserved word on the target, and stands as a name");

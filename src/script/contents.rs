@@ -9,6 +9,7 @@ use super::objects::{ObjectId, Objects};
 use super::offsets::{ByteRange, Cuts, Offset};
 use super::segment::{OtherKind, Segment, SegmentId, SegmentRange, SessionState, Syntax};
 use super::variables::Variables;
+use crate::input::store::Position;
 use crate::sql::edit::Rewriter;
 use crate::sql::names::ObjectKind;
 use crate::target::session::{Session, Setting};
@@ -34,7 +35,7 @@ pub struct Script {
     pub replication_switches: BTreeSet<SegmentId>,
     pub needs: Interned<Need>,
     /// In file order.
-    pub needed_at: Vec<(SegmentId, Id<Need>)>,
+    pub needed_at: Vec<NeededAt>,
     pub recorded_counts: Vec<RecordedCount>,
     /// The edits that the options ask for. Whoever reads a statement again must apply them.
     pub rewriter: Rewriter,
@@ -60,6 +61,8 @@ pub enum Need {
         host: String,
     },
     Setting(Setting),
+    /// The text of a `SET` that is not sent as written.
+    ValidSet(String),
     /// A word that stands as a name without quotes.
     Unreserved(String),
     LocalInfile,
@@ -67,6 +70,14 @@ pub enum Need {
     Packet(usize),
     /// Triggers, routines or events, for this one.
     StoredPrograms(ObjectKind, ObjectId),
+}
+
+/// A statement that has a need.
+#[derive(Clone, Copy, Debug)]
+pub struct NeededAt {
+    pub need: Id<Need>,
+    pub segment: SegmentId,
+    pub at: Position,
 }
 
 impl Script {

@@ -44,6 +44,10 @@ impl<T: Clone + Eq + Hash> Interned<T> {
         Id(number, PhantomData)
     }
 
+    pub fn contains(&self, value: &T) -> bool {
+        self.numbers.contains_key(value)
+    }
+
     /// The value, for a task that must hold it without the script.
     pub fn shared(&self, id: Id<T>) -> Arc<T> {
         self.values[id.0 as usize].clone()

@@ -88,6 +88,7 @@ impl Name {
         let is_valid = |part: &String| {
             (1..=MOST_CHARACTERS).contains(&part.chars().count())
                 && !part.ends_with(|last: char| last.is_ascii_whitespace())
+                && !part.starts_with("#mysql50#")
                 && part.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
         };
         is_valid(&self.name) && self.database.as_ref().is_none_or(is_valid)

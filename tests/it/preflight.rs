@@ -181,3 +181,23 @@ fn the_drop_of_a_name_that_nothing_can_have_fails_as_in_the_client() {
         }
     });
 }
+
+#[test]
+fn a_set_that_the_server_cannot_parse_is_refused_with_its_own_line() {
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        for set in [
+            "SET NAMES utf8mb4 COLLATE latin1_bin",
+            "SET SESSION @@sql_notes = 0",
+            "SET @old = @@session.general_log",
+            "SET @large = 1e999",
+            "SET @ = 1",
+        ] {
+            let sql = format!("SET @first = 'it''s';\n{set};\nCREATE TABLE t (n INT);\n");
+            let script = scratch.write("set.sql", sql);
+            assert!(db.try_client_load(&script).is_err(), "{set}");
+            db.assert_untouched(db.restore().arg(&script), 1)
+                .says("set.sql:2");
+        }
+    });
+}

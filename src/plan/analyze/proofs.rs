@@ -284,6 +284,7 @@ pub fn changes_nothing(segment: &Segment, catalog: &Catalog) -> Option<ChangesNo
             catalog.is_surveyed
                 && dropped.if_exists
                 && !dropped.kind.is_program()
+                && (dropped.kind != ObjectKind::Sequence || catalog.server.has_sequences())
                 && dropped.objects.iter().all(is_absent)
         }
         _ => false,

@@ -173,7 +173,7 @@ impl Builder<'_> {
         };
         self.push(SegmentKind::Create(Box::new(create)), text);
         for need in &needs {
-            self.need(need);
+            self.need(need, text);
         }
         if kind == ObjectKind::Database {
             self.tracker.database_changed(object);
@@ -266,7 +266,7 @@ impl Builder<'_> {
         };
         self.push(SegmentKind::Drop(Box::new(dropped)), text);
         for name in names {
-            self.need_unreserved(name);
+            self.need_unreserved(name, text);
         }
         if kind == ObjectKind::Database {
             self.tracker.database_changed(first);
@@ -295,7 +295,7 @@ impl Builder<'_> {
         };
         self.push(SegmentKind::Alter(Box::new(alter)), text);
         for need in &needs {
-            self.need(need);
+            self.need(need, text);
         }
     }
 

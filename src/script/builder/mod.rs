@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::Xxh3;
 
-use super::contents::{Need, Script};
+use super::contents::{Need, NeededAt, Script};
 use super::filter::Filter;
 use super::interned::Id;
 use super::objects::{ObjectId, Objects};
@@ -295,18 +295,25 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Notes what the last segment needs of the target.
-    fn need(&mut self, need: &Need) {
-        let need = self.script.needs.intern(need);
-        let segment = self.script.segments.last_idx();
-        self.script.needed_at.push((segment, need));
+    /// Notes what a statement of the last segment needs of the target.
+    fn need(&mut self, need: &Need, text: &Text) {
+        // Dumps repeat their SETs for every table. Only the first is checked, so only that is kept.
+        if matches!(need, Need::Setting(_) | Need::ValidSet(_)) && self.script.needs.contains(need)
+        {
+            return;
+        }
+        self.script.needed_at.push(NeededAt {
+            need: self.script.needs.intern(need),
+            segment: self.script.segments.last_idx(),
+            at: text.at,
+        });
     }
 
     /// For a name in a statement that may be left out or sent in another form. The client would stop at a
     /// reserved word there, and the server might never get to refuse it.
-    fn need_unreserved(&mut self, name: &Name) {
+    fn need_unreserved(&mut self, name: &Name, text: &Text) {
         if name.is_bare && name.name.is_ascii() {
-            self.need(&Need::Unreserved(name.name.clone()));
+            self.need(&Need::Unreserved(name.name.clone()), text);
         }
     }
 
@@ -333,7 +340,7 @@ impl<'a> Builder<'a> {
             None
         };
         if text.bytes.len() >= self.server.max_packet() {
-            self.need(&Need::Packet(text.bytes.len() + 1));
+            self.need(&Need::Packet(text.bytes.len() + 1), text);
         }
     }
 

@@ -44,7 +44,7 @@ impl Builder<'_> {
         }
         self.add_rows(table, &head, values, text);
         if table.is_some() {
-            self.need_unreserved(&head.table);
+            self.need_unreserved(&head.table, text);
         }
         self.last_insert = Some(LastInsert {
             start: text.bytes[..=head.first_row_at].to_vec(),
@@ -135,7 +135,7 @@ impl Builder<'_> {
                 self.push_other_with_file(OtherKind::Delete, Some(table), Some(counted.file), text)
             }
         }
-        self.need(&Need::LocalInfile);
+        self.need(&Need::LocalInfile, text);
     }
 
     /// Adds a statement that is restored with its table's rows, and left out with them.
@@ -151,7 +151,7 @@ impl Builder<'_> {
             }
             Some(table) => {
                 self.push(kind(table), text);
-                self.need_unreserved(name);
+                self.need_unreserved(name, text);
             }
             None if kind(self.database).commits_implicitly() => self.leave_out_but_commit(text),
             None => self.leave_out(),

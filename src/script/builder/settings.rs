@@ -68,9 +68,23 @@ impl Builder<'_> {
             self.script.replication_switches.insert(segment);
         }
         for setting in settings {
-            self.need(&Need::Setting(setting));
+            self.need(&Need::Setting(setting), text);
         }
+        self.need_valid_set(text);
         Ok(())
+    }
+
+    /// Only the settings that it makes reach the server. So the server is asked about its text, if
+    /// that reads the same in every character set and SQL mode.
+    fn need_valid_set(&mut self, text: &Text) {
+        const LONGEST_CHECKED: usize = 512;
+        if text.bytes.len() <= LONGEST_CHECKED
+            && let Ok(sql) = str::from_utf8(text.bytes)
+            && sql.is_ascii()
+            && !sql.contains(['"', '\\'])
+        {
+            self.need(&Need::ValidSet(sql.into()), text);
+        }
     }
 
     pub(super) fn add_use(&mut self, name: &str, text: &Text) {
@@ -120,7 +134,7 @@ impl Builder<'_> {
         };
         self.push(SegmentKind::LockTables(segment_locks), text);
         for lock in locks {
-            self.need_unreserved(&lock.table);
+            self.need_unreserved(&lock.table, text);
         }
     }
 }

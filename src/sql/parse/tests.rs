@@ -161,7 +161,7 @@ fn savepoints_are_told_from_rollbacks() {
 }
 
 #[test]
-fn only_a_write_lock_without_an_alias_is_mysql() {
+fn only_a_write_lock_without_an_alias_is_plain() {
     let plain_writes = |list: &str| match statement(&format!("LOCK TABLES {list}")) {
         Statement::LockTables(locks) => locks
             .iter()
@@ -169,7 +169,8 @@ fn only_a_write_lock_without_an_alias_is_mysql() {
             .collect::<Vec<_>>(),
         other => panic!("{other:?}"),
     };
-    assert_eq!(plain_writes("a WRITE, d.b LOW_PRIORITY WRITE"), [true; 2]);
+    assert_eq!(plain_writes("a WRITE, d.b WRITE"), [true; 2]);
+    assert_eq!(plain_writes("a LOW_PRIORITY WRITE"), [false]);
     assert_eq!(
         plain_writes("a x WRITE, a AS y WRITE, b READ LOCAL, c WRITE CONCURRENT"),
         [false; 4]

@@ -74,11 +74,12 @@ fn table_lock(parser: &mut Parser) -> Option<TableLock> {
             is_plain_write: false,
         });
     }
-    parser.accept(Keyword::LowPriority);
+    // MySQL 8.4 no longer takes this word.
+    let is_low_priority = parser.accept(Keyword::LowPriority);
     parser.expect(Keyword::Write)?;
     let is_concurrent = parser.accept(Keyword::Concurrent);
     Some(TableLock {
         table,
-        is_plain_write: !has_alias && !is_concurrent,
+        is_plain_write: !has_alias && !is_low_priority && !is_concurrent,
     })
 }

@@ -9,7 +9,7 @@ impl Generator {
         let table = self.any_table();
         let name = self.table_name(table);
         let duplicates_are_safe = !self.may_be_in_a_bulk_insert();
-        match self.rng.u8(..19) {
+        match self.rng.u8(..22) {
             0..4 if duplicates_are_safe => {
                 // In a table of its own, so that nothing but the order of the file holds back what follows.
                 let name = self.new_name("t");
@@ -25,6 +25,18 @@ impl Generator {
             9 => {
                 self.emit("LOCK TABLES absent WRITE");
                 self.emit("UNLOCK TABLES");
+            }
+            19..22 => {
+                // restow leaves out statements that look like these, so the server might never see them.
+                let sql = self.pick(&[
+                    "DROP TABLE IF EXISTS order",
+                    "DROP TABLE IF EXISTS absent, absent",
+                    "DROP DATABASE IF EXISTS ``",
+                    "CREATE DATABASE IF NOT EXISTS c CHARACTER SET absent",
+                    "LOCK TABLES absent",
+                    "SET sql_log_bin = @@sql_log_bin",
+                ]);
+                self.emit(sql);
             }
             17 | 18 => self.read_past_a_lock(),
             10 => self.emit(format!("INSERT INTO {name} (id, n) VALUES (1, 1), (2)")),

@@ -24,9 +24,8 @@ use crate::target::session::{Setting, slot};
 /// More problems of one kind are summed up in a line.
 const MOST_SHOWN: usize = 20;
 
-/// What the server answers to `PREPARE` only if it would also refuse the `SET` itself.
+/// Beside a syntax error, what the server answers to `PREPARE` only if it would also refuse the `SET` itself.
 const INVALID_SET: &[u16] = &[
-    codes::PARSE_ERROR,
     codes::UNKNOWN_SYSTEM_VARIABLE,
     codes::INCORRECT_GLOBAL_LOCAL_VAR,
     codes::COLLATION_CHARSET_MISMATCH,
@@ -201,31 +200,37 @@ fn may_change_server(segment: &Segment, script: &Script) -> bool {
 /// Tries each collation, setting, `SET` and unquoted name on the control connection.
 fn ask_server(all_needed: &[Needed], dump: &Dump, control: &Control) -> Result<Vec<Problem>> {
     let mut probed = Vec::new();
-    let mut probes = Vec::new();
-    for needed in all_needed {
+    for &needed in all_needed {
         if let Some(probe) = probe(needed.need) {
-            probed.push(*needed);
-            probes.push(probe);
+            probed.push((needed, probe));
         }
     }
+    // A syntax error quotes the probes behind it, and the text of a SET may hold a secret.
+    probed.sort_by_key(|(needed, _)| !matches!(needed.need, Need::ValidSet(_)));
+    let (probed, probes): (Vec<Needed>, Vec<String>) = probed.into_iter().unzip();
     let answers = control.with_retries("check the target", Timeout::Short, |connection| {
-        connection.try_each(&probes)
+        connection.try_each(&probes, control.server.max_packet())
     })?;
-    let mut problems = Vec::new();
-    let mut last_refused = None;
+
+    let mut refusals = Vec::new();
     for (needed, answer) in probed.into_iter().zip(answers) {
-        // The refusal of one of its settings has said it better.
-        if matches!(needed.need, Need::ValidSet(_)) && needed.by == last_refused {
-            continue;
-        }
         if let Err(error) = answer
             && let Some(problem) = explain_refusal(needed, error, &control.server)
         {
-            last_refused = needed.by;
-            problems.push(needed.locate(problem, dump));
+            refusals.push((needed, needed.locate(problem, dump)));
         }
     }
-    Ok(problems)
+    // Where one of a SET's settings is refused, that says it better.
+    let mut with_refused_setting = HashSet::new();
+    for (needed, _) in &refusals {
+        if matches!(needed.need, Need::Setting(_)) {
+            with_refused_setting.insert(needed.by);
+        }
+    }
+    refusals.retain(|(needed, _)| {
+        !matches!(needed.need, Need::ValidSet(_)) || !with_refused_setting.contains(&needed.by)
+    });
+    Ok(refusals.into_iter().map(|(_, problem)| problem).collect())
 }
 
 /// A statement that fails if the need is not met, and changes no setting.
@@ -273,6 +278,11 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
                 format!("the target lacks the collation {name}"),
             );
             Some(problem.hint(hints::collation_remedy(name, server)))
+        }
+        // The server's own words would quote the statement.
+        Need::ValidSet(_) if error.is(codes::PARSE_ERROR) => {
+            let problem = Problem::failed("the target cannot parse a SET");
+            Some(problem.hint("correct it in the dump"))
         }
         Need::ValidSet(_) if error.is_any(INVALID_SET) => {
             let problem = error.into_problem(Exit::Failed, "the target refuses a SET");

@@ -187,12 +187,23 @@ impl Connection {
     pub fn try_each(
         &mut self,
         statements: &[String],
+        max_packet: usize,
     ) -> Result<Vec<Result<Row, DbError>>, DbError> {
         const MOST_AT_ONCE: usize = 500;
         let mut answers = Vec::new();
         while answers.len() < statements.len() {
-            let rest = &statements[answers.len()..];
-            let sql = rest[..rest.len().min(MOST_AT_ONCE)].join(";");
+            let mut sql = statements[answers.len()].clone();
+            for next in statements[answers.len()..]
+                .iter()
+                .take(MOST_AT_ONCE)
+                .skip(1)
+            {
+                if sql.len() + next.len() >= max_packet / 2 {
+                    break;
+                }
+                sql.push(';');
+                sql.push_str(next);
+            }
             if let Some(character_set) = self.session.prepare_for(&sql) {
                 self.run(&character_set)?;
             }

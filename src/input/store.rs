@@ -16,11 +16,11 @@ use crate::error::{Location, Problem, Result};
 pub use super::decode::Content;
 pub use super::spooled_stream::Cache;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct FileId(u32);
 
 /// A place in the input, after decompression. A large plan holds millions, so it has no padding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(Rust, packed(4))]
 pub struct Position {
     pub file: FileId,

@@ -48,6 +48,11 @@ impl Dialect {
         Dialect::numbered(Flavour::MySql, &text)
     }
 
+    /// MySQL 8.4 removed `LOCK TABLES … LOW_PRIORITY WRITE`.
+    pub fn has_low_priority_locks(self) -> bool {
+        self.flavour != Flavour::MySql || self.version < 80400
+    }
+
     fn numbered(flavour: Flavour, number: &str) -> Dialect {
         let mut parts = number.split(|c: char| !c.is_ascii_digit());
         let mut version = 0;

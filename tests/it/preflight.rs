@@ -2,6 +2,7 @@
 
 use crate::harness::{Db, Scratch, on_each_own_server, on_each_server};
 use crate::samples::{shop, small_tables};
+use crate::server::Flavor;
 
 fn put_t1_in_the_way(db: &Db) {
     db.execute("CREATE TABLE c.t1 (mine INT); INSERT INTO c.t1 VALUES (42)");
@@ -199,5 +200,42 @@ fn a_set_that_the_server_cannot_parse_is_refused_with_its_own_line() {
             db.assert_untouched(db.restore().arg(&script), 1)
                 .says("set.sql:2");
         }
+    });
+}
+
+#[test]
+fn a_refused_set_does_not_show_what_it_assigns() {
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        for set in [
+            "SET SESSION @a = 1, @key = 'hunter2'",
+            "SET @key = 'hunter2', sql_mode = select",
+        ] {
+            let script = scratch.write("secret.sql", format!("{set};\nDO 1;\n"));
+            let run = db.assert_untouched(db.restore().arg(&script), 1);
+            assert!(!run.to_string().contains("hunter2"), "{run}");
+        }
+    });
+}
+
+#[test]
+fn the_checks_refuse_nothing_for_the_servers_own_settings() {
+    let scratch = Scratch::default();
+    let mut sql = String::from("SET sql_mode = '';\n");
+    for number in 0..600 {
+        sql += &format!("SET @v{number} = '{}';\n", "x".repeat(200));
+    }
+    // MariaDB reserves this word under ORACLE only.
+    sql += "CREATE TABLE package (n INT);\nINSERT INTO package VALUES (1);\n";
+    let script = scratch.write("sets.sql", sql);
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        db.execute("SET GLOBAL max_allowed_packet = 16384");
+        if db.flavor == Flavor::MariaDb {
+            db.execute("SET GLOBAL sql_mode = 'ORACLE'");
+        }
+        let run = db.restore().args(["--retry-for", "1"]).arg(&script).run();
+        db.execute("SET GLOBAL sql_mode = DEFAULT");
+        db.assert_state(&expected, run.succeeds());
     });
 }

@@ -17,6 +17,7 @@ pub enum Counted {
 
 impl Worker<'_> {
     pub(super) fn count_rows(&mut self, counts: &[ExpectedCount]) -> Result<Vec<Counted>, Fault> {
+        let max_packet = self.context.control.server.max_packet();
         let connection = self.batch.connection()?;
         // These go in the same round trip, and their answers are passed over.
         let mut statements = connection.session.switch(self.own_session);
@@ -27,7 +28,7 @@ impl Worker<'_> {
                 count.table.name.quoted()
             ));
         }
-        let mut answers = connection.try_each(&statements)?.into_iter();
+        let mut answers = connection.try_each(&statements, max_packet)?.into_iter();
         for answer in answers.by_ref().take(settings) {
             answer?;
         }

@@ -32,6 +32,7 @@ use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
 use crate::sql::parse::{Control, Statement};
 use crate::target::Capabilities;
+use crate::target::session::Session;
 
 pub use rows::CountedFile;
 use rows::LastInsert;
@@ -312,7 +313,12 @@ impl<'a> Builder<'a> {
     /// For a name in a statement that may be left out or sent in another form. The client would stop at a
     /// reserved word there, and the server might never get to refuse it.
     fn need_unreserved(&mut self, name: &Name, text: &Text) {
-        if name.is_bare && name.name.is_ascii() {
+        // This mode reserves other words, and the server is asked in its own default mode.
+        let is_oracle = |session: &Session| session.has_mode(&["ORACLE"], self.server);
+        if name.is_bare
+            && name.name.is_ascii()
+            && is_oracle(self.tracker.session()) == is_oracle(&Session::default())
+        {
             self.need(&Need::Unreserved(name.name.clone()), text);
         }
     }

@@ -77,7 +77,8 @@ impl Builder<'_> {
     /// Only the settings that it makes reach the server. So the server is asked about its text, if
     /// that reads the same in every character set and SQL mode.
     fn need_valid_set(&mut self, text: &Text) {
-        const LONGEST_CHECKED: usize = 512;
+        // Quoted, it still fits the smallest `max_allowed_packet` that there is.
+        const LONGEST_CHECKED: usize = 480;
         if text.bytes.len() <= LONGEST_CHECKED
             && let Ok(sql) = str::from_utf8(text.bytes)
             && sql.is_ascii()

@@ -57,7 +57,7 @@ pub enum Control {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableLock {
     pub table: Name,
-    /// It is exactly `name WRITE`, without an alias.
+    /// It is exactly `name WRITE` or `name LOW_PRIORITY WRITE`, without an alias.
     pub is_plain_write: bool,
 }
 

@@ -169,8 +169,7 @@ fn only_a_write_lock_without_an_alias_is_plain() {
             .collect::<Vec<_>>(),
         other => panic!("{other:?}"),
     };
-    assert_eq!(plain_writes("a WRITE, d.b WRITE"), [true; 2]);
-    assert_eq!(plain_writes("a LOW_PRIORITY WRITE"), [false]);
+    assert_eq!(plain_writes("a WRITE, d.b LOW_PRIORITY WRITE"), [true; 2]);
     assert_eq!(
         plain_writes("a x WRITE, a AS y WRITE, b READ LOCAL, c WRITE CONCURRENT"),
         [false; 4]

@@ -74,12 +74,13 @@ fn table_lock(parser: &mut Parser) -> Option<TableLock> {
             is_plain_write: false,
         });
     }
-    // MySQL 8.4 no longer takes this word.
-    let is_low_priority = parser.accept(Keyword::LowPriority);
+    if parser.lexing().dialect.has_low_priority_locks() {
+        parser.accept(Keyword::LowPriority);
+    }
     parser.expect(Keyword::Write)?;
     let is_concurrent = parser.accept(Keyword::Concurrent);
     Some(TableLock {
         table,
-        is_plain_write: !has_alias && !is_low_priority && !is_concurrent,
+        is_plain_write: !has_alias && !is_concurrent,
     })
 }

@@ -86,7 +86,10 @@ impl Generator {
         let before = self.session.clone();
         let saved = format!("@old{}", self.unique());
         let (name, value) = self.assignment();
+        // A failing statement may come in here, and must go by the session as it still is.
+        let changed = std::mem::replace(&mut self.session, before.clone());
         self.emit(format!("SET {saved} = @@{name}"));
+        self.session = changed;
         self.emit(format!("SET {name} = {value}"));
         for _ in 0..self.rng.u8(1..4) {
             let step = self.pick(&[

@@ -27,6 +27,11 @@ INSERT INTO `parent` VALUES (1),(2),(3),(4),(5),(6),(7),(8),(9),(10);\n",
     for number in 0..24 {
         sql += &migration.step(number);
     }
+    // Release 0.1.0 ran this as one more task. Code that has not been read now pins the script.
+    if migration.rng.u8(..3) == 0 {
+        migration.before += "CREATE VIEW `old_view` AS SELECT `n` FROM `parent`;\n";
+        sql += "INSERT INTO `old0` (`n`) SELECT `n` FROM `old_view` ORDER BY `n`;\n";
+    }
     UpgradeScript {
         name: "random-migration.sql",
         before: migration.before,
@@ -63,7 +68,8 @@ impl Migration {
         let table = self.pick(&self.tables.clone());
         let rows = rows_of(&table);
         match self.rng.u8(..16) {
-            0..4 => rows,
+            0..3 => rows,
+            3 => format!("LOCK TABLES {table} WRITE, `parent` READ;\n{rows}UNLOCK TABLES;\n"),
             4 => format!(
                 "LOCK TABLES {table} WRITE;\nALTER TABLE {table} DISABLE KEYS;\n{rows}\
                  ALTER TABLE {table} ENABLE KEYS;\nUNLOCK TABLES;\n"

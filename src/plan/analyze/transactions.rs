@@ -328,6 +328,11 @@ impl<'a> TransactionFollower<'a> {
         switches.next().is_some()
     }
 
+    /// Dissolves every lock so far, as release 0.1.0 did. It serves only to read that release's journals.
+    pub fn forget_pins_of_locks(&mut self) {
+        self.pins.retain(|pin| pin.reason != Reason::TableLocks);
+    }
+
     /// Takes the pins that other state demands, and makes the serial ranges.
     pub fn finish(mut self, state_pins: &[Pin]) -> CommitUnits {
         if !self.script.segments.is_empty() {

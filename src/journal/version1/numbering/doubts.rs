@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::catalog::Catalog;
+use crate::plan::analyze::pins::Pin;
 use crate::plan::analyze::storage::Engine;
+use crate::plan::analyze::transactions::{CommitUnits, TransactionFollower};
 use crate::plan::reason::Reason;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Create, Segment, SegmentId, SegmentKind};
@@ -37,6 +39,28 @@ pub fn large_tables(analysis: &Analysis) -> HashSet<ObjectId> {
         }
     }
     large
+}
+
+/// The commit units without the serial ranges that format 1 surely did not have. It dissolved every lock,
+/// and reached back from an unknown statement only for variables and for the session's history.
+pub fn commit_units(analysis: &Analysis) -> CommitUnits {
+    let mut transactions = TransactionFollower::new(analysis.script, analysis.server);
+    let mut walk = analysis.walk();
+    for id in analysis.script.segments.indices() {
+        let examined = walk.examine(id);
+        transactions.add(&examined, &walk.catalog);
+        walk.apply(&examined);
+    }
+    transactions.forget_pins_of_locks();
+
+    let mut pins = analysis.pins.clone();
+    let passes_state = |pin: &Pin| matches!(pin.reason, Reason::Variable | Reason::History);
+    if !pins.iter().any(passes_state) {
+        for pin in &mut pins {
+            pin.segments.first = pin.cause;
+        }
+    }
+    transactions.finish(&pins)
 }
 
 /// Format 1 may have run any stretch before a reader of the session's history as one task with it.

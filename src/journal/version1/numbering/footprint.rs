@@ -4,7 +4,6 @@
 use std::collections::HashSet;
 
 use super::joins::{Access, Resource};
-use crate::plan::analyze::Analysis;
 use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
 use crate::plan::analyze::proofs::{RowsInContext, changes_nothing};
@@ -34,11 +33,7 @@ pub struct Footprint {
 }
 
 /// `None` if format 1 sent nothing for the segment.
-pub fn footprint_of(
-    examined: &Examined,
-    catalog: &Catalog,
-    analysis: &Analysis,
-) -> Option<Footprint> {
+pub fn footprint_of(examined: &Examined, catalog: &Catalog, unit: CommitUnit) -> Option<Footprint> {
     let segment = examined.segment;
     let mut footprint = Footprint {
         precision: Precision::Exact,
@@ -58,7 +53,6 @@ pub fn footprint_of(
         return None;
     }
 
-    let unit = analysis.commit_unit(examined.id);
     let is_idle = changes_nothing(segment, catalog).is_some();
     // Format 1 left out fewer of the statements that change nothing.
     let was_left_out_if_idle = match &segment.kind {

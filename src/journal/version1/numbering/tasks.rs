@@ -6,7 +6,7 @@ use std::ops::Range;
 use index_vec::IndexVec;
 
 use super::bounds::Bounds;
-use super::doubts::{large_tables, last_history_reader, may_have_misread_engine};
+use super::doubts::{commit_units, large_tables, last_history_reader, may_have_misread_engine};
 use super::footprint::{Footprint, Precision, footprint_of};
 use super::joins::{Access, Joins, Resource};
 use crate::plan::analyze::Analysis;
@@ -54,10 +54,11 @@ impl Numbering {
                 counter.done_by[id] = Some(task);
             }
         }
+        let units = commit_units(analysis);
         let mut walk = analysis.walk();
         for id in segments.indices() {
             let examined = walk.examine(id);
-            if let Some(footprint) = footprint_of(&examined, &walk.catalog, analysis) {
+            if let Some(footprint) = footprint_of(&examined, &walk.catalog, units.of_segment[id]) {
                 counter.add(&examined, footprint, &walk.catalog);
             }
             walk.apply(&examined);

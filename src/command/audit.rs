@@ -106,7 +106,10 @@ fn standings(analysis: &Analysis, earlier: &EarlierWork) -> IndexVec<ObjectId, S
             | SegmentKind::Truncate(_)
             | SegmentKind::DeleteAll(_) => Unmarked::Anything,
             SegmentKind::Alter(alter) if alter.extent == Extent::Rows => Unmarked::Anything,
-            SegmentKind::Rows(rows) if analysis.commit_unit(id) == CommitUnit::Irreversible => {
+            SegmentKind::Rows(rows)
+                if analysis.commit_unit(id) == CommitUnit::Irreversible
+                    || earlier.begun.contains(segment.start) =>
+            {
                 match rows.expected() {
                     Some(_) => Unmarked::MoreRows,
                     None => Unmarked::Anything,

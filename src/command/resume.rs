@@ -242,6 +242,13 @@ fn try_to_resume(
     };
     let earlier = EarlierWork {
         done: RangeSet::new([&marks.done[..], &settled.took_effect].concat()),
+        begun: RangeSet::new(
+            settled
+                .still_begun
+                .iter()
+                .map(|begun| begun.range)
+                .collect(),
+        ),
         owed: marks.owed.clone(),
     };
     let differences = audit(

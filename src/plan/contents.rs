@@ -28,6 +28,8 @@ pub struct Plan {
 #[derive(Clone, Debug, Default)]
 pub struct EarlierWork {
     pub done: RangeSet,
+    /// Work that may have had part of its effect.
+    pub begun: RangeSet,
     /// By the start of each table's `CREATE`.
     pub owed: BTreeMap<Offset, Arc<Owed>>,
 }

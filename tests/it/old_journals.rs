@@ -300,6 +300,19 @@ fn format_1_resumes_tasks_that_are_one_serial_range_now() {
     .assert_resumes();
 }
 
+/// Its planner dissolved a lock that is sent as written now. Three MyISAM loads under it were begun. The
+/// journal is as recorded, and the rows are set to where a kill inside two of those loads leaves them.
+#[test]
+fn format_1_resumes_rows_that_landed_in_what_is_a_serial_range_now() {
+    KilledRun {
+        folder: "rows-in-a-serial-range",
+        finished_tables: &[],
+        unfinished_tables: &["first", "second"],
+        not_sent_again: &["'first 1'", "'first 3'", "'second 1'"],
+    }
+    .assert_resumes();
+}
+
 /// Its ENABLE KEYS was left out and has no mark. That is no reason to count it under its old name.
 #[test]
 fn format_1_resumes_after_a_finished_table_was_renamed() {

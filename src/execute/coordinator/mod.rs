@@ -34,7 +34,7 @@ use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::graph::{TaskId, Weight};
-use crate::plan::task::Task;
+use crate::plan::task::{Recovery, Task};
 
 /// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
@@ -375,11 +375,18 @@ fn first_state(task: &Task, past: &Past) -> AttemptState {
     let mut state = AttemptState::default();
     if let Past::Interrupted(all_begun) = past {
         state.is_resumed = true;
-        if let Some(range) = task.range() {
-            state.begun = all_begun
-                .iter()
-                .find(|begun| range.contains(begun.range.start))
-                .cloned();
+        let Some(range) = task.range() else {
+            return state;
+        };
+        let mut marks = all_begun
+            .iter()
+            .filter(|begun| range.contains(begun.range.start))
+            .cloned();
+        // Such a range's own mark rules resuming out, so any marks are of its parts.
+        if matches!(task, Task::SerialRange(serial) if serial.recovery == Recovery::Impossible) {
+            state.parts_begun = marks.collect();
+        } else {
+            state.begun = marks.next();
         }
     }
     state

@@ -39,6 +39,8 @@ pub struct AttemptState {
     pub is_resumed: bool,
     /// The mark that an earlier attempt wrote before it began, or would have written with a journal.
     pub begun: Option<Begun>,
+    /// For a serial range: the marks of statements in it that format 1 began as tasks of their own.
+    pub parts_begun: Vec<Begun>,
     /// The task's statements before this offset are committed.
     pub committed_until: Option<Offset>,
     /// A COMMIT was sent, and its answer was lost.

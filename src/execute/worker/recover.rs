@@ -11,7 +11,7 @@ use crate::execute::fault::{Fault, Tolerated};
 use crate::execute::hints::{CANNOT_REPLAY, START_OVER};
 use crate::journal::before_image::{BeforeImage, TableName};
 use crate::journal::record::Begun;
-use crate::plan::task::{ByteRange, RangeSet, Recovery, Task};
+use crate::plan::task::{ByteRange, Part, RangeSet, Recovery, Task, Verb};
 use crate::target::ObjectName;
 
 /// What is left to send of a task.
@@ -83,7 +83,7 @@ impl Worker<'_> {
         match (recovery, earlier) {
             (Recovery::Repeat | Recovery::RollBack { .. }, _) => Ok(Remainder::All),
             (Recovery::ContinueByCount(name), Some(BeforeImage::Rows { table, count })) => {
-                let remainder = self.rows_left(name, &table, count)?;
+                let remainder = self.rows_left(&self.task.parts(), name, &table, count)?;
                 self.mark_begun(range, BeforeImage::Rows { table, count })?;
                 Ok(remainder)
             }
@@ -125,16 +125,39 @@ impl Worker<'_> {
         }
     }
 
-    /// Rows arrive in order, so the table's count tells how many of the task's have landed.
+    /// What is left of one part of a serial range.
+    pub(super) fn remainder_of_part(&mut self, part: &Part) -> Result<Remainder, Fault> {
+        let (Some(source), Some(subject)) = (part.source(), &part.subject) else {
+            return Ok(Remainder::All);
+        };
+        let mut marks = self.state.parts_begun.iter();
+        let mark = marks.find(|begun| begun.range.start == source.start);
+        match mark.map(|begun| begun.before.clone()) {
+            None => Ok(Remainder::All),
+            Some(BeforeImage::Rows { table, count }) => {
+                self.rows_left(&[part], &subject.name, &table, count)
+            }
+            Some(BeforeImage::Repeatable) if part.verb == Verb::AlterTable => {
+                Ok(Remainder::AllAgain(Tolerated::AlteredAlready))
+            }
+            Some(BeforeImage::Repeatable) => {
+                Ok(Remainder::AllAgain(Tolerated::AdministeredAlready))
+            }
+            Some(_) => Err(self.cannot_replay()),
+        }
+    }
+
+    /// Rows arrive in order, so the table's count tells how many of these parts' have landed.
     fn rows_left(
         &mut self,
+        parts: &[&Part],
         name: &ObjectName,
         table: &TableName,
         count_before: u64,
     ) -> Result<Remainder, Fault> {
         let mut total = 0;
         let mut is_from_file = false;
-        for part in self.task.parts() {
+        for part in parts {
             total += part.rows.map_or(0, |rows| rows.in_dump());
             is_from_file |= part.source().is_some_and(|source| source.file.is_some());
         }

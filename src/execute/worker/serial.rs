@@ -1,5 +1,6 @@
 //! Runs a serial range: the script's statements as written, in file order, on a new session.
 
+use super::recover::Remainder;
 use super::{Work, Worker};
 use crate::execute::fault::{Fault, Origin, Place};
 use crate::journal::before_image::BeforeImage;
@@ -13,11 +14,7 @@ impl Worker<'_> {
             return self.mark_done(serial.range);
         };
         let Recovery::RollBack { commits, counters } = &serial.recovery else {
-            let remainder = self.begin_or_continue(serial.range, &serial.recovery)?;
-            self.import_variables(serial)?;
-            self.enter(first)?;
-            self.batch.hand_session_to_script();
-            return self.send_remainder(&work, remainder);
+            return self.run_with_scripts_commits(serial, &work);
         };
 
         self.record_counters(serial.range, counters)?;
@@ -33,6 +30,29 @@ impl Worker<'_> {
             self.commit_part_of_range(serial.range)?;
         }
         result
+    }
+
+    fn run_with_scripts_commits(
+        &mut self,
+        serial: &SerialTask,
+        all_work: &[Work],
+    ) -> Result<(), Fault> {
+        // Only now can the server be asked: afterwards the script has the session.
+        let mut remainders = Vec::new();
+        for work in all_work {
+            remainders.push(self.remainder_of_part(work.part)?);
+        }
+        match self.begin_or_continue(serial.range, &serial.recovery)? {
+            Remainder::All => {}
+            of_whole_range => remainders.fill(of_whole_range),
+        }
+        self.import_variables(serial)?;
+        self.enter(all_work[0])?;
+        self.batch.hand_session_to_script();
+        for (&work, remainder) in all_work.iter().zip(remainders) {
+            self.send_remainder(&[work], remainder)?;
+        }
+        Ok(())
     }
 
     fn import_variables(&mut self, serial: &SerialTask) -> Result<(), Fault> {

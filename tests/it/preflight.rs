@@ -230,12 +230,15 @@ fn the_checks_refuse_nothing_for_the_servers_own_settings() {
     let script = scratch.write("sets.sql", sql);
     on_each_own_server(|db| {
         let expected = db.reference(&script);
+        let limit = db.value("SELECT @@max_allowed_packet");
+        let sql_mode = db.value("SELECT @@GLOBAL.sql_mode");
         db.execute("SET GLOBAL max_allowed_packet = 16384");
         if db.flavor == Flavor::MariaDb {
             db.execute("SET GLOBAL sql_mode = 'ORACLE'");
         }
         let run = db.restore().args(["--retry-for", "1"]).arg(&script).run();
-        db.execute("SET GLOBAL sql_mode = DEFAULT");
+        db.execute(&format!("SET GLOBAL sql_mode = '{sql_mode}'"));
+        db.execute(&format!("SET GLOBAL max_allowed_packet = {limit}"));
         db.assert_state(&expected, run.succeeds());
     });
 }

@@ -24,15 +24,6 @@ use crate::target::session::{Setting, slot};
 /// More problems of one kind are summed up in a line.
 const MOST_SHOWN: usize = 20;
 
-/// Beside a syntax error, what the server answers to `PREPARE` only if it would also refuse the `SET` itself.
-const INVALID_SET: &[u16] = &[
-    codes::UNKNOWN_SYSTEM_VARIABLE,
-    codes::INCORRECT_GLOBAL_LOCAL_VAR,
-    codes::COLLATION_CHARSET_MISMATCH,
-    codes::ILLEGAL_VALUE_FOR_TYPE,
-    codes::ILLEGAL_USER_VAR_MYSQL,
-];
-
 /// A need, and the first statement that has it.
 #[derive(Clone, Copy)]
 struct Needed<'a> {
@@ -205,7 +196,7 @@ fn ask_server(all_needed: &[Needed], dump: &Dump, control: &Control) -> Result<V
             probed.push((needed, probe));
         }
     }
-    // A syntax error quotes the probes behind it, and the text of a SET may hold a secret.
+    // The texts of SETs go first: they may hold secrets, and a syntax error quotes the probes behind it.
     probed.sort_by_key(|(needed, _)| !matches!(needed.need, Need::ValidSet(_)));
     let (probed, probes): (Vec<Needed>, Vec<String>) = probed.into_iter().unzip();
     let answers = control.with_retries("check the target", Timeout::Short, |connection| {
@@ -284,7 +275,7 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
             let problem = Problem::failed("the target cannot parse a SET");
             Some(problem.hint("correct it in the dump"))
         }
-        Need::ValidSet(_) if error.is_any(INVALID_SET) => {
+        Need::ValidSet(_) if error.is_any(codes::INVALID_SET) => {
             let problem = error.into_problem(Exit::Failed, "the target refuses a SET");
             Some(problem.hint("correct it in the dump"))
         }

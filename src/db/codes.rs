@@ -210,3 +210,12 @@ pub const ALTERED_ALREADY: &[u16] = &[
     CHECK_CONSTRAINT_DUP_NAME_MYSQL,
     CONSTRAINT_NOT_FOUND_MYSQL,
 ];
+
+/// Beside a syntax error, `PREPARE` gives these only for a `SET` that the server would refuse to run too.
+pub const INVALID_SET: &[u16] = &[
+    UNKNOWN_SYSTEM_VARIABLE,
+    INCORRECT_GLOBAL_LOCAL_VAR,
+    COLLATION_CHARSET_MISMATCH,
+    ILLEGAL_VALUE_FOR_TYPE,
+    ILLEGAL_USER_VAR_MYSQL,
+];

@@ -183,7 +183,8 @@ impl Connection {
     }
 
     /// Runs statements that each give one reply, and goes on after any that the server refuses. Gives
-    /// each one's row, if it has one, or its refusal. It is one round trip if none is refused.
+    /// each one's row, if it has one, or its refusal. Statements share a round trip while they fit a packet and
+    /// none is refused.
     pub fn try_each(
         &mut self,
         statements: &[String],
@@ -192,12 +193,9 @@ impl Connection {
         const MOST_AT_ONCE: usize = 500;
         let mut answers = Vec::new();
         while answers.len() < statements.len() {
-            let mut sql = statements[answers.len()].clone();
-            for next in statements[answers.len()..]
-                .iter()
-                .take(MOST_AT_ONCE)
-                .skip(1)
-            {
+            let rest = &statements[answers.len()..];
+            let mut sql = rest[0].clone();
+            for next in &rest[1..rest.len().min(MOST_AT_ONCE)] {
                 if sql.len() + next.len() >= max_packet / 2 {
                     break;
                 }

@@ -382,7 +382,8 @@ fn first_state(task: &Task, past: &Past) -> AttemptState {
             .iter()
             .filter(|begun| range.contains(begun.range.start))
             .cloned();
-        // Such a range's own mark rules resuming out, so any marks are of its parts.
+        // A run that began such a range cannot be resumed at all. So any marks in it are from format 1,
+        // which ran its parts as tasks of their own.
         if matches!(task, Task::SerialRange(serial) if serial.recovery == Recovery::Impossible) {
             state.parts_begun = marks.collect();
         } else {

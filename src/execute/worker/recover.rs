@@ -147,7 +147,7 @@ impl Worker<'_> {
         }
     }
 
-    /// Rows arrive in order, so the table's count tells how many of these parts' have landed.
+    /// Rows arrive in order, so the table's count tells how many rows of these parts have landed.
     fn rows_left(
         &mut self,
         parts: &[&Part],

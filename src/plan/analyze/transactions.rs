@@ -319,7 +319,7 @@ impl<'a> TransactionFollower<'a> {
         members
     }
 
-    /// The server refuses that inside a transaction, even if the setting keeps its value.
+    /// The server refuses to set `sql_log_bin` or `wsrep_on` inside a transaction, even to the value it has.
     fn switches_replication(&self, segments: SegmentRange) -> bool {
         let mut switches = self
             .script

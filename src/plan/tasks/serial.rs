@@ -147,7 +147,7 @@ impl SerialDraft {
             script.variables.read_in(segments)
         };
         let mut imports = Vec::new();
-        // They can read settings too, and restow has raised this one for its own connections.
+        // Unknown statements may read this setting, which restow has raised for its own connections.
         if self.range.commits == RangeCommits::AsWrittenToEnd {
             imports.push(Import {
                 session: Session::default(),

@@ -313,7 +313,7 @@ impl<'a> Builder<'a> {
     /// For a name in a statement that may be left out or sent in another form. The client would stop at a
     /// reserved word there, and the server might never get to refuse it.
     fn need_unreserved(&mut self, name: &Name, text: &Text) {
-        // This mode reserves other words, and the server is asked in its own default mode.
+        // ORACLE mode reserves other words, and the server is asked in its own default mode.
         let is_oracle = |session: &Session| session.has_mode(&["ORACLE"], self.server);
         if name.is_bare
             && name.name.is_ascii()

@@ -91,6 +91,10 @@ pub struct Selection {
     pub skip_replication_state: bool,
     /// Leave out the triggers, routines and events that TiDB lacks.
     pub skip_unsupported: bool,
+    /// The character set that the script starts in. `None` is utf8mb4.
+    pub default_character_set: Option<String>,
+    /// Statements that run before the script, in its session.
+    pub init_command: Option<String>,
 }
 
 /// What to do with an object that is in the way.

@@ -350,6 +350,9 @@ impl Server {
             }
             Flavor::MySql => command.arg("--initialize-insecure"),
         };
+        // A data folder is made for one way of comparing names.
+        let is_name_case = |arg: &&String| arg.starts_with("--lower-case-table-names");
+        command.args(self.args.iter().filter(is_name_case));
         self.spawn(command);
         assert!(
             self.reap(),

@@ -238,6 +238,16 @@ fn selection(flags: &Flags) -> Selection {
     selection.skip_binlog = flags.skip_binlog;
     selection.skip_replication_state = flags.skip_replication_state;
     selection.skip_unsupported = flags.skip_unsupported;
+    // Saying the default must not count as another option, or a restore could not be resumed.
+    if let Some(name) = &flags.default_character_set
+        && !["", "auto", "utf8mb4"].contains(&name.to_ascii_lowercase().as_str())
+    {
+        selection.default_character_set = Some(name.to_ascii_lowercase());
+    }
+    selection.init_command = flags
+        .init_command
+        .clone()
+        .filter(|sql| !sql.trim().is_empty());
     selection
 }
 

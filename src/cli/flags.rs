@@ -43,6 +43,12 @@ pub struct Flags {
     #[argh(option, arg_name = "URL")]
     #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub url: Option<String>,
+    /// the character set that the dump starts in (default utf8mb4)
+    #[argh(option, arg_name = "NAME")]
+    pub default_character_set: Option<String>,
+    /// statements to run before the dump, in its session
+    #[argh(option, arg_name = "SQL")]
+    pub init_command: Option<String>,
     /// read only this option file
     #[argh(option, arg_name = "FILE")]
     #[expect(dead_code, reason = "looked up in the settings before they are merged")]

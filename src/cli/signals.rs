@@ -49,7 +49,8 @@ fn exit_after_grace(exit: Exit, report: Arc<Report>) {
     } else {
         GRACE_BEFORE_WRITING
     };
-    thread::spawn(move || {
+    // If these threads cannot start, the run ends in its own time, or on a second signal.
+    let _ = thread::Builder::new().spawn(move || {
         thread::sleep(grace);
         let mut summary = Summary::default();
         summary.exit = exit;
@@ -57,7 +58,7 @@ fn exit_after_grace(exit: Exit, report: Arc<Report>) {
         report.finish(&summary);
         exit_now(exit);
     });
-    thread::spawn(move || {
+    let _ = thread::Builder::new().spawn(move || {
         thread::sleep(grace + GRACE_FOR_REPORT);
         exit_now(exit);
     });

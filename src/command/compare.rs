@@ -6,12 +6,12 @@ use crate::control::{Control, Timeout};
 use crate::db::connection::Connection;
 use crate::db::error::DbError;
 use crate::db::inspect::{self, Index};
-use crate::db::pool::Pool;
+use crate::db::pool::{self, Pool};
 use crate::error::Result;
 use crate::execute::threads::map_in_parallel;
 use crate::plan::analyze::expectations::{Count, Expectation, Indexes};
 use crate::script::objects::{ObjectId, Objects};
-use crate::sql::names::ObjectKind;
+use crate::sql::names::{NameHash, ObjectKind, fold_case};
 use crate::sql::parse::table::{Key, KeyKind};
 use crate::target::session::Session;
 use crate::target::{ObjectName, Survey};
@@ -174,7 +174,7 @@ impl Comparer<'_> {
             let rows = connection.query_in(&Session::plain(), &sql)?;
             Ok(rows.first().and_then(|row| row.number(0)).unwrap_or(0))
         };
-        let on_pool = self.pool.with(|pooled| {
+        let on_pool = self.pool.with(pool::Wanted::Any, |pooled| {
             pooled.mark_used();
             ask(&mut pooled.connection)
         });
@@ -214,7 +214,9 @@ fn index_differences(expected: &Indexes, found: &[Index]) -> Vec<String> {
         let serves_foreign_key = foreign_keys
             .iter()
             .any(|key| key.columns.is_empty() || index.columns == *key.columns);
-        if !is_in_dump && !serves_foreign_key {
+        // MySQL may give a table without a primary key a hidden one.
+        let is_generated = index.name == "PRIMARY" && index.columns == [NameHash::of("my_row_id")];
+        if !is_in_dump && !serves_foreign_key && !is_generated {
             differences.push(format!("index {} is not in the dump", index.name));
         }
     }
@@ -229,5 +231,5 @@ fn is_index_of(key: &Key, index: &Index, expected: &Indexes) -> bool {
         return true;
     };
     let is_unique = matches!(key.kind, KeyKind::Primary | KeyKind::Unique);
-    name.to_lowercase() == index.name.to_lowercase() && is_unique == index.unique
+    fold_case(name) == fold_case(&index.name) && is_unique == index.unique
 }

@@ -30,7 +30,7 @@ pub struct Dump {
 impl UnreadDump {
     pub fn open(options: &Options) -> Result<UnreadDump> {
         let mut store = Store::default();
-        let input = Input::open(&options.inputs, &mut store)?;
+        let input = Input::open(options, &mut store)?;
         Ok(UnreadDump { input, store })
     }
 

@@ -102,6 +102,9 @@ pub fn unmet_needs(
             by: None,
         });
     }
+    let names = options.selection.default_character_set.as_ref();
+    let names = names.map(|name| Need::Setting(Setting::new("character_set_client", name)));
+    all_needed.extend(names.iter().map(|need| Needed { need, by: None }));
     let mut problems = ask_server(&all_needed, dump, control)?;
 
     let mut oversized = Vec::new();
@@ -285,6 +288,10 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
         }
         Need::Setting(setting) => {
             let hint = match setting.variable {
+                "character_set_client" if needed.by.is_none() => {
+                    "correct default-character-set, on the command line or in the option file"
+                        .into()
+                }
                 _ if needed.by.is_none() => {
                     "--skip-binlog needs the SUPER or SYSTEM_VARIABLES_ADMIN privilege".into()
                 }

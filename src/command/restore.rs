@@ -22,6 +22,7 @@ use crate::db::cancel::CancelReason;
 use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
+use crate::db::threads::{cannot_start_thread, connections_that_fit};
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Progress, Reporter};
 use crate::execute::concurrency::Width;
@@ -37,6 +38,7 @@ use crate::plan::{self, EarlierWork, Obstacle, Plan, PlanOptions};
 use crate::script::Script;
 use crate::script::segment::{OtherKind, SegmentId};
 use crate::sql::names::ObjectKind;
+use crate::target::session::READ_LATEST;
 use crate::target::{Capabilities, Survey};
 
 /// The widest that `--ddl-concurrency auto` goes.
@@ -85,7 +87,10 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
         // A wait that finds the channel full is reported again a second later.
         let report = |wait| drop(long_wait_sender.try_send(wait));
         let (control, monitoring_ends) = (&control, &monitoring_ends);
-        scope.spawn(move || monitor::watch(control, monitoring_ends, report));
+        let watch = move || monitor::watch(control, monitoring_ends, report);
+        std::thread::Builder::new()
+            .spawn_scoped(scope, watch)
+            .map_err(cannot_start_thread)?;
         let result = restore.run(dump, reporter);
         // The monitor may be waiting for a server that has gone silent.
         control.watchdog().cancel_waiting(CancelReason::Stopped);
@@ -238,16 +243,20 @@ impl Restore<'_> {
     }
 
     /// `more_settings` are assignments that every session needs for this plan.
-    fn new_pool(&self, more_settings: &[&str]) -> Pool {
+    fn new_pool(&self, more_settings: &[&str]) -> Result<Pool> {
         // A connection may idle for as long as a barrier takes.
         let mut settings = vec!["wait_timeout=86400"];
         if self.options.selection.skip_binlog {
             settings.push("sql_log_bin=0");
         }
+        if self.control.server.is_galera() {
+            settings.push(READ_LATEST);
+        }
         settings.extend(more_settings);
         let connector = self.control.connector.clone();
         Pool::new(
             connector,
+            &self.control.server,
             self.pool_size,
             settings.join(","),
             self.session_locks.clone(),
@@ -266,9 +275,9 @@ impl Restore<'_> {
         let may_give_auto_random = prepared.plan.findings.has_auto_random
             || server.is_off("allow_auto_random_explicit_insert");
         let pool = if server.has_auto_random() && may_give_auto_random {
-            self.new_pool(&["allow_auto_random_explicit_insert=1"])
+            self.new_pool(&["allow_auto_random_explicit_insert=1"])?
         } else {
-            self.new_pool(&[])
+            self.new_pool(&[])?
         };
         let context = Context {
             store: &Arc::new(dump.store),
@@ -366,27 +375,34 @@ fn announce_writing(reporter: &mut Reporter) {
 
 /// The most connections that work at once.
 fn pool_size(options: &Options, spare_connections: Option<usize>) -> usize {
+    let most = MAX_CONNECTIONS.min(connections_that_fit());
     if let Some(asked) = options.ddl_concurrency {
-        if asked.get() > MAX_CONNECTIONS {
-            log::warn!("going on with {MAX_CONNECTIONS} connections, the most that restow uses");
+        if asked.get() > most {
+            log::warn!("going on with {most} connections, the most that restow can use here");
         }
-        return asked.get().min(MAX_CONNECTIONS);
+        return asked.get().min(most);
     }
+    let most = most.min(AUTO_LIMIT);
     match spare_connections {
         // A tenth of the free connections, and at least one, stay free for others.
-        Some(spare) => (spare - spare.div_ceil(10)).clamp(1, AUTO_LIMIT),
-        None => AUTO_LIMIT,
+        Some(spare) => (spare - spare.div_ceil(10)).clamp(1, most),
+        None => most,
     }
 }
 
 /// Whether all that the restore writes stays out of the binary log by its own doing. Administration
-/// does not count: a dump switches the log off only after its first `SET GLOBAL`.
+/// does not count: a dump switches the log off only after its first `SET GLOBAL`. A replayed binary log
+/// is taken to stay out too, since the journal would add GTIDs that its source does not have.
 fn is_unlogged(script: &Script, server: &Capabilities, options: &Options) -> bool {
     if options.selection.skip_binlog {
         return true;
     }
     let mut writes_anything = false;
     for segment in &script.segments {
+        // All from here on is one serial range, which writes no marks among its own statements.
+        if script.gives_gtids && segment.kind.other_kind() == Some(&OtherKind::Unknown) {
+            return server.text("log_bin") == "ON";
+        }
         let is_administration = segment
             .kind
             .other_kind()

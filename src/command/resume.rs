@@ -5,6 +5,8 @@
 
 use std::collections::HashSet;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::audit::audit;
 use super::dump::Dump;
 use super::stale::StaleJournal;
@@ -62,14 +64,19 @@ pub struct Target<'a> {
     pub now: &'a Survey,
     pub control: &'a Control<'a>,
     /// Gives connections for counting rows. They are closed before the restore opens its own.
-    pub new_pool: &'a dyn Fn() -> Pool,
+    pub new_pool: &'a dyn Fn() -> Result<Pool>,
 }
 
 pub fn header(script: &Script, options: &Options) -> Header {
+    let mut selection = options.selection.clone();
+    // The command may hold a secret, and any user of the database can read the journal.
+    if let Some(command) = &mut selection.init_command {
+        *command = format!("{:016x}", xxh3_64(command.as_bytes()));
+    }
     Header {
         version: VERSION,
         input: format!("{:032x}", script.fingerprint),
-        options: options.selection.clone(),
+        options: selection,
     }
 }
 
@@ -171,7 +178,10 @@ fn changed_options(earlier: &Selection, now: &Selection) -> Vec<String> {
     for (name, value) in now.as_object().into_iter().flatten() {
         if earlier[name] != *value {
             let flag = name.replace('_', "-");
-            changes.push(format!("--{flag} was {} and is {value}", earlier[name]));
+            changes.push(match name.as_str() {
+                "init_command" => format!("--{flag} is another"),
+                _ => format!("--{flag} was {} and is {value}", earlier[name]),
+            });
         }
     }
     changes
@@ -256,7 +266,7 @@ fn try_to_resume(
         &earlier,
         target.now,
         control,
-        &(target.new_pool)(),
+        &(target.new_pool)()?,
     )?;
     match &differences[..] {
         [] => {}

@@ -7,6 +7,7 @@ use super::dump::{UnreadDump, survey_target};
 use crate::control::Control;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
+use crate::db::threads::connections_that_fit;
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Event, Reporter, Status};
 use crate::journal::Journal;
@@ -61,7 +62,8 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let journals = Journal::take_from(&mut survey, &journal_name, &dump.script.named_databases);
     let width = options
         .ddl_concurrency
-        .map_or(DEFAULT_WIDTH, |width| width.get().min(MAX_CONNECTIONS));
+        .map_or(DEFAULT_WIDTH, |width| width.get().min(MAX_CONNECTIONS))
+        .min(connections_that_fit());
     reporter.summary.width = width;
     let session_locks = SessionLocks {
         prefix: format!("restow:{}", control.run_id),
@@ -69,10 +71,11 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     };
     let pool = Pool::new(
         control.connector.clone(),
+        &control.server,
         width,
         "autocommit=1".into(),
         session_locks,
-    );
+    )?;
     let verdicts = compare(&dump.script.objects, &wanted, &survey, &control, &pool)?;
 
     for ((line, object), verdict) in objects.iter_enumerated().zip(verdicts) {

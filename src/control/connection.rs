@@ -16,6 +16,7 @@ use crate::db::connection::Connection;
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::locks::SessionLocks;
 use crate::db::mutex::lock;
+use crate::db::threads::cannot_start_thread;
 use crate::db::watchdog::Watchdog;
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
@@ -74,7 +75,8 @@ impl<'a> Control<'a> {
     /// Logs in and reads the server's settings. The first login is not retried, since a failure there most
     /// likely means a wrong address or password.
     pub fn connect(options: &'a Options) -> Result<Self> {
-        let connector = Arc::new(Connector::new(&options.connection, &options.stop));
+        let connector = Connector::new(&options.connection, &options.stop);
+        let connector = Arc::new(connector.map_err(cannot_start_thread)?);
         let mut connection = connector
             .open()
             .map_err(|error| login_problem(error, options, &connector.target()))?;
@@ -139,7 +141,7 @@ impl<'a> Control<'a> {
         self.reconnected.store(true, Ordering::Relaxed);
         let mut connection = self.connector.open()?;
         connection.set_timeout(Timeout::Short.duration(self.options));
-        connection.run("SET NAMES utf8mb4")?;
+        connection.run(&inspect::own_settings(&self.server))?;
         self.take_locks(&mut connection)?;
         Ok(connection)
     }

@@ -1,6 +1,7 @@
 //! The report for a first connection that failed, with the likely remedy.
 
 use crate::db::codes;
+use crate::db::connect::NO_COMMON_CIPHER;
 use crate::db::error::DbError;
 use crate::error::{Exit, Problem};
 use crate::options::{Connection as ConnectionOptions, Options, SslMode};
@@ -27,6 +28,9 @@ fn login_hint(error: &DbError, options: &ConnectionOptions) -> Option<&'static s
     }
     if error.is(codes::SECURE_TRANSPORT_REQUIRED_MYSQL) {
         return Some("the server demands TLS: use --ssl-mode required");
+    }
+    if error.has_no_common_cipher() {
+        return Some(NO_COMMON_CIPHER);
     }
     match error {
         DbError::Setup(cause)

@@ -3,6 +3,7 @@
 //! A named lock ends with its session, so a dead run leaves none behind. The names must not change between
 //! releases, or two versions would not keep each other out.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use xxhash_rust::xxh3::xxh3_64;
@@ -13,6 +14,7 @@ use crate::db::error::{DbError, unless_refused};
 use crate::db::locks::{SessionLock, SessionLocks};
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
+use crate::sql::names::NameCase;
 use crate::target::Capabilities;
 
 /// The server needs a moment to notice that a killed run has gone, so a lock is asked for for this long.
@@ -44,6 +46,8 @@ pub struct TargetLocks {
     /// No other run asks for this one, so whoever holds it is a session of this run.
     run_lock: SessionLock,
     session_locks: SessionLocks,
+    /// The user has been told that the server has no named locks.
+    has_warned: AtomicBool,
 }
 
 impl TargetLocks {
@@ -64,6 +68,7 @@ impl TargetLocks {
                 prefix,
                 can_kill: !server.is_distributed(),
             },
+            has_warned: AtomicBool::new(false),
         }
     }
 
@@ -80,14 +85,19 @@ impl TargetLocks {
     ) -> Result<LockOutcome, DbError> {
         let sql = self.locking_sql(holder);
         let started = Instant::now();
+        let mut has_ended_own_session = false;
         loop {
-            let Some(result_sets) = unless_refused(connection.query_all(&sql))? else {
-                log::warn!(
-                    "this server has no named locks, so a second restore into the same databases would not be noticed"
-                );
+            let result_sets = unless_refused(connection.query_all(&sql))?;
+            let answers: Vec<Row> = result_sets.into_iter().flatten().flatten().collect();
+            // Some proxies and servers answer NULL where others refuse.
+            if answers.is_empty() || answers.iter().any(|answer| answer.number(0).is_none()) {
+                if !self.has_warned.swap(true, Ordering::Relaxed) {
+                    log::warn!(
+                        "this server has no named locks, so a second restore into the same databases would not be noticed"
+                    );
+                }
                 return Ok(LockOutcome::Taken);
-            };
-            let answers: Vec<Row> = result_sets.into_iter().flatten().collect();
+            }
             let is_denied = |answer: &Row| answer.number(0) != Some(1);
             let Some(first_denied) = answers.iter().position(is_denied) else {
                 return Ok(LockOutcome::Taken);
@@ -95,6 +105,9 @@ impl TargetLocks {
 
             let run_lock_is_denied = answers.last().is_some_and(is_denied);
             if run_lock_is_denied {
+                if std::mem::replace(&mut has_ended_own_session, true) {
+                    return Err(kill::earlier_session_still_running());
+                }
                 kill::end_sessions(
                     connection,
                     &self.session_locks,
@@ -181,7 +194,7 @@ pub fn not_one_cluster(cause: &str) -> Problem {
 
 /// The database's name is hashed, because a lock's name may have only 64 characters.
 fn database_lock_name(database: &str, server: &Capabilities) -> String {
-    let hash = if server.folds_case() {
+    let hash = if server.name_case != NameCase::Sensitive {
         xxh3_64(database.to_lowercase().as_bytes())
     } else {
         xxh3_64(database.as_bytes())

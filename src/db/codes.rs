@@ -134,7 +134,10 @@ pub const DISK_FULL: u16 = 1021;
 pub const RECORD_FILE_FULL: u16 = 1114;
 pub const TOO_BIG_ROWSIZE: u16 = 1118;
 pub const NET_PACKET_TOO_LARGE: u16 = 1153;
+pub const TRANS_CACHE_FULL: u16 = 1197;
 pub const WARN_ALLOWED_PACKET_OVERFLOWED: u16 = 1301;
+/// Group Replication gives this for a transaction over its size limit.
+pub const RUN_HOOK_ERROR_MYSQL: u16 = 3100;
 pub const TXN_TOO_LARGE_TIDB: u16 = 8004;
 pub const ENTRY_TOO_LARGE_TIDB: u16 = 8025;
 
@@ -219,3 +222,7 @@ pub const INVALID_SET: &[u16] = &[
     ILLEGAL_VALUE_FOR_TYPE,
     ILLEGAL_USER_VAR_MYSQL,
 ];
+
+/// A transaction has outgrown the binary log's cache, or a cluster's limit.
+pub const TRANSACTION_TOO_LARGE: &[u16] =
+    &[TRANS_CACHE_FULL, RUN_HOOK_ERROR_MYSQL, TXN_TOO_LARGE_TIDB];

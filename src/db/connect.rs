@@ -1,5 +1,6 @@
 //! Opens connections: the choice of host and address, TLS, and the timeout on logging in.
 
+use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
@@ -27,6 +28,9 @@ const TCP_KEEPALIVE_MILLISECONDS: u32 = 30_000;
 /// The highest `max_allowed_packet` that a server can have.
 const LARGEST_PACKET: usize = 1 << 30;
 
+pub const NO_COMMON_CIPHER: &str = "restow speaks TLS 1.3, and TLS 1.2 with ECDHE and AES-GCM or ChaCha20, \
+    and the server offers none of these; add one to its tls_version or ssl_cipher";
+
 pub struct Connector {
     options: ConnectionOptions,
     stop: Stop,
@@ -34,20 +38,20 @@ pub struct Connector {
     next_host: AtomicUsize,
     /// For each host, when connecting to it last failed.
     failed_at: Mutex<Vec<Option<Instant>>>,
-    /// With `--ssl-mode preferred`, the only host has been found to lack TLS, so it is not asked again.
+    /// With `--ssl-mode preferred`, the only host has been found to lack a TLS that restow speaks, so it is not asked again.
     server_lacks_tls: AtomicBool,
 }
 
 impl Connector {
-    pub fn new(options: &ConnectionOptions, stop: &Stop) -> Connector {
-        Connector {
+    pub fn new(options: &ConnectionOptions, stop: &Stop) -> io::Result<Connector> {
+        Ok(Connector {
             options: options.clone(),
             stop: stop.clone(),
-            watchdog: Watchdog::start(),
+            watchdog: Watchdog::start()?,
             next_host: AtomicUsize::new(0),
             failed_at: Mutex::new(vec![None; options.hosts.len()]),
             server_lacks_tls: AtomicBool::new(false),
-        }
+        })
     }
 
     /// The watchdog of every connection that this connector opens.
@@ -104,15 +108,30 @@ impl Connector {
     }
 
     fn open_tcp(&self, route: OptsBuilder) -> Result<Connection, DbError> {
-        let result = match self.log_in(route.clone().ssl_opts(self.tls_options())) {
-            Err(LoginFailure::NoTls) if self.options.ssl_mode == SslMode::Preferred => {
-                self.server_lacks_tls
-                    .store(self.hosts().len() == 1, Ordering::Relaxed);
-                self.log_in(route)
-            }
-            result => result,
+        let failure = match self.log_in(route.clone().ssl_opts(self.tls_options())) {
+            Ok(connection) => return Ok(connection),
+            Err(failure) => failure,
         };
-        result.map_err(LoginFailure::into_error)
+        if self.options.ssl_mode != SslMode::Preferred {
+            return Err(failure.into_error());
+        }
+        match failure {
+            LoginFailure::NoTls => {}
+            // The client would have encrypted this login, so a password must not go as it is.
+            LoginFailure::Other(error)
+                if error.has_no_common_cipher() && !self.options.cleartext_plugin =>
+            {
+                if !self.server_lacks_tls.load(Ordering::Relaxed) {
+                    log::warn!(
+                        "going on without encryption, as --ssl-mode preferred allows: {NO_COMMON_CIPHER}"
+                    );
+                }
+            }
+            LoginFailure::Other(error) => return Err(error),
+        }
+        self.server_lacks_tls
+            .store(self.hosts().len() == 1, Ordering::Relaxed);
+        self.log_in(route).map_err(LoginFailure::into_error)
     }
 
     /// The indexes of the hosts in round-robin order, with those that failed recently at the end.
@@ -202,12 +221,14 @@ impl Connector {
     /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
     fn log_in(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
-        let spawned = std::thread::Builder::new().spawn(move || {
+        let connect = move || {
             // If the caller has given up, the connection is dropped here.
             let _ = sender.send(MySqlConnectionManager::new(route).connect());
-        });
-        if let Err(error) = spawned {
-            return Err(LoginFailure::network(error.to_string()));
+        };
+        // On a host that allows no more threads, a login without a timeout is better than none.
+        match std::thread::Builder::new().spawn(connect.clone()) {
+            Ok(_) => drop(connect),
+            Err(_) => connect(),
         }
 
         let started = Instant::now();

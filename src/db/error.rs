@@ -100,6 +100,32 @@ impl DbError {
         self.is_any(DENIED_LOGINS)
     }
 
+    /// Whether a TLS handshake failed because the two sides share no version or cipher suite.
+    pub fn has_no_common_cipher(&self) -> bool {
+        let DbError::Setup(cause) = self else {
+            return false;
+        };
+        [
+            "HandshakeFailure",
+            "ProtocolVersion",
+            "peer is incompatible",
+        ]
+        .iter()
+        .any(|words| cause.contains(words))
+    }
+
+    /// Whether the server has rolled back a transaction for its size. Smaller ones may succeed.
+    pub fn is_transaction_too_large(&self) -> bool {
+        let DbError::Server(error) = self else {
+            return false;
+        };
+        // Galera reports its limits under numbers that have other uses.
+        let is_over_galeras_limit = ["wsrep_max_ws_rows", "Maximum writeset size"]
+            .iter()
+            .any(|words| error.message.contains(words));
+        self.is_any(codes::TRANSACTION_TOO_LARGE) || is_over_galeras_limit
+    }
+
     pub fn class(&self) -> ErrorClass {
         let message = match self {
             DbError::Server(error) => &error.message,
@@ -200,7 +226,12 @@ fn cause_of(error: &mysql::Error) -> String {
 /// The driver reports a failed TLS handshake and an oversized packet just as it does a lost connection.
 /// Only the last is worth a retry, and only the message tells them apart.
 fn transport_error(cause: &str) -> DbError {
-    if cause.contains("certificate") || cause.contains("received fatal alert") {
+    let tls_causes = [
+        "certificate",
+        "received fatal alert",
+        "peer is incompatible",
+    ];
+    if tls_causes.iter().any(|words| cause.contains(words)) {
         DbError::Setup(format!("TLS failed: {cause}"))
     } else if cause.contains("too large") {
         DbError::Setup("the statement is larger than max_allowed_packet".into())

@@ -1,12 +1,17 @@
 //! Questions to the target. None of them writes.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use super::connection::{Connection, Row};
 use super::error::{DbError, unless_refused};
 use crate::sql::dialect::Dialect;
-use crate::sql::names::{NameHash, ObjectKind, quote_text};
-use crate::target::{Capabilities, Constraint, Existing, SAVED_GLOBALS, Survey, VARIABLES};
+use crate::sql::lexer::is_word_byte;
+use crate::sql::names::{NameCase, NameHash, ObjectKind, fold_case, fold_letter, quote_text};
+use crate::target::session::{NO_ROW_LIMIT, READ_LATEST, Setting};
+use crate::target::{
+    Capabilities, Constraint, Existing, SAVED_GLOBALS, Survey, TIME_LIMITS, VARIABLES,
+};
 
 /// How many databases are asked about in one round trip.
 const DATABASES_AT_ONCE: usize = 50;
@@ -32,26 +37,29 @@ const SEQUENCE_USERS: &str = "SELECT TABLE_SCHEMA,TABLE_NAME FROM information_sc
 const INDEXES: &str = "SELECT TABLE_SCHEMA,TABLE_NAME,INDEX_NAME,NON_UNIQUE,COLUMN_NAME \
     FROM information_schema.STATISTICS WHERE TABLE_SCHEMA=? ORDER BY SEQ_IN_INDEX";
 
-/// What the server can do, and how many more connections it has room for.
+/// What the server can do, and how many more connections it has room for. `connection` must be new, and is
+/// given [`own_settings`].
 pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option<usize>), DbError> {
     let names: Vec<String> = VARIABLES
-        .into_iter()
-        .chain(SAVED_GLOBALS)
-        .map(quote_text)
+        .iter()
+        .chain(&SAVED_GLOBALS)
+        .map(|name| quote_text(name))
         .collect();
     let answers = connection.query_all(&format!(
-        "SET NAMES utf8mb4;SELECT VERSION();SHOW VARIABLES WHERE Variable_name IN ({});\
+        "SET sql_select_limit={NO_ROW_LIMIT},sql_big_selects=1;\
+         SELECT VERSION(),@@character_set_client,@@collation_connection;SET NAMES utf8mb4;\
+         SHOW VARIABLES WHERE Variable_name IN ({});\
          SHOW GLOBAL STATUS LIKE 'Threads_connected';SHOW ENGINES",
         names.join(",")
     ))?;
-    let [version, variables, status, engines] = &answers[..] else {
+    let [session, variables, status, engines] = &answers[..] else {
         return Err(DbError::Setup(
             "the server did not answer as MySQL does".into(),
         ));
     };
 
-    let version = version.first().map(|row| row.text(0)).unwrap_or_default();
-    let mut server = Capabilities::offline(Dialect::from_version(&version));
+    let session = session.first().cloned().unwrap_or_default();
+    let mut server = Capabilities::offline(Dialect::from_version(&session.text(0)));
     for row in variables {
         server
             .variables
@@ -64,6 +72,13 @@ pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option
         }
     }
     server.engines = Some(installed);
+    server.imposed_settings = imposed_settings(&session.text(1), &session.text(2), &server);
+    if server.number("lower_case_table_names") > Some(0) {
+        server.name_case = folded_name_case(connection)?;
+    }
+    if server.is_off("autocommit") || server.limits_statement_time() || server.is_galera() {
+        connection.run(&own_settings(&server))?;
+    }
 
     let connected = status.first().and_then(|row| row.number(1)).unwrap_or(0);
     let mut rooms = Vec::new();
@@ -74,6 +89,58 @@ pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option
         rooms.push(own as usize - 1);
     }
     Ok((server, rooms.into_iter().min()))
+}
+
+/// The `SET` for a connection that only restow's own statements use. Whatever the server's defaults are,
+/// these must give all their rows, take their time, and leave no transaction open.
+pub fn own_settings(server: &Capabilities) -> String {
+    let mut sql =
+        format!("SET NAMES utf8mb4,autocommit=1,sql_select_limit={NO_ROW_LIMIT},sql_big_selects=1");
+    for variable in TIME_LIMITS {
+        if server.variables.contains_key(variable) {
+            sql += &format!(",{variable}=0");
+        }
+    }
+    if server.is_galera() {
+        sql += &format!(",{READ_LATEST}");
+    }
+    sql
+}
+
+/// The character sets of a new session, if they are not those that the driver asked for at login.
+fn imposed_settings(client: &str, collation: &str, server: &Capabilities) -> Vec<Setting> {
+    const ASKED_FOR: &str = "utf8mb4_general_ci";
+    let is_name = |text: &str| !text.is_empty() && text.bytes().all(is_word_byte);
+    // Without login commands, a server may still give its own default collation for the one asked for.
+    let is_as_asked =
+        client == "utf8mb4" && (collation == ASKED_FOR || !server.has_login_commands());
+    if is_as_asked || !is_name(client) || !is_name(collation) {
+        return Vec::new();
+    }
+    vec![
+        Setting::new("character_set_client", client),
+        Setting::new("collation_connection", collation),
+    ]
+}
+
+/// Asks which capital letters the server knows, since that decides which names are the same.
+fn folded_name_case(connection: &mut Connection) -> Result<NameCase, DbError> {
+    let mut capitals: String = ('\u{80}'..='\u{FFFF}').collect();
+    capitals.retain(|letter| fold_letter(letter) != letter);
+    let sql = format!(
+        "SELECT LOWER(CONVERT({} USING utf8) COLLATE utf8_general_ci)",
+        quote_text(&capitals)
+    );
+    let answer = unless_refused(connection.query_row(&sql))?.unwrap_or_default();
+    let mut unknown = BTreeSet::new();
+    for (capital, lowered) in capitals.chars().zip(answer.text(0).chars()) {
+        if lowered == capital {
+            unknown.insert(capital);
+        }
+    }
+    Ok(NameCase::Folded {
+        but_for: Arc::new(unknown),
+    })
 }
 
 /// Asks each query about each database. Gives all the rows for each query.
@@ -107,16 +174,15 @@ pub fn survey(
 ) -> Result<Survey, DbError> {
     let mut databases = named.to_vec();
     if !qualifiers.is_empty() {
-        let is_same = |a: &str, b: &str| {
-            a == b || (server.folds_case() && a.to_lowercase() == b.to_lowercase())
-        };
         for row in connection.query("SELECT SCHEMA_NAME FROM information_schema.SCHEMATA")? {
             let name = row.text(0);
-            let lower_case = name.to_lowercase();
+            let lower_case = fold_case(&name);
             let is_catalog = matches!(&*lower_case, "information_schema" | "performance_schema");
             if qualifiers.contains(&lower_case)
                 && !is_catalog
-                && !named.iter().any(|known| is_same(known, &name))
+                && !named
+                    .iter()
+                    .any(|known| server.name_case.is_same(known, &name))
             {
                 databases.push(name);
             }

@@ -53,6 +53,6 @@ pub fn end_all_sessions(connection: &mut Connection, locks: &SessionLocks) -> Re
 }
 
 /// This counts as a network error, so that the attempt is repeated.
-pub(super) fn earlier_session_still_running() -> DbError {
+pub fn earlier_session_still_running() -> DbError {
     DbError::Network("an earlier session of this restore is still at work on the server".into())
 }

@@ -11,4 +11,5 @@ pub mod kill;
 pub mod locks;
 pub mod mutex;
 pub mod pool;
+pub mod threads;
 pub mod watchdog;

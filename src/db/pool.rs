@@ -1,5 +1,8 @@
-//! The r2d2 pool of connections that tasks run on. They open on demand and in parallel, and are never
-//! pinged. Each holds a [`SessionLock`].
+//! The r2d2 pool of connections that tasks run on. They are never pinged, and each holds a [`SessionLock`].
+//!
+//! r2d2 hands out slots, and the thread that gets an empty one opens its connection. So logins run in
+//! parallel without threads of their own, and a failed one reaches its caller at once, with its type. Left
+//! to itself, r2d2 would retry it until its timeout and then give a string.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -15,26 +18,39 @@ use super::error::DbError;
 use super::kill;
 use super::locks::{SessionLock, SessionLocks};
 use super::mutex::lock;
+use super::threads::cannot_start_thread;
+use crate::error::Problem;
+use crate::target::Capabilities;
 
 /// How long a new connection's first statements may take. After them it has no timeout.
 const SET_UP_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long a caller waits for a connection to open or to come free.
 const CHECKOUT_TIMEOUT: Duration = Duration::from_secs(120);
-/// The most connections that log in at the same time.
-const MAX_PARALLEL_LOGINS: usize = 64;
 
 /// What the pool, its manager and its connections all need.
 struct Shared {
     connector: Arc<Connector>,
     /// The assignments that every session starts with.
     settings: String,
+    /// The server runs `init_connect` at login, and not after a reset.
+    has_login_commands: bool,
     /// A lock that is handed back goes to the end, which gives its last session time to go.
     free_locks: Mutex<VecDeque<SessionLock>>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum SessionState {
+    /// As it was when it opened.
+    Fresh,
+    Used,
+    /// A reset has undone what the server did at login. It can still run restow's own statements, and is
+    /// closed when it goes back to the pool.
+    Spent,
+}
+
 pub struct PooledConnection {
     pub connection: Connection,
-    is_fresh: bool,
+    state: SessionState,
     shared: Arc<Shared>,
 }
 
@@ -47,7 +63,7 @@ impl PooledConnection {
         }
         let mut pooled = PooledConnection {
             connection,
-            is_fresh: false,
+            state: SessionState::Fresh,
             shared: shared.clone(),
         };
         pooled.connection.set_timeout(Some(SET_UP_TIMEOUT));
@@ -62,7 +78,7 @@ impl PooledConnection {
             return Ok(());
         };
         let sql = format!(
-            "SET NAMES utf8mb4,{};SELECT GET_LOCK({session_lock},0)",
+            "SET NAMES utf8mb4,{};SELECT GET_LOCK({session_lock},0) LIMIT 1",
             self.shared.settings
         );
         let mut settings_accepted = false;
@@ -82,21 +98,22 @@ impl PooledConnection {
         if lock_is_taken {
             return Err(kill::earlier_session_still_running());
         }
-        self.is_fresh = true;
         Ok(())
     }
 
     /// Whether the session is as it was set up: [`PooledConnection::mark_used`] has not been called since it
     /// was opened or reset.
     pub fn is_fresh(&self) -> bool {
-        self.is_fresh
+        self.state == SessionState::Fresh
     }
 
     pub fn mark_used(&mut self) {
-        self.is_fresh = false;
+        if self.is_fresh() {
+            self.state = SessionState::Used;
+        }
     }
 
-    /// Rolls back, and makes the session as it was when it opened. If that fails, the connection is broken.
+    /// Rolls back, and forgets all that the session has been told. If that fails, the connection is broken.
     pub fn reset(&mut self) -> Result<(), DbError> {
         let result = self.connection.reset().and_then(|()| self.set_up());
         if result.is_err() {
@@ -104,6 +121,11 @@ impl PooledConnection {
                 .handle()
                 .cancel(CancelReason::ConnectionLost);
         }
+        self.state = if self.shared.has_login_commands {
+            SessionState::Spent
+        } else {
+            SessionState::Fresh
+        };
         result
     }
 
@@ -124,32 +146,39 @@ impl Drop for PooledConnection {
     }
 }
 
-struct Manager(Arc<Shared>);
+struct Slots;
 
-/// r2d2 would retry a failed login until its timeout and then give a string. So a failure is pooled like
-/// a connection: the worker that takes it gets the error at once, with its type.
-impl r2d2::ManageConnection for Manager {
-    type Connection = Result<PooledConnection, DbError>;
+impl r2d2::ManageConnection for Slots {
+    type Connection = Option<PooledConnection>;
     type Error = Infallible;
 
     fn connect(&self) -> Result<Self::Connection, Infallible> {
-        Ok(PooledConnection::open(&self.0))
+        Ok(None)
     }
 
     fn is_valid(&self, _: &mut Self::Connection) -> Result<(), Infallible> {
         Ok(())
     }
 
-    fn has_broken(&self, entry: &mut Self::Connection) -> bool {
-        match entry {
-            Ok(pooled) => pooled.connection.is_broken(),
-            Err(_) => true,
+    /// An empty slot is discarded too, so that open connections are used first.
+    fn has_broken(&self, slot: &mut Self::Connection) -> bool {
+        match slot {
+            Some(pooled) => pooled.connection.is_broken() || pooled.state == SessionState::Spent,
+            None => true,
         }
     }
 }
 
+/// Which connections a caller can use.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Any,
+    /// One that is fresh, or that a reset will make fresh.
+    Resettable,
+}
+
 pub struct Pool {
-    pool: r2d2::Pool<Manager>,
+    pool: r2d2::Pool<Slots>,
     shared: Arc<Shared>,
     session_locks: SessionLocks,
 }
@@ -158,16 +187,20 @@ impl Pool {
     /// Opens no connection yet. `settings` is a list of assignments for `SET`, and must not be empty.
     pub fn new(
         connector: Arc<Connector>,
+        server: &Capabilities,
         size: usize,
         settings: String,
         session_locks: SessionLocks,
-    ) -> Pool {
+    ) -> Result<Pool, Problem> {
         let shared = Arc::new(Shared {
             connector,
             settings,
+            has_login_commands: server.has_login_commands(),
             free_locks: Mutex::new(session_locks.all().into()),
         });
-        let login_threads = ScheduledThreadPool::new(size.min(MAX_PARALLEL_LOGINS));
+        // r2d2's thread pool panics if its thread cannot start, so another is tried first.
+        let trial = std::thread::Builder::new().spawn(|| {});
+        let _ = trial.map_err(cannot_start_thread)?.join();
         let pool = r2d2::Pool::builder()
             .max_size(size as u32)
             .min_idle(Some(0))
@@ -175,13 +208,13 @@ impl Pool {
             .idle_timeout(None)
             .max_lifetime(None)
             .connection_timeout(CHECKOUT_TIMEOUT)
-            .thread_pool(Arc::new(login_threads))
-            .build_unchecked(Manager(shared.clone()));
-        Pool {
+            .thread_pool(Arc::new(ScheduledThreadPool::new(1)))
+            .build_unchecked(Slots);
+        Ok(Pool {
             pool,
             shared,
             session_locks,
-        }
+        })
     }
 
     /// The most connections that it opens.
@@ -193,16 +226,30 @@ impl Pool {
         &self.session_locks
     }
 
-    /// Lends a connection to `work`. An error means that none could be had, and that `work` has not run.
-    pub fn with<T>(&self, work: impl FnOnce(&mut PooledConnection) -> T) -> Result<T, DbError> {
-        let mut entry = self
+    /// Gives a slot that holds an open connection.
+    fn check_out(&self, wanted: Wanted) -> Result<r2d2::PooledConnection<Slots>, DbError> {
+        let mut slot = self
             .pool
             .get()
             .map_err(|error| DbError::Network(error.to_string()))?;
-        match &mut *entry {
-            Ok(pooled) => Ok(work(pooled)),
-            Err(error) => Err(error.clone()),
+        if wanted == Wanted::Resettable && self.shared.has_login_commands {
+            slot.take_if(|pooled| !pooled.is_fresh());
         }
+        if slot.is_none() {
+            *slot = Some(PooledConnection::open(&self.shared)?);
+        }
+        Ok(slot)
+    }
+
+    /// Lends a connection to `work`. An error means that none could be had, and that `work` has not run.
+    pub fn with<T>(
+        &self,
+        wanted: Wanted,
+        work: impl FnOnce(&mut PooledConnection) -> T,
+    ) -> Result<T, DbError> {
+        let mut slot = self.check_out(wanted)?;
+        let pooled = slot.as_mut().expect("a slot is filled at checkout");
+        Ok(work(pooled))
     }
 
     /// Sees that `count` connections beside the caller's are open, as far as the server has room.
@@ -210,9 +257,8 @@ impl Pool {
         std::thread::scope(|scope| {
             let mut threads = Vec::new();
             for _ in 0..count.min(self.size() - 1) {
-                if let Ok(thread) =
-                    std::thread::Builder::new().spawn_scoped(scope, || self.pool.get())
-                {
+                let open = || self.check_out(Wanted::Any);
+                if let Ok(thread) = std::thread::Builder::new().spawn_scoped(scope, open) {
                     threads.push(thread);
                 }
             }
@@ -224,9 +270,10 @@ impl Pool {
 
     /// Closes the connections that nobody is using.
     pub fn close_idle(&self) {
-        while let Some(mut entry) = self.pool.try_get() {
-            // r2d2 discards an entry that comes back broken.
-            *entry = Err(DbError::Network("closed".into()));
+        for _ in 0..self.pool.state().idle_connections {
+            if let Some(mut slot) = self.pool.try_get() {
+                *slot = None;
+            }
         }
     }
 

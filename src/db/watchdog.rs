@@ -3,6 +3,7 @@
 //! The driver's read timeout is fixed when a connection opens, so it would also end an index build that
 //! rightly takes hours.
 
+use std::io;
 use std::os::fd::RawFd;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
@@ -23,17 +24,17 @@ pub struct Watchdog {
 
 impl Watchdog {
     /// Starts the thread that cancels overdue requests. It ends once the watchdog has been dropped.
-    pub(super) fn start() -> Arc<Watchdog> {
+    pub(super) fn start() -> io::Result<Arc<Watchdog>> {
         let watchdog = Arc::new(Watchdog::default());
         let weak = Arc::downgrade(&watchdog);
-        std::thread::spawn(move || {
+        std::thread::Builder::new().spawn(move || {
             while let Some(watchdog) = weak.upgrade() {
                 watchdog.cancel_overdue();
                 drop(watchdog);
                 std::thread::sleep(CHECK_INTERVAL);
             }
-        });
-        watchdog
+        })?;
+        Ok(watchdog)
     }
 
     pub(super) fn register(&self, socket: RawFd) -> Arc<CancelHandle> {

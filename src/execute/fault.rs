@@ -64,6 +64,10 @@ impl Fault {
             _ => None,
         }
     }
+
+    pub fn is_transaction_too_large(&self) -> bool {
+        matches!(self, Fault::Db(error, _) if error.is_transaction_too_large())
+    }
 }
 
 impl From<DbError> for Fault {

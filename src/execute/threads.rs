@@ -1,9 +1,11 @@
 //! The rayon pools that work runs on. No other file imports rayon.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use crossbeam_channel::{Receiver, Sender, unbounded};
-use rayon::prelude::*;
 use rayon::{Scope, ThreadBuilder, ThreadPoolBuilder};
 
+use crate::db::threads::cannot_start_thread;
 use crate::error::{Problem, Result};
 
 /// The threads that run a restore's tasks.
@@ -72,7 +74,7 @@ impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> WorkerThreads<'_, 'scop
         };
         if let Err(error) = std::thread::Builder::new().spawn(|| thread.run()) {
             if self.started == 0 {
-                return Err(Problem::failed(format!("cannot start a thread: {error}")));
+                return Err(cannot_start_thread(error));
             }
             self.unstarted.clear();
             return Ok(());
@@ -92,17 +94,31 @@ impl<'scope, Job: Send + 'scope, Outcome: Send + 'scope> WorkerThreads<'_, 'scop
     }
 }
 
-/// Calls `work` for each item on `threads` threads, and gives the results in the order of the items. After
-/// an error the remaining items are left out.
+/// Calls `work` for each item on up to `threads` threads, and gives the results in the order of the items.
+/// After an error the remaining items are left out.
 pub fn map_in_parallel<Item: Sync, Output: Send>(
     threads: usize,
     items: &[Item],
     work: impl Fn(&Item) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
-    let pool = ThreadPoolBuilder::new()
-        .num_threads(threads)
-        .build()
-        .map_err(|error| Problem::failed(format!("cannot start threads: {error}")))?;
-    // Items are handed out singly, because one of them may take longer than all the others.
-    pool.install(|| items.par_iter().with_max_len(1).map(&work).collect())
+    let has_failed = AtomicBool::new(false);
+    let work_on = |position: usize| {
+        if has_failed.load(Ordering::Relaxed) {
+            return (position, None);
+        }
+        let result = work(&items[position]);
+        has_failed.fetch_or(result.is_err(), Ordering::Relaxed);
+        (position, Some(result))
+    };
+    let mut results = with_worker_threads(threads, &work_on, |workers, outcomes| -> Result<_> {
+        for position in 0..items.len() {
+            workers.submit(position, position + 1)?;
+        }
+        Ok(Vec::from_iter(outcomes.iter().take(items.len())))
+    })??;
+    results.sort_by_key(|(position, _)| *position);
+    results
+        .into_iter()
+        .filter_map(|(_, result)| result)
+        .collect()
 }

@@ -64,10 +64,19 @@ pub enum Origin {
 pub enum Author {
     /// Any tool or person. Only the text itself can tell more.
     Unknown,
+    /// The user, in `--init-command`. No option leaves any of it out.
+    User,
     /// A file of a dump directory that has no metadata, and so may have been written by hand.
     HandWrittenDirectory,
     /// A dumper, which ends every statement with its delimiter.
     Dumper,
     /// A dumper, in a file that must define something.
     DumperSchema,
+}
+
+impl Author {
+    /// Whether the part belongs to a directory in the dumpers' layout.
+    pub fn is_dump_directory(self) -> bool {
+        !matches!(self, Author::Unknown | Author::User)
+    }
 }

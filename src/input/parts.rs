@@ -1,11 +1,12 @@
 //! Opens the inputs that a user names as one list of parts, and each part as a file of the store.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::disk::unreadable;
 use super::format;
 use super::store::{Content, FileId, Store};
 use crate::error::Result;
+use crate::options::Options;
 
 pub use super::contents::{Author, Input, Origin, Part, Recorded};
 pub use super::named_file::resolve;
@@ -13,10 +14,16 @@ pub use super::named_file::resolve;
 impl Input {
     /// Files that are named one after another become one part, as `cat` would join them, because a dump
     /// that `split` has cut up breaks in the middle of statements. A directory adds parts of its own.
-    pub fn open(inputs: &[PathBuf], store: &mut Store) -> Result<Input> {
+    pub fn open(options: &Options, store: &mut Store) -> Result<Input> {
         let mut input = Input::default();
+        if let Some(command) = &options.selection.init_command {
+            let file = store.add_text("--init-command", command.clone());
+            input
+                .parts
+                .push(Part::new(Origin::Open(file), Author::User));
+        }
         let mut previous_file = None;
-        for path in inputs {
+        for path in &options.inputs {
             if path != Path::new("-") && path.is_dir() {
                 format::add_directory(path, store, &mut input)?;
                 previous_file = None;

@@ -10,6 +10,7 @@ use super::own_session::OwnSession;
 use crate::db::error::DbError;
 use crate::plan::task::{Offset, Owed, OwedIndex};
 use crate::sql::dialect::{Charset, Lexing};
+use crate::sql::names::fold_case;
 use crate::sql::parse::table::Extent;
 use crate::sql::parse::{Statement, classify};
 use crate::target::session::Session;
@@ -88,10 +89,10 @@ pub fn missing_indexes<'a>(
     }
     let mut missing = Vec::new();
     for index in &owed.indexes {
-        let name = index.name.to_lowercase();
+        let name = fold_case(&index.name);
         if !held
             .iter()
-            .any(|row| row.text(KEY_NAME_COLUMN).to_lowercase() == name)
+            .any(|row| fold_case(&row.text(KEY_NAME_COLUMN)) == name)
         {
             missing.push(index);
         }

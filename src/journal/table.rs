@@ -11,8 +11,8 @@ use crate::db::connection::{Connection, Row};
 use crate::db::error::DbError;
 use crate::plan::task::{ByteRange, Offset, Owed};
 use crate::script::objects::Objects;
-use crate::sql::names::{ObjectKind, hex, qualified};
-use crate::target::session::Session;
+use crate::sql::names::{ObjectKind, fold_case, hex, qualified};
+use crate::target::session::{COMMIT, Session};
 use crate::target::{Existing, Survey};
 
 /// The format that is written. Every earlier one is read too.
@@ -79,11 +79,8 @@ impl Journal {
             |found: &mut Existing| found.kind == ObjectKind::Table && found.name == name;
         let mut journals = Vec::new();
         for found in survey.objects.extract_if(.., is_journal) {
-            let lower_case = found.database.to_lowercase();
-            if databases
-                .iter()
-                .any(|name| name.to_lowercase() == lower_case)
-            {
+            let lower_case = fold_case(&found.database);
+            if databases.iter().any(|name| fold_case(name) == lower_case) {
                 journals.push(Journal {
                     database: found.database,
                     name: found.name,
@@ -179,7 +176,7 @@ impl Journal {
             statements.push(self.mark_done(done));
         }
         statements.push(self.insert(RowKind::Header, 0, &hex(&json(header))));
-        statements.push("COMMIT".into());
+        statements.push(COMMIT.into());
         self.write(connection, &statements)
     }
 
@@ -214,7 +211,7 @@ impl Journal {
             statements.push(self.mark_owed(owed));
         }
         statements.push(self.insert(RowKind::Header, 0, &hex(&json(header))));
-        statements.push("COMMIT".into());
+        statements.push(COMMIT.into());
         self.write(connection, &statements)
     }
 
@@ -244,7 +241,7 @@ impl Journal {
             statements.push(self.mark_begun(begun));
         }
         statements.push(self.replace(RowKind::Run, 0, &format!("'{run_id}'")));
-        statements.push("COMMIT".into());
+        statements.push(COMMIT.into());
         self.write(connection, &statements)
     }
 

@@ -37,7 +37,7 @@ pub fn with_analysis<T>(
     options.selection.database = Some("c".into());
     let server = Capabilities::offline(Dialect::from_version(version));
     let mut store = Store::default();
-    let input = Input::open(&options.inputs, &mut store).unwrap();
+    let input = Input::open(&options, &mut store).unwrap();
     let mut script = scan(&input, &mut store, &server, &options, &Cuts::default()).unwrap();
 
     let mut survey = Survey {

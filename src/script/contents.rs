@@ -33,6 +33,8 @@ pub struct Script {
     pub temporary_tables: Vec<SegmentRange>,
     /// The segments that set `sql_log_bin` or `wsrep_on`.
     pub replication_switches: BTreeSet<SegmentId>,
+    /// It gives its transactions their GTIDs, as a binary log does.
+    pub gives_gtids: bool,
     pub needs: Interned<Need>,
     /// In file order.
     pub needed_at: Vec<NeededAt>,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use index_vec::{IndexVec, define_index_type};
 
-use crate::sql::names::{NameHash, ObjectKind};
+use crate::sql::names::{NameCase, NameHash, ObjectKind, fold_case};
 use crate::sql::parse::mentions::Mentions;
 use crate::target::{ObjectName, Survey};
 
@@ -35,13 +35,13 @@ pub struct Objects {
     all: IndexVec<ObjectId, Object>,
     /// The latest object of each name. `namesake` leads from it to the others.
     latest: HashMap<FoldedName, ObjectId>,
-    folds_case: bool,
+    name_case: NameCase,
 }
 
 impl Objects {
-    pub fn new(folds_case: bool) -> Objects {
+    pub fn new(name_case: NameCase) -> Objects {
         Objects {
-            folds_case,
+            name_case,
             ..Objects::default()
         }
     }
@@ -131,13 +131,12 @@ impl Objects {
     }
 
     fn find(&self, kind: ObjectKind, database: Option<ObjectId>, name: &str) -> Option<ObjectId> {
-        let any_case = match kind {
-            ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Event => true,
-            ObjectKind::Trigger => false,
-            _ => self.folds_case,
-        };
-        let is_same_name = |known: &str| {
-            known == name || (any_case && known.to_lowercase() == name.to_lowercase())
+        let is_same_name = |known: &str| match kind {
+            ObjectKind::Procedure | ObjectKind::Function | ObjectKind::Event => {
+                fold_case(known) == fold_case(name)
+            }
+            ObjectKind::Trigger => known == name,
+            _ => self.name_case.is_same(known, name),
         };
         self.named(database, name)
             .find(|&id| self[id].namespace == kind.namespace() && is_same_name(&self[id].name))

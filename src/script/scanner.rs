@@ -166,7 +166,7 @@ impl<'a> Scanner<'a> {
             if item.scanned == Scanned::End {
                 break item.at;
             }
-            self.has_seen_anything = true;
+            self.has_seen_anything |= author != Author::User;
             match &item.scanned {
                 Scanned::End | Scanned::Nothing => {}
                 Scanned::Comment => self.comment(&item, &mut part)?,
@@ -390,7 +390,7 @@ impl<'a> Scanner<'a> {
         let id;
         // Only a dumper is known to escape every line feed inside a value.
         let mut header_lines = None;
-        if author == Author::Unknown {
+        if !author.is_dump_directory() {
             path = self.resolve(&load.file, at)?;
             id = self.store.open(&path, Content::Raw)?;
         } else {

@@ -44,18 +44,26 @@ pub struct Tracker<'a> {
 }
 
 impl<'a> Tracker<'a> {
-    pub fn new(server: &'a Capabilities) -> Self {
-        let state = SessionState {
-            settings: Session::default(),
+    /// `character_set` is the one that the client is told to ask for.
+    pub fn new(server: &'a Capabilities, character_set: &str) -> Self {
+        let mut state = SessionState {
+            settings: Session::named(character_set),
             database: None,
         };
+        for setting in &server.imposed_settings {
+            state.settings.set(setting.clone());
+        }
+        let character_set = state
+            .settings
+            .text("character_set_client", server)
+            .to_owned();
         let mut sessions = Interned::default();
         let sql_mode = server.text("sql_mode");
         let mut texts = HashMap::new();
         texts.insert(Target::Session("sql_mode".into()), sql_mode.into());
         texts.insert(
             Target::Session("character_set_client".into()),
-            "utf8mb4".into(),
+            character_set.clone(),
         );
         Tracker {
             server,
@@ -63,7 +71,7 @@ impl<'a> Tracker<'a> {
             sessions,
             state,
             variables: Variables::default(),
-            lexing: Lexing::new(server.dialect, Charset::Utf8, sql_mode),
+            lexing: Lexing::new(server.dialect, Charset::named(&character_set), sql_mode),
             user_variables: HashMap::new(),
             generations: HashMap::new(),
             texts,

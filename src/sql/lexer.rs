@@ -2,6 +2,7 @@
 
 use super::dialect::{Comment, Lexing};
 use super::keyword::Keyword;
+use super::names::fold_case;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -117,8 +118,7 @@ impl Token<'_> {
     pub fn folded(&self, lexing: Lexing) -> String {
         let value = self.value(lexing);
         let text = lexing.charset.decode(value.clone());
-        text.unwrap_or_else(|| String::from_utf8_lossy(&value).into_owned())
-            .to_lowercase()
+        fold_case(&text.unwrap_or_else(|| String::from_utf8_lossy(&value).into_owned()))
     }
 }
 
@@ -252,7 +252,7 @@ fn comment_length(text: &[u8], comment: Comment) -> Option<usize> {
     }
 }
 
-fn is_word_byte(b: u8) -> bool {
+pub fn is_word_byte(b: u8) -> bool {
     b.is_ascii_alphanumeric() || b == b'_' || b == b'$' || b >= 0x80
 }
 

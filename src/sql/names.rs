@@ -1,6 +1,8 @@
 //! Names of objects, and how text gets into the SQL that restow writes.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -95,13 +97,51 @@ impl Name {
     }
 }
 
+/// A name in lower case, letter by letter as servers have it. `str::to_lowercase` would make two
+/// characters of `İ`, and give a final `Σ` a form of its own.
+pub fn fold_case(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    name.chars().map(fold_letter).collect()
+}
+
+pub fn fold_letter(letter: char) -> char {
+    letter.to_lowercase().next().unwrap_or(letter)
+}
+
+/// How the target compares the names of databases and tables.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum NameCase {
+    #[default]
+    Sensitive,
+    /// In lower case, but for capital letters that are newer than the server's tables.
+    Folded { but_for: Arc<BTreeSet<char>> },
+}
+
+impl NameCase {
+    pub fn is_same(&self, left: &str, right: &str) -> bool {
+        let NameCase::Folded { but_for } = self else {
+            return left == right;
+        };
+        let fold = |letter| {
+            if but_for.contains(&letter) {
+                letter
+            } else {
+                fold_letter(letter)
+            }
+        };
+        left.chars().map(fold).eq(right.chars().map(fold))
+    }
+}
+
 /// Stands for a name that is only compared or looked up, without regard to case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct NameHash(u64);
 
 impl NameHash {
     pub fn of(name: &str) -> NameHash {
-        NameHash(xxhash_rust::xxh3::xxh3_64(name.to_lowercase().as_bytes()))
+        NameHash(xxhash_rust::xxh3::xxh3_64(fold_case(name).as_bytes()))
     }
 }
 

@@ -9,7 +9,7 @@ fn seeded_noise_never_panics_or_hangs_the_parsers() {
     let rewriter = Rewriter {
         renames: vec![("c".into(), "d".into())],
         skip_definer: true,
-        folds_case: false,
+        ..Rewriter::default()
     };
     let mut understood = 0;
     for seed in 0..rounds(30_000) {

@@ -2,28 +2,40 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::session::Setting;
 use crate::sql::dialect::{Dialect, Flavour};
+use crate::sql::names::NameCase;
 
 /// The server variables that are read when restow connects, beside `SAVED_GLOBALS`.
-pub const VARIABLES: [&str; 18] = [
+pub const VARIABLES: &[&str] = &[
     "allow_auto_random_explicit_insert",
+    "alter_algorithm",
     "autocommit",
+    "completion_type",
     "default_storage_engine",
     "disabled_storage_engines",
     "enforce_storage_engine",
     "event_scheduler",
     "foreign_key_checks",
+    "init_connect",
     "innodb_autoinc_lock_mode",
     "innodb_ddl_buffer_size",
     "local_infile",
+    "log_bin",
     "lower_case_table_names",
     "max_allowed_packet",
+    "max_binlog_cache_size",
     "max_connections",
+    "max_execution_time",
+    "max_statement_time",
     "max_user_connections",
     "sql_generate_invisible_primary_key",
     "sql_log_bin",
     "sql_mode",
     "tidb_enable_fast_create_table",
+    "wsrep_max_ws_rows",
+    "wsrep_max_ws_size",
+    "wsrep_on",
 ];
 
 /// Global variables that dumps save and put back.
@@ -33,6 +45,9 @@ pub const SAVED_GLOBALS: [&str; 4] = [
     "slow_query_log",
     "log_output",
 ];
+
+/// How long a statement may take: any on MariaDB, and a query on MySQL.
+pub const TIME_LIMITS: [&str; 2] = ["max_statement_time", "max_execution_time"];
 
 /// No server takes a larger packet.
 const LARGEST_PACKET: u64 = 1 << 30;
@@ -44,6 +59,10 @@ pub struct Capabilities {
     pub variables: BTreeMap<String, String>,
     /// The installed storage engines, in lower case. `None` when there is no server.
     pub engines: Option<BTreeSet<String>>,
+    pub name_case: NameCase,
+    /// The character sets that the server gives a session whatever its client asks for, as
+    /// `init_connect` may.
+    pub imposed_settings: Vec<Setting>,
 }
 
 impl Capabilities {
@@ -53,6 +72,8 @@ impl Capabilities {
             dialect,
             variables: BTreeMap::new(),
             engines: None,
+            name_case: NameCase::Sensitive,
+            imposed_settings: Vec::new(),
         }
     }
 
@@ -78,10 +99,37 @@ impl Capabilities {
         self.number("max_allowed_packet").unwrap_or(LARGEST_PACKET) as usize
     }
 
-    /// Whether names of databases and tables are compared without regard to case.
-    pub fn folds_case(&self) -> bool {
-        self.number("lower_case_table_names")
-            .is_some_and(|mode| mode > 0)
+    /// Whether the server may run statements of its own for each session that logs in.
+    pub fn has_login_commands(&self) -> bool {
+        !self.text("init_connect").trim().is_empty()
+    }
+
+    /// Whether a plain COMMIT or ROLLBACK also starts a transaction, or disconnects.
+    pub fn commit_does_more(&self) -> bool {
+        matches!(self.text("completion_type"), "CHAIN" | "RELEASE")
+    }
+
+    pub fn limits_statement_time(&self) -> bool {
+        TIME_LIMITS
+            .iter()
+            .any(|variable| is_limit(self.text(variable)))
+    }
+
+    /// Whether it is a node of a Galera cluster.
+    pub fn is_galera(&self) -> bool {
+        self.text("wsrep_on") == "ON"
+    }
+
+    /// Whether it is set up to refuse transactions of a size that restow's own may reach.
+    pub fn limits_transactions(&self) -> bool {
+        const AMPLE_BYTES: u64 = 1 << 30;
+        let is_low = |variable| {
+            self.number(variable)
+                .is_some_and(|bytes| bytes < AMPLE_BYTES)
+        };
+        let limits_rows = self.number("wsrep_max_ws_rows") > Some(0);
+        (self.text("log_bin") == "ON" && is_low("max_binlog_cache_size"))
+            || (self.is_galera() && (limits_rows || is_low("wsrep_max_ws_size")))
     }
 
     /// How much row text goes into one transaction. TiDB's default limit is 100 MiB, counted with
@@ -202,6 +250,11 @@ fn official_engine(name: &str) -> &str {
         "ndb" => "ndbcluster",
         other => other,
     }
+}
+
+/// Whether the value of one of `TIME_LIMITS` sets a limit.
+pub fn is_limit(value: &str) -> bool {
+    value.bytes().any(|byte| !matches!(byte, b'0' | b'.'))
 }
 
 pub fn is_off(value: &str) -> bool {

@@ -5,5 +5,5 @@ mod capabilities;
 pub mod session;
 mod survey;
 
-pub use capabilities::{Capabilities, SAVED_GLOBALS, VARIABLES, is_off};
+pub use capabilities::{Capabilities, SAVED_GLOBALS, TIME_LIMITS, VARIABLES, is_limit, is_off};
 pub use survey::{Constraint, Existing, ObjectName, Survey};

@@ -5,8 +5,17 @@ use std::collections::BTreeMap;
 use super::capabilities::{Capabilities, is_off};
 use crate::sql::names::quote_name;
 
+/// The value of `sql_select_limit` that lets a query give all its rows.
+pub const NO_ROW_LIMIT: &str = "18446744073709551615";
+/// Makes a Galera node apply what the others have committed before it answers a query.
+pub const READ_LATEST: &str = "wsrep_sync_wait=9";
+pub const DEFAULT_CHARACTER_SET: &str = "utf8mb4";
 const CLIENT: &str = "character_set_client";
 const CONNECTION: &str = "collation_connection";
+
+/// restow's own ways to end a transaction. They mean the same under every `completion_type`.
+pub const COMMIT: &str = "COMMIT AND NO CHAIN NO RELEASE";
+pub const ROLLBACK: &str = "ROLLBACK AND NO CHAIN NO RELEASE";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Setting {
@@ -59,24 +68,30 @@ pub fn slot(variable: &'static str) -> &'static str {
 impl Default for Session {
     /// A session as the client starts it: after `SET NAMES utf8mb4`.
     fn default() -> Session {
+        Session::named(DEFAULT_CHARACTER_SET)
+    }
+}
+
+impl Session {
+    /// A new session after `SET NAMES character_set`, which must be a plain word.
+    pub fn named(character_set: &str) -> Session {
         let mut session = Session {
             database: None,
             settings: BTreeMap::new(),
         };
         for variable in [CLIENT, "character_set_results", "character_set_connection"] {
-            session.set(Setting::new(variable, "utf8mb4"));
+            session.set(Setting::new(variable, character_set));
         }
         session
     }
-}
 
-impl Session {
     /// The session for restow's own statements, whatever the server's defaults are.
     pub fn plain() -> Session {
         Session::default()
             .with("autocommit", "1")
             .with("sql_mode", "''")
             .with("foreign_key_checks", "0")
+            .with("sql_select_limit", NO_ROW_LIMIT)
     }
 
     pub fn get(&self, variable: &'static str) -> Option<&Setting> {

@@ -297,3 +297,49 @@ fn replication_lines_that_need_more_rights_come_with_a_remedy() {
         assert_eq!(db.tables("c"), ["t0", "t1"]);
     });
 }
+
+#[test]
+fn option_files_mean_what_they_mean_to_the_client() {
+    let scratch = Scratch::default();
+    let script = scratch.write(
+        "latin1.sql",
+        b"CREATE TABLE t (v TEXT, zone TEXT, logged INT) CHARSET utf8mb4;
+          INSERT INTO t SELECT 'Zo\xEB', @@time_zone, @@sql_log_bin;\n",
+    );
+    on_each_own_server(|db| {
+        for group in ["mysql", "mariadb-client"] {
+            let options = format!(
+                "[client]\ndatabase=c_prod\n[{group}]\ndatabase=c\nprompt=>\ndefault-character-set=latin1\n\
+                 init-command=\"SET sql_log_bin=0; SET time_zone='+03:00'\"\n"
+            );
+            db.wipe();
+            db.execute("CREATE DATABASE c_prod");
+            Restow::new("restore")
+                .arg("--defaults-file")
+                .arg(scratch.write("my.cnf", options))
+                .args(db.flags())
+                .arg("--skip-replication-state")
+                .arg(&script)
+                .run()
+                .succeeds();
+            assert_eq!(db.rows("SELECT * FROM c.t"), [["Zoë", "+03:00", "0"]]);
+            assert_eq!(db.tables("c_prod"), [""; 0]);
+        }
+        let restore = db.restore().arg("--default-character-set=klingon");
+        db.assert_untouched(restore.args(["--if-exists=replace"]).arg(&script), 1)
+            .says("default-character-set");
+    });
+}
+
+#[test]
+fn an_option_that_makes_the_client_skip_databases_is_refused() {
+    let scratch = Scratch::default();
+    Restow::new("plan")
+        .arg("--defaults-file")
+        .arg(scratch.write("my.cnf", "[mysql]\none-database\n"))
+        .arg(shop())
+        .run()
+        .exits(2)
+        .points_at("my.cnf", 2)
+        .says("--include");
+}

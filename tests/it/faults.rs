@@ -398,3 +398,17 @@ fn no_journal_never_doubles_rows_after_a_lost_reply() {
         }
     });
 }
+
+#[test]
+fn a_server_whose_named_locks_give_null_is_taken_to_have_none() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", small_tables(3, Drops::With));
+    on_each_own_server(|db| {
+        let target = Proxied::hooked(db, |query| {
+            let sql = String::from_utf8_lossy(&query.sql);
+            Action::Rewrite(sql.replace("GET_LOCK(", "CONCAT(NULL,").into())
+        });
+        db.assert_restores(target.restore().arg(&script), &db.reference(&script))
+            .says("no named locks");
+    });
+}

@@ -144,3 +144,23 @@ fn only_preferred_falls_back_when_the_server_has_no_tls() {
     }
     assert_logs_in(&db, db.restore().args(["--ssl-mode", "preferred"]), "root");
 }
+
+#[test]
+fn only_preferred_falls_back_when_no_cipher_is_shared() {
+    if find_program("openssl").is_none() {
+        return skip("openssl is not installed");
+    }
+    let folder = certificates();
+    let [cert, key] = [("cert", "server.pem"), ("key", "server.key")]
+        .map(|(option, file)| format!("--ssl-{option}={}", folder.path().join(file).display()));
+    let without_ecdhe = ["--tls-version=TLSv1.2", "--ssl-cipher=AES256-GCM-SHA384"];
+    let args = [&cert, &key, without_ecdhe[0], without_ecdhe[1]];
+    let Some(server) = fresh_server(Flavor::MariaDb, &args) else {
+        return;
+    };
+    let db = Db::on(&server);
+    db.assert_untouched(db.restore().arg("--ssl-mode=required").arg(shop()), 4)
+        .says("ECDHE");
+    db.assert_untouched(db.restore().arg("--enable-cleartext-plugin").arg(shop()), 4);
+    assert_logs_in(&db, db.restore(), "root").says("without encryption");
+}

@@ -8,7 +8,7 @@ const CLOSING_SECTIONS: &str = "\
 MYSQL_HOST, MYSQL_TCP_PORT, MYSQL_UNIX_PORT and MYSQL_PWD, as for the client.
 TMPDIR holds compressed or piped input while it loads.
 .SH FILES
-/etc/my.cnf, /etc/mysql/my.cnf and ~/.my.cnf, with the groups [client] and [restow].
+/etc/my.cnf, /etc/mysql/my.cnf and ~/.my.cnf, with the groups [client], [mysql], [mariadb-client] and [restow].
 .SH SEE ALSO
 .BR mysql (1),
 .BR mysqldump (1)

@@ -20,7 +20,7 @@ const WRITABLE_BY_OTHERS: u32 = 0o002;
 
 /// What is taken from the groups that other programs read too. Any other option there, such as `quiet`,
 /// is meant for them.
-const SHARED_OPTIONS: [&str; 13] = [
+const SHARED_OPTIONS: [&str; 15] = [
     "host",
     "port",
     "user",
@@ -28,6 +28,8 @@ const SHARED_OPTIONS: [&str; 13] = [
     "socket",
     "protocol",
     "database",
+    "default-character-set",
+    "init-command",
     "ssl-mode",
     "ssl-ca",
     "ssl-cert",
@@ -40,7 +42,7 @@ const SHARED_OPTIONS: [&str; 13] = [
 enum Group {
     /// `[restow]`, which may hold any flag.
     Own,
-    /// A group that all clients read.
+    /// A group that the mysql client reads.
     Shared,
     Ignored,
 }
@@ -50,7 +52,9 @@ impl Group {
         match name.trim().to_lowercase().as_str() {
             "restow" => Group::Own,
             // Debian keeps the socket's path under `[client-server]`.
-            "client" | "client-server" | "client-mariadb" => Group::Shared,
+            "client" | "client-server" | "client-mariadb" | "mysql" | "mariadb-client" => {
+                Group::Shared
+            }
             _ => Group::Ignored,
         }
     }
@@ -182,6 +186,10 @@ impl OptionFiles {
             self.settings.push("--ssl-mode", Some(mode.into()));
             return Ok(());
         }
+        // Passing over this one would write to the databases that the client leaves alone.
+        if option.key == "one-database" && !option.is_off() {
+            return Err("restow lacks one-database; remove it, and pass --include 'NAME.*'");
+        }
         let Some(flag) = group.flag_for(&option.key) else {
             if group == Group::Own && !option.is_loose {
                 self.warnings.push(format!(
@@ -249,6 +257,7 @@ mod tests {
         expected.push("--user", Some("me".into()));
         expected.push("--password", Some("a#b\"\\q".into()));
         expected.push("--ssl-ca", Some("x y".into()));
+        expected.push("--default-character-set", Some("utf8".into()));
         expected.push("--resume", None);
         expected.push("--retry-for", Some("5".into()));
         assert_eq!(files.settings, expected);

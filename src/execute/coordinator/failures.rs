@@ -87,6 +87,12 @@ impl Coordinator<'_, '_> {
         {
             // A session that was given up has committed after all, as the next attempt will find.
             self.retry(id, &error);
+        } else if error.is_transaction_too_large()
+            && matches!(task, Task::Create(_) | Task::LoadRows(_))
+            && !attempts.state.is_too_large
+        {
+            attempts.state.is_too_large = true;
+            self.retry(id, &error);
         } else if error.class() == ErrorClass::Permanent {
             if creates_table && server.queues_ddl() && !attempts.runs_alone {
                 // The error may be that of another CREATE TABLE, with which the server merged this one.

@@ -10,7 +10,7 @@ use crate::db::codes;
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::inspect;
 use crate::db::locks::SessionLock;
-use crate::db::pool::PooledConnection;
+use crate::db::pool::{PooledConnection, Wanted};
 use crate::error::Problem;
 use crate::execute::batch::{Acknowledged, Batch};
 use crate::execute::context::Context;
@@ -45,6 +45,8 @@ pub struct AttemptState {
     pub committed_until: Option<Offset>,
     /// A COMMIT was sent, and its answer was lost.
     pub has_lost_commit: bool,
+    /// The server has refused the task's rows as one transaction, so each statement gets its own.
+    pub is_too_large: bool,
     /// Sessions that may still be working on the task.
     pub abandoned_sessions: Vec<SessionLock>,
 }
@@ -82,7 +84,11 @@ pub enum Completion {
 /// Makes one attempt. It always gives an outcome, or the coordinator would wait for ever.
 pub fn run(context: &Context, mut job: Job) -> Outcome {
     let mut busy = Duration::ZERO;
-    let result = context.pool.with(|pooled| {
+    let wanted = match job.task {
+        Task::SerialRange(_) => Wanted::Resettable,
+        _ => Wanted::Any,
+    };
+    let result = context.pool.with(wanted, |pooled| {
         let started = Instant::now();
         pooled.connection.set_task(job.id.raw());
         let result = catch_unwind(AssertUnwindSafe(|| attempt(context, pooled, &mut job)));

@@ -11,6 +11,7 @@ use crate::plan::task::{Create, Deferred, DefinitionAction};
 use crate::sql::edit::splice;
 use crate::sql::names::{ObjectKind, quote_text};
 use crate::target::ObjectName;
+use crate::target::session::ROLLBACK;
 
 impl Worker<'_> {
     pub(super) fn create(&mut self, create: &Create) -> Result<(), Fault> {
@@ -22,7 +23,7 @@ impl Worker<'_> {
             && let Some(journal) = self.journal
         {
             self.state.has_lost_commit = true;
-            self.batch.push_own("ROLLBACK", Origin::Own)?;
+            self.batch.push_own(ROLLBACK, Origin::Own)?;
             self.batch
                 .push_own(&journal.unmark_done(create.range.start), Origin::Own)?;
             self.batch.flush()?;
@@ -31,6 +32,24 @@ impl Worker<'_> {
     }
 
     fn send_create(&mut self, create: &Create) -> Result<(), Fault> {
+        // Rows are committed only after all the definitions have run.
+        if self.state.committed_until <= Some(create.range.start) {
+            self.send_definitions(create)?;
+        }
+        if create.rows.is_empty() {
+            return self.mark_done(create.range);
+        }
+        let rows = Work::of_rows(create.definitions.len(), &create.rows);
+        if self.state.is_too_large {
+            let subjects = rows.iter().filter_map(|work| work.part.subject.as_ref());
+            let tables: Vec<_> = subjects.map(|subject| subject.name.clone()).collect();
+            return self.commit_each_statement(&rows, create.range, &tables);
+        }
+        self.send_in_transaction(&rows, create.range)?;
+        self.commit(create.range.end)
+    }
+
+    fn send_definitions(&mut self, create: &Create) -> Result<(), Fault> {
         let is_in_doubt = self.state.is_in_doubt();
         for (position, definition) in create.definitions.iter().enumerate() {
             let work = Work::as_written(position, &definition.part);
@@ -59,16 +78,14 @@ impl Worker<'_> {
                 }
             }
         }
-        if create.rows.is_empty() {
-            return self.mark_done(create.range);
-        }
-        let rows = Work::of_rows(create.definitions.len(), &create.rows);
-        self.send_in_transaction(&rows, create.range)?;
-        self.commit(create.range.end)
+        Ok(())
     }
 
     /// What is owed is recorded first, so that no table ever lacks an index that the journal does not list.
     fn create_without_indexes(&mut self, work: Work, deferred: &Deferred) -> Result<(), Fault> {
+        if !self.may_alter(&deferred.owed.table)? {
+            return self.send_as_written(work);
+        }
         match self.journal {
             Some(journal) => self.push_in_own_session(&journal.mark_owed(&deferred.owed))?,
             None if deferred.needs_journal => return self.send_as_written(work),
@@ -81,6 +98,16 @@ impl Worker<'_> {
             let text = &splice(statement.text, cuts);
             worker.send(Statement { text, ..statement })
         })
+    }
+
+    /// For a table that does not exist yet. The server checks the privilege before it looks for the table.
+    fn may_alter(&mut self, table: &ObjectName) -> Result<bool, Fault> {
+        let sql = format!("ALTER TABLE {}", table.quoted());
+        match self.in_own_session()?.query_table(&sql) {
+            Ok(_) => Ok(true),
+            Err(error) if error.is_refusal() => Ok(false),
+            Err(error) => Err(error.into()),
+        }
     }
 
     /// The task's own rows commit with its mark. So whatever the object holds now is someone else's,

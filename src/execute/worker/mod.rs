@@ -24,7 +24,7 @@ use crate::input::reader::Reader;
 use crate::journal::Journal;
 use crate::journal::own_session::OwnSession;
 use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, RowsPart, Task};
-use crate::target::session::Session;
+use crate::target::session::{ROLLBACK, Session};
 use recover::Remainder;
 
 /// A part of the task, with all that is needed to send it.
@@ -126,6 +126,7 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         if let Recovery::RollBack { commits, counters } = recovery {
             return match commits {
+                _ if self.state.is_too_large => self.commit_each_statement(work, range, counters),
                 Commits::EachStatement(_) => self.commit_each_statement(work, range, counters),
                 Commits::Once(_) => {
                     self.record_counters(range, counters)?;
@@ -203,7 +204,7 @@ impl Worker<'_> {
         {
             Ok(()) => control.set_journal(new.journal.clone()),
             Err(error) if error.is_refusal() => {
-                connection.run("ROLLBACK")?;
+                connection.run(ROLLBACK)?;
                 // It may never have been made, or this account may not drop it.
                 let _ = new.journal.remove(connection);
                 log::warn!(

@@ -12,6 +12,7 @@ use crate::execute::batch::Acknowledged;
 use crate::execute::fault::{Fault, Origin};
 use crate::plan::task::{ByteRange, Offset, RowCount};
 use crate::target::ObjectName;
+use crate::target::session::{COMMIT, ROLLBACK};
 
 impl Worker<'_> {
     /// Opens a transaction in the session of `first`, with the mark for `range` in it.
@@ -24,7 +25,7 @@ impl Worker<'_> {
     }
 
     pub(super) fn commit(&mut self, end: Offset) -> Result<(), Fault> {
-        self.batch.push_own("COMMIT", Origin::Commit(end))
+        self.batch.push_own(COMMIT, Origin::Commit(end))
     }
 
     /// Without a journal, nothing can settle a COMMIT whose answer is lost. So it goes alone, which
@@ -61,6 +62,7 @@ impl Worker<'_> {
         }
         let drew_complaint = match &result {
             Ok(()) => !all_work.iter().all(|&work| self.was_taken_cleanly(work)),
+            Err(fault) if fault.is_transaction_too_large() => false,
             // An earlier part's error comes from a definition in the same request.
             Err(fault) => fault
                 .refused_statement()
@@ -74,7 +76,7 @@ impl Worker<'_> {
             "sending statements as they are written, to {}",
             self.task.describe()
         );
-        self.batch.push_own("ROLLBACK", Origin::Rollback)?;
+        self.batch.push_own(ROLLBACK, Origin::Rollback)?;
         self.batch.flush()?;
         self.begin(first, range)?;
         for &work in all_work {
@@ -114,7 +116,8 @@ impl Worker<'_> {
             return Ok(());
         };
         let first_start = work.first().and_then(|first| first.place().start);
-        if let Some(failed) = fault.refused_statement()
+        if !fault.is_transaction_too_large()
+            && let Some(failed) = fault.refused_statement()
             && let Some(end) = failed.start
             && Some(end) > first_start
         {

@@ -10,6 +10,7 @@ use crate::script::segment::{Create, Rows, Segment, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::{Column, KeyKind, Table};
+use crate::target::is_limit;
 
 /// ROLLBACK undoes all that the statements do, except that AUTO_INCREMENT counters stay advanced.
 /// So they can commit together with their mark in the journal, and be tried again.
@@ -297,7 +298,8 @@ pub fn changes_nothing(segment: &Segment, catalog: &Catalog) -> Option<ChangesNo
 }
 
 /// The table is new, is InnoDB, and every foreign key that points at it is one that the dump
-/// defines. So which of its indexes it needs during the load can be read from the dump.
+/// defines. So which of its indexes it needs during the load can be read from the dump. And the
+/// session has no limit that an index build could meet where the dump's own statements do not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanDeferIndexes(());
 
@@ -310,7 +312,10 @@ pub fn can_defer_indexes(
     let session = catalog.script.session(segment);
     let engine = Engine::given(table.engine.as_deref(), session, catalog.server);
     let children = &catalog.foreign_keys(create.object).children;
+    let algorithm = session.text("alter_algorithm", catalog.server);
     if engine != Engine::InnoDb
+        || algorithm.eq_ignore_ascii_case("instant")
+        || is_limit(session.text("max_statement_time", catalog.server))
         || catalog.script.objects[create.object].is_system()
         || catalog.history(create.object).has_unknown_links
         || children.iter().any(|&child| catalog.is_found(child))

@@ -393,7 +393,9 @@ impl<'a> TransactionFollower<'a> {
             return RangeCommits::Once(rolls_back);
         }
 
-        if bytes > MOST_CHUNKS_IN_RANGE * self.server.chunk_bytes() {
+        if bytes > MOST_CHUNKS_IN_RANGE * self.server.chunk_bytes()
+            || self.server.limits_transactions()
+        {
             return RangeCommits::AsWritten;
         }
         if members

@@ -14,7 +14,7 @@ use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{self, ByteRange, Commits, Import, Offset, Part, Recovery, Subject, Verb};
 use crate::script::segment::{OtherKind, Segment, SegmentKind};
 use crate::target::ObjectName;
-use crate::target::session::Session;
+use crate::target::session::{COMMIT, Session};
 
 pub struct SerialDraft {
     pub range: SerialRange,
@@ -74,7 +74,7 @@ impl SerialDraft {
             return self.add_own("DO 0", segment);
         }
         if segment.statements == 0 {
-            return self.add_own("COMMIT", segment);
+            return self.add_own(COMMIT, segment);
         }
         self.parts
             .push(maker.as_written(segment, None, self.session.clone()));
@@ -95,7 +95,7 @@ impl SerialDraft {
     /// Passes over a segment that an option leaves out or an earlier run has done, but for its commit.
     pub fn leave_out(&mut self, segment: &Segment) {
         if segment.kind.commits_implicitly() && self.range.commits.is_as_written() {
-            self.add_own("COMMIT", segment);
+            self.add_own(COMMIT, segment);
         }
     }
 
@@ -162,7 +162,7 @@ impl SerialDraft {
         // after the range, this stands in.
         if self.range.commits.is_as_written() && self.range.commits != RangeCommits::AsWrittenToEnd
         {
-            self.add_own("COMMIT", &script.segments[segments.last]);
+            self.add_own(COMMIT, &script.segments[segments.last]);
         }
         let counters = self.counters;
         let recovery = match self.range.commits {

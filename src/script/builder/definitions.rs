@@ -187,7 +187,7 @@ impl Builder<'_> {
         } else if drop_was_left_out {
             Handling::Replaces
         } else if kind == ObjectKind::Database
-            && (author != Author::Unknown || self.share_of(object) == Share::Part)
+            && (author.is_dump_directory() || self.share_of(object) == Share::Part)
         {
             Handling::KeepsExisting
         } else {

@@ -22,7 +22,7 @@ use super::segment::{
     OtherKind, Segment, SegmentId, SegmentKind, SegmentRange, SessionState, Shape, Syntax,
 };
 use super::tracker::Tracker;
-use crate::error::Result;
+use crate::error::{Exit, Problem, Result};
 use crate::input::parts::Author;
 use crate::input::store::Position;
 use crate::options::Selection;
@@ -32,7 +32,7 @@ use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
 use crate::sql::parse::{Control, Statement};
 use crate::target::Capabilities;
-use crate::target::session::Session;
+use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
 
 pub use rows::CountedFile;
 use rows::LastInsert;
@@ -83,15 +83,21 @@ pub struct Builder<'a> {
 impl<'a> Builder<'a> {
     pub fn new(server: &'a Capabilities, selection: &'a Selection, cuts: &'a Cuts) -> Result<Self> {
         let mut script = Script {
-            objects: Objects::new(server.folds_case()),
+            objects: Objects::new(server.name_case.clone()),
             rewriter: Rewriter {
                 renames: selection.rename.clone(),
                 skip_definer: selection.skip_definer,
-                folds_case: server.folds_case(),
+                name_case: server.name_case.clone(),
             },
             ..Script::default()
         };
-        let mut tracker = Tracker::new(server);
+        let character_set = selection.default_character_set.as_deref();
+        let character_set = character_set.unwrap_or(DEFAULT_CHARACTER_SET);
+        if character_set.is_empty() || !character_set.bytes().all(|b| b.is_ascii_alphanumeric()) {
+            let message = format!("{character_set} is not the name of a character set");
+            return Err(Problem::new(Exit::Usage, message));
+        }
+        let mut tracker = Tracker::new(server, character_set);
         let database = match &selection.database {
             Some(name) => {
                 let name = script.rewriter.renamed(name).unwrap_or(name);

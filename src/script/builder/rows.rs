@@ -1,7 +1,7 @@
 //! Plain inserts, `LOAD DATA LOCAL`, and the small statements that dumpers put around rows.
 
 use super::{Builder, Text};
-use crate::input::parts::{Author, Recorded};
+use crate::input::parts::Recorded;
 use crate::script::contents::{Need, RecordedCount};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{LocalFile, OtherKind, Rows, SegmentKind};
@@ -74,7 +74,7 @@ impl Builder<'_> {
         let Some(table) = table else {
             return self.leave_out();
         };
-        if text.author != Author::Unknown {
+        if text.author.is_dump_directory() {
             self.count_rows(table, Some(values.rows));
         }
         if let Some(SegmentKind::Rows(last)) = self.extendable_segment(text)
@@ -122,7 +122,7 @@ impl Builder<'_> {
                     file: Some(counted.file),
                 };
                 // A dumper gives every key, and no key twice.
-                if text.author != Author::Unknown {
+                if text.author.is_dump_directory() {
                     rows.values.maybe_null = Positions::default();
                     rows.values.maybe_zero = Positions::default();
                     if rows.on_duplicate == OnDuplicate::Ignore {

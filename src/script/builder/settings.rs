@@ -2,9 +2,10 @@
 
 use super::{Builder, Text};
 use crate::error::Result;
+use crate::input::parts::Author;
 use crate::script::contents::Need;
 use crate::script::filter::Share;
-use crate::script::segment::{Autocommit, Locks, SegmentKind};
+use crate::script::segment::{Autocommit, Locks, OtherKind, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::set::{Assignment, Target};
 use crate::sql::parse::{Class, Control, TableLock};
@@ -29,11 +30,19 @@ impl Builder<'_> {
     pub(super) fn add_set(&mut self, assignments: &[Assignment], text: &Text) -> Result<()> {
         let options_own_binlog =
             self.selection.skip_binlog || self.selection.skip_replication_state;
-        if options_own_binlog && assignments.len() == 1 && sets(assignments, "sql_log_bin") {
+        // --skip-replication-state is about the dump's lines, and not about the user's own.
+        let is_kept = text.author == Author::User && !self.selection.skip_binlog;
+        if options_own_binlog
+            && !is_kept
+            && assignments.len() == 1
+            && sets(assignments, "sql_log_bin")
+        {
             self.open_segment = None;
             return Ok(());
         }
 
+        self.script.gives_gtids |=
+            sets(assignments, "gtid_next") || sets(assignments, "gtid_seq_no");
         let session_before = self.tracker.current;
         let sets_autocommit = sets(assignments, "autocommit");
         let extends = !sets_autocommit
@@ -103,6 +112,10 @@ impl Builder<'_> {
         if control == Control::Unlock && self.has_left_out_lock {
             self.has_left_out_lock = false;
             return self.leave_out_but_commit(text);
+        }
+        if matches!(control, Control::Commit | Control::Rollback) && self.server.commit_does_more()
+        {
+            return self.push_other(OtherKind::Unknown, None, text);
         }
         // Starting a transaction releases table locks.
         if control == Control::Begin {

@@ -10,6 +10,7 @@ use super::rename::database_renames;
 use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::lexer::{Kind, Lexer};
+use crate::sql::names::NameCase;
 
 /// The edits that the user's flags ask for. They never touch a string.
 #[derive(Clone, Debug, Default)]
@@ -17,16 +18,14 @@ pub struct Rewriter {
     /// Old and new names of databases.
     pub renames: Vec<(String, String)>,
     pub skip_definer: bool,
-    /// The target compares database names without regard to case.
-    pub folds_case: bool,
+    pub name_case: NameCase,
 }
 
 impl Rewriter {
     /// The new name of a database, if it gets one.
     pub fn renamed(&self, database: &str) -> Option<&str> {
         for (old, new) in &self.renames {
-            if old == database || (self.folds_case && old.to_lowercase() == database.to_lowercase())
-            {
+            if self.name_case.is_same(old, database) {
                 return Some(new);
             }
         }
@@ -60,7 +59,8 @@ impl Rewriter {
     /// A quick search that spares most statements from being tokenised.
     fn may_name_old_database(&self, text: &[u8]) -> bool {
         self.renames.iter().any(|(old, _)| {
-            let has_other_spellings = self.folds_case || !old.is_ascii() || old.contains('`');
+            let has_other_spellings =
+                self.name_case != NameCase::Sensitive || !old.is_ascii() || old.contains('`');
             has_other_spellings || memmem::find(text, old.as_bytes()).is_some()
         })
     }

@@ -28,7 +28,7 @@ fn renaming_changes_databases_and_nothing_else() {
     let rewriter = Rewriter {
         renames: vec![("shop".into(), "new".into())],
         skip_definer: true,
-        folds_case: false,
+        ..Rewriter::default()
     };
     for (before, after) in [
         ("USE shop", "USE `new`"),

@@ -165,4 +165,10 @@ impl Reporter<'_> {
         }
         (self.emit)(Event::Problem(problem));
     }
+
+    pub fn problems(&mut self, problems: Vec<Problem>) {
+        for problem in problems {
+            self.problem(problem);
+        }
+    }
 }

@@ -23,6 +23,9 @@ pub struct Options {
     pub connection: Connection,
     /// What is restored, and under which names.
     pub selection: Selection,
+    /// If there are any, a dump that could write anywhere else is refused. They are names on the target,
+    /// after any renaming.
+    pub only_databases: Vec<String>,
     /// How many connections work at once. `None` finds the best number while running.
     pub ddl_concurrency: Option<NonZeroUsize>,
     /// How many of them may carry large row loads or index builds.
@@ -48,6 +51,7 @@ impl Default for Options {
             inputs: Vec::new(),
             connection: Connection::default(),
             selection: Selection::default(),
+            only_databases: Vec::new(),
             ddl_concurrency: None,
             load_concurrency: DEFAULT_LOAD_CONCURRENCY,
             keep_going: false,

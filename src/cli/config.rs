@@ -202,6 +202,7 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     let mut options = Options::default();
     options.inputs = inputs.to_vec();
     options.selection = selection(flags);
+    options.only_databases = flags.only_database.clone();
     options.keep_going = flags.keep_going;
     options.assumed_version = flags.target_version.clone();
     if let Some(Concurrency::Fixed(connections)) = flags.ddl_concurrency {

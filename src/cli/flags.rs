@@ -106,6 +106,9 @@ pub struct Flags {
     /// restore database OLD as NEW, in views, triggers, routines and foreign keys too; may be repeated
     #[argh(option, arg_name = "OLD=NEW", from_str_fn(parse_rename))]
     pub rename: Vec<Rename>,
+    /// refuse a dump that could write to any other database, now or through a trigger, routine or event, or to accounts and global settings; may be repeated
+    #[argh(option, arg_name = "NAME")]
+    pub only_database: Vec<String>,
     /// leave out DEFINER clauses, so that your account is the definer
     #[argh(switch)]
     pub skip_definer: bool,

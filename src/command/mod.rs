@@ -2,6 +2,7 @@
 
 mod audit;
 mod compare;
+mod destinations;
 mod dump;
 mod plan;
 mod preflight;

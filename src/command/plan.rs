@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use index_vec::IndexVec;
 
+use super::destinations;
 use super::dump::{Dump, UnreadDump, summarise};
 use crate::error::Result;
 use crate::event::{Event, ObjectReport, Reporter, SerialReport, Status, TaskReport};
@@ -22,6 +23,11 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     });
     let dump = UnreadDump::open(options)?.read(&server, options)?;
     let analysis = Analysis::new(&dump.script, &server, None, options.selection.if_exists);
+    let refusals = destinations::refusals(&dump, &analysis, options);
+    if !refusals.is_empty() {
+        reporter.problems(refusals);
+        return Ok(());
+    }
     let plan = plan::plan(
         &analysis,
         PlanOptions::new(options, &EarlierWork::default()),

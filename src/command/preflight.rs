@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use super::destinations;
 use super::dump::Dump;
 use crate::control::{Control, Timeout};
 use crate::db::codes;
@@ -43,6 +44,7 @@ impl Needed<'_> {
 
 /// The objects that are missing or in the way.
 pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Problem> {
+    let bypassed_default = destinations::bypassed_default(&dump.script);
     let mut missing = Vec::new();
     let mut in_the_way = Vec::new();
     for &(segment, obstacle) in &plan.findings.obstacles {
@@ -54,10 +56,15 @@ pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Probl
                     "{} {name} exists already, and the dump does not drop it",
                     kind.as_str()
                 );
-                let hint = if has_stale_journal {
-                    "pass --resume to finish the earlier restore, or --if-exists skip or --if-exists replace"
+                let hint = if let Some((_, default)) = bypassed_default {
+                    let own = &name.database;
+                    format!(
+                        "-D does not move a dump that names its database; pass --rename {own}={default}"
+                    )
+                } else if has_stale_journal {
+                    "pass --resume to finish the earlier restore, or --if-exists skip or --if-exists replace".into()
                 } else {
-                    "pass --if-exists skip or --if-exists replace"
+                    "pass --if-exists skip or --if-exists replace".into()
                 };
                 in_the_way.push(Problem::failed(message).at(at).hint(hint));
             }
@@ -328,12 +335,12 @@ fn warn_of_missing_definer(user: &str, host: &str, control: &Control) -> Result<
     Ok(())
 }
 
-fn abridged(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
+/// Sums up all but the first problems, which must lead to one exit code.
+pub fn abridged(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
     if problems.len() > MOST_SHOWN + 1 && !log::log_enabled!(log::Level::Debug) {
         let more = problems.split_off(MOST_SHOWN).len();
-        problems.push(
-            Problem::failed(format!("there are {more} more {what}")).hint("-v lists them all"),
-        );
+        let rest = Problem::new(problems[0].exit, format!("there are {more} more {what}"));
+        problems.push(rest.hint("-v lists them all"));
     }
     problems
 }

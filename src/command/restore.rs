@@ -12,6 +12,7 @@ use std::time::Instant;
 use crossbeam_channel::Receiver;
 
 use super::audit::audit;
+use super::destinations::{self, may_write_to};
 use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
 use super::resume::{self, Distrust, Start, Target};
@@ -63,6 +64,8 @@ struct Prepared {
     /// The statement that rules a journal out.
     reads_information_schema: Option<SegmentId>,
     past: Past,
+    /// What would be written where it must not be.
+    refusals: Vec<Problem>,
 }
 
 pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
@@ -107,6 +110,7 @@ impl Restore<'_> {
         let is_unlogged = is_unlogged(&dump.script, &control.server, options);
         let mut journals =
             Journal::take_from(&mut now, &journal_name, &dump.script.named_databases);
+        journals.retain(|journal| may_write_to(&journal.database, &dump.script, options));
         for journal in &mut journals {
             journal.is_unlogged = is_unlogged;
         }
@@ -121,12 +125,16 @@ impl Restore<'_> {
         let prepared = match &start {
             Start::Resumed(resumed) => Prepared {
                 past: Past::Interrupted(resumed.settled.still_begun.clone()),
-                ..self.prepare(&dump.script, resumed.survey.clone(), Some(&resumed.earlier))
+                ..self.prepare(&dump, resumed.survey.clone(), Some(&resumed.earlier))
             },
             Start::Afresh { stale, distrust } => {
-                self.prepare_afresh(&dump.script, now, stale, distrust.as_ref(), reporter)?
+                self.prepare_afresh(&dump, now, stale, distrust.as_ref(), reporter)?
             }
         };
+        if !prepared.refusals.is_empty() {
+            reporter.problems(prepared.refusals);
+            return Ok(());
+        }
         let plan = &prepared.plan;
         summarise(plan, &mut reporter.summary);
 
@@ -167,7 +175,8 @@ impl Restore<'_> {
     }
 
     /// `earlier` is `Some` if the run goes on from a journal, and so needs no new one.
-    fn prepare(&self, script: &Script, survey: Survey, earlier: Option<&EarlierWork>) -> Prepared {
+    fn prepare(&self, dump: &Dump, survey: Survey, earlier: Option<&EarlierWork>) -> Prepared {
+        let script = &dump.script;
         let options = self.options;
         let server = &self.control.server;
         let analysis = Analysis::new(script, server, Some(&survey), options.selection.if_exists);
@@ -176,7 +185,7 @@ impl Restore<'_> {
         if earlier.is_none() && options.journal != JournalMode::Off {
             reads_information_schema = analysis.reads_information_schema;
             if reads_information_schema.is_none() {
-                new_journal = journal_home(&analysis);
+                new_journal = journal_home(&analysis, |name| may_write_to(name, script, options));
             }
         }
         let nothing = EarlierWork::default();
@@ -186,6 +195,7 @@ impl Restore<'_> {
         };
         Prepared {
             plan: plan::plan(&analysis, plan_options),
+            refusals: destinations::refusals(dump, &analysis, options),
             survey,
             new_journal,
             reads_information_schema,
@@ -195,13 +205,17 @@ impl Restore<'_> {
 
     fn prepare_afresh(
         &self,
-        script: &Script,
+        dump: &Dump,
         now: Survey,
         stale: &[StaleJournal],
         distrust: Option<&Distrust>,
         reporter: &mut Reporter,
     ) -> Result<Prepared> {
-        let mut prepared = self.prepare(script, now, None);
+        let script = &dump.script;
+        let mut prepared = self.prepare(dump, now, None);
+        if !prepared.refusals.is_empty() {
+            return Ok(prepared);
+        }
         let findings = &prepared.plan.findings;
         if let Some(Distrust {
             message,
@@ -236,7 +250,7 @@ impl Restore<'_> {
         if self.options.journal == JournalMode::Resume
             && resume::forget_leftover_databases(&mut prepared.survey, &in_the_way)
         {
-            prepared = self.prepare(script, prepared.survey, None);
+            prepared = self.prepare(dump, prepared.survey, None);
             prepared.past = Past::Interrupted(Vec::new());
         }
         Ok(prepared)
@@ -419,10 +433,7 @@ fn is_unlogged(script: &Script, server: &Capabilities, options: &Options) -> boo
 
 fn report_failed_checks(problems: Vec<Problem>, options: &Options, reporter: &mut Reporter) {
     if !options.keep_going {
-        for problem in problems {
-            reporter.problem(problem);
-        }
-        return;
+        return reporter.problems(problems);
     }
     for problem in &problems {
         log::warn!("{problem}");
@@ -453,18 +464,7 @@ fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Opt
             "SET GLOBAL tidb_enable_fast_create_table=ON would let TiDB create tables faster"
         );
     }
-    let written = dump.script.written_databases();
-    if let Some(default) = dump.script.default_database
-        && let Some(first_written) = written.first()
-    {
-        let default = &*dump.script.objects[default].name;
-        if !written.contains(&default) {
-            log::warn!(
-                "the dump names its own databases ({first_written}), so nothing goes into {default}; \
-                 --rename OLD=NEW redirects one"
-            );
-        }
-    }
+    destinations::warn_of_other_databases(&dump.script, &prepared.survey);
     for serial in &prepared.plan.serial {
         log::debug!(
             "{} is serial: {}",

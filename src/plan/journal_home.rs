@@ -23,7 +23,10 @@ struct DatabaseLife {
 
 /// The written database that is there for good soonest. An account that can restore a database can
 /// keep a table in it.
-pub fn journal_home(analysis: &Analysis) -> Option<JournalHome> {
+pub fn journal_home(
+    analysis: &Analysis,
+    may_write_to: impl Fn(&str) -> bool,
+) -> Option<JournalHome> {
     let script = analysis.script;
     let objects = &script.objects;
     let mut lives = objects.map_to(DatabaseLife::default());
@@ -61,7 +64,7 @@ pub fn journal_home(analysis: &Analysis) -> Option<JournalHome> {
     let mut candidates = Vec::new();
     for name in script.written_databases() {
         let database = objects.find_database(name)?;
-        if !lives[database].ends_dropped {
+        if !lives[database].ends_dropped && may_write_to(name) {
             candidates.push(database);
         }
     }

@@ -7,11 +7,13 @@ use index_vec::IndexVec;
 use super::interned::{Id, Interned};
 use super::objects::{ObjectId, Objects};
 use super::offsets::{ByteRange, Cuts, Offset};
+use super::renaming::Renaming;
 use super::segment::{OtherKind, Segment, SegmentId, SegmentRange, SessionState, Syntax};
 use super::variables::Variables;
 use crate::input::store::Position;
 use crate::sql::edit::Rewriter;
 use crate::sql::names::ObjectKind;
+use crate::sql::parse::writes::Writes;
 use crate::target::session::{Session, Setting};
 
 /// All that is known about the input without looking at what the target holds.
@@ -41,9 +43,20 @@ pub struct Script {
     pub recorded_counts: Vec<RecordedCount>,
     /// The edits that the options ask for. Whoever reads a statement again must apply them.
     pub rewriter: Rewriter,
+    pub renaming: Renaming,
+    /// For `--only-database`, in file order: what each statement changes. Of like inserts, only the first is here.
+    pub writes: Vec<StatementWrites>,
     /// A hash of every statement and data file.
     pub fingerprint: u128,
     pub warnings: Vec<String>,
+}
+
+pub struct StatementWrites {
+    pub segment: SegmentId,
+    pub at: Position,
+    /// What bare names mean in the statement.
+    pub database: ObjectId,
+    pub writes: Writes,
 }
 
 /// A row count that the dumper wrote down.

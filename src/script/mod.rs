@@ -11,10 +11,11 @@ mod local_file;
 pub mod objects;
 pub mod offsets;
 mod probe;
+pub mod renaming;
 mod scanner;
 pub mod segment;
 mod tracker;
 pub mod variables;
 
-pub use contents::{Need, Script};
+pub use contents::{Need, Script, StatementWrites};
 pub use scanner::scan;

@@ -34,11 +34,11 @@ pub fn scan(
     options: &Options,
     cuts: &Cuts,
 ) -> Result<Script> {
-    let builder = Builder::new(server, &options.selection, cuts)?;
+    let builder = Builder::new(server, options, cuts)?;
     let mut scanner = Scanner::new(store, options, builder, Some(ProbeMatcher::default()));
     scanner.read_all(input)?;
     if scanner.must_keep_probe() {
-        let builder = Builder::new(server, &options.selection, cuts)?;
+        let builder = Builder::new(server, options, cuts)?;
         scanner = Scanner::new(store, options, builder, None);
         scanner.read_all(input)?;
     }
@@ -323,18 +323,20 @@ impl<'a> Scanner<'a> {
         }
         let statement = parse::classify(text.bytes, syntax.lexing);
         part.has_create |= matches!(statement, Statement::Create(_));
+        let destinations = self.builder.find_destinations(&statement, as_read, &text);
         match statement {
-            Statement::NotSql => Err(self.not_sql(item)),
+            Statement::NotSql => return Err(self.not_sql(item)),
             Statement::Load(load) if self.builder.wants_rows(&load.table) => {
                 let file = self.local_file(&load, item.at, part.author)?;
                 self.builder.add_load(load, file, &text);
-                Ok(())
             }
             statement => {
                 let added = self.builder.add(statement, &text);
-                added.map_err(|problem| problem.at(self.store.locate(item.at)))
+                added.map_err(|problem| problem.at(self.store.locate(item.at)))?;
             }
         }
+        self.builder.note_destinations(destinations, &text);
+        Ok(())
     }
 
     /// Finds a file that the statement at `at` names.

@@ -142,6 +142,8 @@ pub struct Lexer<'a> {
     at: usize,
     in_version_comment: bool,
     unclosed: bool,
+    /// The text is part of a longer one, where a version comment may go on.
+    is_excerpt: bool,
 }
 
 impl<'a> Lexer<'a> {
@@ -152,12 +154,19 @@ impl<'a> Lexer<'a> {
             at: 0,
             in_version_comment: false,
             unclosed: false,
+            is_excerpt: false,
         }
     }
 
     /// After the last token: whether a quote or comment was left open.
     pub fn left_open(&self) -> bool {
-        self.unclosed || self.in_version_comment
+        self.unclosed || (self.in_version_comment && !self.is_excerpt)
+    }
+
+    /// Makes the text end at `end`, which must lie between two of the tokens that are still to come.
+    pub fn stop_at(&mut self, end: usize) {
+        self.text = &self.text[..end];
+        self.is_excerpt = true;
     }
 
     fn skip_blanks(&mut self) {

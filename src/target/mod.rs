@@ -6,4 +6,4 @@ pub mod session;
 mod survey;
 
 pub use capabilities::{Capabilities, SAVED_GLOBALS, TIME_LIMITS, VARIABLES, is_limit, is_off};
-pub use survey::{Constraint, Existing, ObjectName, Survey};
+pub use survey::{Constraint, Existing, ObjectName, Survey, is_system_database};

@@ -79,10 +79,14 @@ impl ObjectName {
 
     /// Whether it belongs to the server's own tables, which any other statement may depend on.
     pub fn is_system(&self) -> bool {
-        ["mysql", "sys", "performance_schema", "information_schema"]
-            .iter()
-            .any(|name| self.database.eq_ignore_ascii_case(name))
+        is_system_database(&self.database)
     }
+}
+
+pub fn is_system_database(name: &str) -> bool {
+    ["mysql", "sys", "performance_schema", "information_schema"]
+        .iter()
+        .any(|system| name.eq_ignore_ascii_case(system))
 }
 
 /// The name as it is shown to people.

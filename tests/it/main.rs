@@ -33,6 +33,7 @@ mod cases;
 mod comparison;
 mod connecting;
 mod corpus;
+mod destinations;
 mod dumpling;
 mod failures;
 mod host_limits;

@@ -64,7 +64,8 @@ pub fn convert(
     }
 
     // What came before the journal was done when the journal was made.
-    let journal_at = journal_home(analysis).map_or(SegmentId::new(0), |home| home.ready_at);
+    let journal_at =
+        journal_home(analysis, |_| true).map_or(SegmentId::new(0), |home| home.ready_at);
     for id in (0..journal_at.index()).map(SegmentId::new) {
         is_done[id] = true;
     }
@@ -178,7 +179,7 @@ fn forget_own_statements(
         ever_named.insert(database);
     }
     // The journal's own database was made before any mark could be.
-    if let Some(home) = journal_home(analysis) {
+    if let Some(home) = journal_home(analysis, |_| true) {
         first_uses.retain(|&id| id > home.ready_at);
     }
     done_tasks.retain(|_, segments| {

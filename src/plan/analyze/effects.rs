@@ -20,7 +20,7 @@ const MOST_OBJECTS: usize = 256;
 const MOST_WORDS: usize = 2048;
 
 /// The server's views of itself. They hold no code, and no statement changes them.
-const CATALOG_DATABASES: [&str; 2] = ["information_schema", "performance_schema"];
+pub const CATALOG_DATABASES: [&str; 2] = ["information_schema", "performance_schema"];
 
 #[derive(Debug)]
 pub enum Effects {

@@ -3,6 +3,7 @@
 
 pub mod admission;
 pub mod catalog;
+pub mod confinement;
 pub mod effects;
 pub mod expectations;
 pub mod impact;

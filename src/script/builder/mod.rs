@@ -2,6 +2,7 @@
 //! with like. This file has the state and the moves that all kinds of statement share.
 
 mod definitions;
+mod destinations;
 mod others;
 mod rows;
 mod settings;
@@ -25,7 +26,7 @@ use super::tracker::Tracker;
 use crate::error::{Exit, Problem, Result};
 use crate::input::parts::Author;
 use crate::input::store::Position;
-use crate::options::Selection;
+use crate::options::{Options, Selection};
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::Rewriter;
 use crate::sql::names::{Name, ObjectKind};
@@ -53,6 +54,7 @@ pub struct Text<'a> {
 
 pub struct Builder<'a> {
     server: &'a Capabilities,
+    options: &'a Options,
     selection: &'a Selection,
     cuts: &'a Cuts,
     filter: Filter<'a>,
@@ -81,7 +83,8 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(server: &'a Capabilities, selection: &'a Selection, cuts: &'a Cuts) -> Result<Self> {
+    pub fn new(server: &'a Capabilities, options: &'a Options, cuts: &'a Cuts) -> Result<Self> {
+        let selection = &options.selection;
         let mut script = Script {
             objects: Objects::new(server.name_case.clone()),
             rewriter: Rewriter {
@@ -100,6 +103,9 @@ impl<'a> Builder<'a> {
         let mut tracker = Tracker::new(server, character_set);
         let database = match &selection.database {
             Some(name) => {
+                if script.rewriter.renamed(name).is_some() {
+                    script.renaming.matched.insert(name.clone());
+                }
                 let name = script.rewriter.renamed(name).unwrap_or(name);
                 let database = script.objects.add_database(name);
                 tracker.enter_database(database, name);
@@ -110,6 +116,7 @@ impl<'a> Builder<'a> {
         };
         Ok(Builder {
             server,
+            options,
             selection,
             cuts,
             filter: Filter::new(selection)?,

@@ -178,7 +178,11 @@ impl Builder<'_> {
 
     pub(super) fn warn_of_old_name_in_string(&mut self, text: &Text) {
         let rewriter = &self.script.rewriter;
-        if let Some(old) = rewriter.named_in_string(text.bytes, text.syntax.lexing) {
+        if let Some(old) = rewriter.old_name_in_strings(text.bytes, text.syntax.lexing)
+            && [format!("{old}."), format!("{old}`.")]
+                .iter()
+                .any(|qualifier| memchr::memmem::find(text.bytes, qualifier.as_bytes()).is_some())
+        {
             self.warn(format!(
                 "a string in the dump's SQL seems to name the database {old}; --rename leaves strings as they are"
             ));

@@ -2,7 +2,8 @@
 //!
 //! `a.b` may be a database and an object, or a table and a column. It is the former where an object is
 //! expected, before a bracket, and before a third part. Anywhere else it is taken to be so only if the
-//! statement has no table, alias or column called `a`.
+//! statement has no table, alias or column called `a`. If it has one, `a.b` is a column where an expression
+//! is expected, and in doubt elsewhere.
 
 use super::splicing::Edit;
 use crate::sql::dialect::Lexing;
@@ -35,7 +36,45 @@ const BEFORE_OBJECT: &[Keyword] = &[
     Keyword::To,
     Keyword::For,
     Keyword::Rename,
+    Keyword::Delete,
 ];
+const BEFORE_EXPRESSION: &[Keyword] = &[
+    Keyword::Select,
+    Keyword::All,
+    Keyword::Where,
+    Keyword::On,
+    Keyword::By,
+    Keyword::Having,
+    Keyword::Set,
+    Keyword::Update,
+    Keyword::From,
+    Keyword::For,
+    Keyword::And,
+    Keyword::Or,
+    Keyword::Xor,
+    Keyword::Not,
+    Keyword::Between,
+    Keyword::In,
+    Keyword::Like,
+    Keyword::Regexp,
+    Keyword::Rlike,
+    Keyword::Div,
+    Keyword::Mod,
+    Keyword::Binary,
+    Keyword::Interval,
+    Keyword::Case,
+    Keyword::When,
+    Keyword::Then,
+    Keyword::Else,
+    Keyword::If,
+    Keyword::Elseif,
+    Keyword::While,
+    Keyword::Until,
+    Keyword::Return,
+];
+/// In the brackets of these functions, `FROM` and `FOR` lead to values.
+const FUNCTIONS_WITH_FROM: [&str; 5] = ["extract", "trim", "substring", "substr", "mid"];
+const HEADER_STARTS: &[Keyword] = &[Keyword::Create, Keyword::Drop];
 const STATEMENT_MODIFIERS: &[Keyword] = &[
     Keyword::LowPriority,
     Keyword::HighPriority,
@@ -47,6 +86,7 @@ const BEFORE_TABLE_LIST: &[Keyword] = &[
     Keyword::Update,
     Keyword::Table,
     Keyword::Tables,
+    Keyword::Delete,
 ];
 const AFTER_TABLE_LIST: &[Keyword] = &[
     Keyword::Select,
@@ -70,18 +110,38 @@ const AFTER_HEADER: &[Keyword] = &[
 ];
 const SEQUENCE_FUNCTIONS: &[Keyword] = &[Keyword::Nextval, Keyword::Lastval, Keyword::Setval];
 
-/// The edits that give each database the name that `new_name_of` has for it.
+/// The places where a statement has the old name of a database.
+#[derive(Default)]
+pub struct Renames {
+    pub edits: Vec<Edit>,
+    /// The old names that the edits replace.
+    pub renamed: Vec<String>,
+    /// An old name that is left before a dot, where it may be the database.
+    pub in_doubt: Option<String>,
+    /// An old name that is left, as a table, an alias or a column.
+    pub left: Option<String>,
+}
+
+impl Renames {
+    fn add(&mut self, name: String, edit: Edit) {
+        self.edits.push(edit);
+        if !self.renamed.contains(&name) {
+            self.renamed.push(name);
+        }
+    }
+}
+
+/// Gives each database the name that `new_name_of` has for it.
 pub fn database_renames<'n>(
     text: &[u8],
     lexing: Lexing,
     new_name_of: impl Fn(&str) -> Option<&'n str>,
-) -> Vec<Edit> {
+) -> Renames {
     let mut parser = Parser::new(text, lexing);
-    let lone_database = lone_database_start(parser.clone());
-    let mut context = Context::at_start(&parser);
-    let mut certain = Vec::new();
+    let shown_database = shown_database_start(parser.clone());
+    let mut context = Context::default();
+    let mut renames = Renames::default();
     let mut ambiguous = Vec::new();
-    let mut has_other_meaning = false;
     while let Some(token) = parser.next() {
         if token.is_name()
             && let Some(name) = lexing.charset.decode(token.value(lexing))
@@ -89,24 +149,36 @@ pub fn database_renames<'n>(
         {
             let edit = Edit {
                 range: token.start..token.end(),
-                replacement: quote_name(new_name).into_bytes(),
+                replacement: lexing.charset.encode(&quote_name(new_name)),
             };
-            if lone_database == Some(token.start) {
-                certain.push(edit);
+            let is_before_star = parser
+                .clone()
+                .nth(1)
+                .is_some_and(|next| next.is_symbol(b'*'));
+            // `a.*` is a database only where privileges are given.
+            let is_object = context.expects_object && (!is_before_star || context.in_grant);
+            if context.expects_database || shown_database == Some(token.start) {
+                renames.add(name, edit);
             } else if context.is_after_dot() || !parser.sees_symbol(b'.') {
-                has_other_meaning = true;
-            } else if context.expects_object || continues_after_second_part(parser.clone()) {
-                certain.push(edit);
+                renames.left = Some(name);
+            } else if is_object || continues_after_second_part(parser.clone()) {
+                renames.add(name, edit);
             } else {
-                ambiguous.push(edit);
+                if !is_before_star && !context.expects_expression() {
+                    renames.in_doubt = Some(name.clone());
+                }
+                ambiguous.push((name, edit));
             }
         }
         context.advance(token);
     }
-    if !has_other_meaning {
-        certain.append(&mut ambiguous);
+    if renames.left.is_none() {
+        renames.in_doubt = None;
+        for (name, edit) in ambiguous {
+            renames.add(name, edit);
+        }
     }
-    certain
+    renames
 }
 
 /// Whether the dot and the name that come next are followed by another dot, or by a bracket.
@@ -116,53 +188,41 @@ fn continues_after_second_part(mut parser: Parser) -> bool {
         .is_some_and(|token| matches!(token.kind, Kind::Symbol(b'.' | b'(')))
 }
 
-/// Where the name stands in `USE`, `SHOW TABLES FROM`, or in `CREATE`, `ALTER` or `DROP DATABASE`.
-fn lone_database_start(mut parser: Parser) -> Option<usize> {
-    if parser.accept(Keyword::Show) {
-        parser.accept(Keyword::Full);
-        if !parser.accept_phrase(&[Keyword::Table, Keyword::Status]) {
-            parser.expect_any(&[Keyword::Tables, Keyword::Triggers, Keyword::Events])?;
-        }
-        parser.expect_any(&[Keyword::From, Keyword::In])?;
-    } else if !parser.accept(Keyword::Use) {
-        parser.expect_any(&[Keyword::Create, Keyword::Alter, Keyword::Drop])?;
-        parser.accept_phrase(&[Keyword::Or, Keyword::Replace]);
-        parser.expect_any(&[Keyword::Database, Keyword::Schema])?;
-        parser.accept_phrase(&[Keyword::If, Keyword::Not, Keyword::Exists]);
-        parser.accept_phrase(&[Keyword::If, Keyword::Exists]);
+/// Where the name stands in `SHOW TABLES FROM` and the like.
+fn shown_database_start(mut parser: Parser) -> Option<usize> {
+    parser.expect(Keyword::Show)?;
+    parser.accept(Keyword::Full);
+    if !parser.accept_phrase(&[Keyword::Table, Keyword::Status]) {
+        parser.expect_any(&[Keyword::Tables, Keyword::Triggers, Keyword::Events])?;
     }
+    parser.expect_any(&[Keyword::From, Keyword::In])?;
     Some(parser.peek()?.start)
 }
 
+/// What holds within one pair of brackets, or outside all.
+#[derive(Clone, Copy, Default)]
+struct Level {
+    /// A comma leads to another table.
+    in_table_list: bool,
+    in_function_with_from: bool,
+}
+
 /// What the tokens so far say about the next one.
+#[derive(Default)]
 struct Context<'a> {
     previous: Option<Token<'a>>,
     /// The next name is a table, a view, a program or a sequence, and not a column.
     expects_object: bool,
-    /// In the first part of a definition or a grant, `ON` and `LIKE` lead to an object too.
+    /// The next name is a database, with nothing after it.
+    expects_database: bool,
+    /// In the first part of a definition, `ON` and `LIKE` lead to an object too.
     in_header: bool,
-    /// A comma leads to another table.
-    in_table_list: bool,
-    /// What `in_table_list` was outside each open bracket.
-    outer_table_lists: Vec<bool>,
+    in_grant: bool,
+    level: Level,
+    outer_levels: Vec<Level>,
 }
 
 impl<'a> Context<'a> {
-    fn at_start(parser: &Parser) -> Context<'a> {
-        Context {
-            previous: None,
-            expects_object: false,
-            in_header: parser.sees_any(&[
-                Keyword::Create,
-                Keyword::Drop,
-                Keyword::Grant,
-                Keyword::Revoke,
-            ]),
-            in_table_list: false,
-            outer_table_lists: Vec::new(),
-        }
-    }
-
     fn is_after_dot(&self) -> bool {
         self.previous.is_some_and(|token| token.is_symbol(b'.'))
     }
@@ -171,46 +231,78 @@ impl<'a> Context<'a> {
         self.previous.is_some_and(|token| token.is_any(keywords))
     }
 
+    /// For a place where no object is expected.
+    fn expects_expression(&self) -> bool {
+        self.previous.is_some_and(|token| {
+            matches!(token.kind, Kind::Symbol(_))
+                || token.is_any(BEFORE_EXPRESSION)
+                || token.is_word("distinct")
+        })
+    }
+
     fn advance(&mut self, token: Token<'a>) {
+        let expected_database = std::mem::take(&mut self.expects_database);
         match token.kind {
-            Kind::Symbol(b',') => self.expects_object = self.in_table_list,
+            Kind::Symbol(b',') => self.expects_object = self.level.in_table_list,
             Kind::Symbol(b'(') => {
-                self.outer_table_lists.push(self.in_table_list);
-                self.in_table_list = self.expects_object;
+                self.outer_levels.push(self.level);
+                let is_called = |name: &&str| self.previous.is_some_and(|word| word.is_word(name));
+                self.level = Level {
+                    in_table_list: self.expects_object,
+                    in_function_with_from: FUNCTIONS_WITH_FROM.iter().any(is_called),
+                };
                 self.expects_object |= self.follows(SEQUENCE_FUNCTIONS);
             }
             Kind::Symbol(b')') => {
-                self.in_table_list = self.outer_table_lists.pop().unwrap_or(self.in_table_list);
+                self.level = self.outer_levels.pop().unwrap_or(self.level);
                 self.expects_object = false;
             }
-            Kind::Symbol(b';') => {
-                self.in_table_list = false;
-                self.expects_object = false;
-            }
+            Kind::Symbol(b';') => *self = Context::default(),
+            // The tables of a MERGE table follow `UNION =`.
+            Kind::Symbol(b'=') => self.expects_object = self.follows(&[Keyword::Union]),
             _ => match token.keyword {
-                Some(keyword) if !self.is_after_dot() => self.advance_over_keyword(keyword),
+                Some(keyword) if !self.is_after_dot() => {
+                    self.advance_over_keyword(keyword, expected_database);
+                }
                 _ => self.expects_object = false,
             },
         }
         self.previous = Some(token);
     }
 
-    fn advance_over_keyword(&mut self, keyword: Keyword) {
+    fn advance_over_keyword(&mut self, keyword: Keyword, expected_database: bool) {
+        self.expects_database = match keyword {
+            Keyword::Use => true,
+            Keyword::Database | Keyword::Schema => self.follows(&[
+                Keyword::Create,
+                Keyword::Replace,
+                Keyword::Alter,
+                Keyword::Drop,
+            ]),
+            Keyword::If | Keyword::Not | Keyword::Exists => expected_database,
+            _ => false,
+        };
         self.expects_object = match keyword {
             Keyword::As => self.follows(&[Keyword::Rename]),
             // ON DUPLICATE KEY UPDATE leads to columns.
             Keyword::Update => !self.follows(&[Keyword::Key]),
-            Keyword::On | Keyword::Like => self.in_header,
+            Keyword::On => self.in_header || self.in_grant,
+            Keyword::Like | Keyword::Union => self.in_header,
+            Keyword::From | Keyword::For if self.level.in_function_with_from => false,
             _ if STATEMENT_MODIFIERS.contains(&keyword) => self.expects_object,
             _ => BEFORE_OBJECT.contains(&keyword),
         };
-        if AFTER_HEADER.contains(&keyword) {
+        self.in_grant |= matches!(keyword, Keyword::Grant | Keyword::Revoke);
+        if HEADER_STARTS.contains(&keyword) {
+            self.in_header = true;
+        } else if AFTER_HEADER.contains(&keyword) {
             self.in_header = false;
         }
-        if self.expects_object && BEFORE_TABLE_LIST.contains(&keyword) {
-            self.in_table_list = true;
+        let starts_list = BEFORE_TABLE_LIST.contains(&keyword) || self.follows(&[Keyword::Drop]);
+        if self.expects_object && starts_list {
+            self.level.in_table_list = true;
         } else if AFTER_TABLE_LIST.contains(&keyword) {
-            self.in_table_list = false;
+            self.level.in_table_list = false;
         }
     }
 }

@@ -6,11 +6,11 @@ use memchr::memmem;
 
 use super::client::as_the_client_sends;
 use super::definer::definer_removal;
-use super::rename::database_renames;
+use super::rename::{Renames, database_renames};
 use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::lexer::{Kind, Lexer};
-use crate::sql::names::NameCase;
+use crate::sql::names::{NameCase, fold_case};
 
 /// The edits that the user's flags ask for. They never touch a string.
 #[derive(Clone, Debug, Default)]
@@ -48,12 +48,20 @@ impl Rewriter {
         if self.skip_definer {
             edits.extend(definer_removal(text, lexing));
         }
-        if self.may_name_old_database(text) {
-            edits.extend(database_renames(text, lexing, |database| {
-                self.renamed(database)
-            }));
-        }
+        edits.extend(self.renames_in(text, lexing).edits);
         edits
+    }
+
+    /// Where a statement, as it was read, has an old name.
+    pub fn find_renames(&self, text: &[u8], lexing: Lexing) -> Renames {
+        self.renames_in(&as_the_client_sends(text, lexing), lexing)
+    }
+
+    fn renames_in(&self, text: &[u8], lexing: Lexing) -> Renames {
+        if !self.may_name_old_database(text) {
+            return Renames::default();
+        }
+        database_renames(text, lexing, |database| self.renamed(database))
     }
 
     /// A quick search that spares most statements from being tokenised.
@@ -65,19 +73,35 @@ impl Rewriter {
         })
     }
 
-    /// The old database that a string in this statement seems to name, as dynamic SQL would.
-    pub fn named_in_string(&self, text: &[u8], lexing: Lexing) -> Option<&str> {
+    /// The old name that stands in `text` as a word of its own.
+    pub fn old_name_in(&self, text: &str) -> Option<&str> {
+        let is_in_word = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == '$';
+        let comparable = |text: &str| match self.name_case {
+            NameCase::Sensitive => text.to_owned(),
+            NameCase::Folded { .. } => fold_case(text),
+        };
+        let text = comparable(text);
         for (old, _) in &self.renames {
-            let spellings = [format!("{old}."), format!("{old}`.")];
-            for string in Lexer::new(text, lexing).filter(|token| token.kind == Kind::Text) {
-                if spellings
-                    .iter()
-                    .any(|spelling| memmem::find(string.raw, spelling.as_bytes()).is_some())
-                {
+            for (start, word) in text.match_indices(&comparable(old)) {
+                let (before, after) = (&text[..start], &text[start + word.len()..]);
+                if !before.ends_with(is_in_word) && !after.starts_with(is_in_word) {
                     return Some(old);
                 }
             }
         }
         None
+    }
+
+    /// The old name that stands as a word in one of the statement's strings.
+    pub fn old_name_in_strings(&self, text: &[u8], lexing: Lexing) -> Option<&str> {
+        if !self.may_name_old_database(text) {
+            return None;
+        }
+        let mut strings = Lexer::new(text, lexing).filter(|token| token.kind == Kind::Text);
+        strings.find_map(|string| {
+            let value = string.value(lexing);
+            let decoded = lexing.charset.decode(value.clone());
+            self.old_name_in(&decoded.unwrap_or_else(|| String::from_utf8_lossy(&value).into()))
+        })
     }
 }

@@ -37,6 +37,27 @@ fn renaming_changes_databases_and_nothing_else() {
             "UPDATE LOW_PRIORITY shop.t SET shop=2",
             "UPDATE LOW_PRIORITY `new`.t SET shop=2",
         ),
+        (
+            "DO 1; USE shop; DROP DATABASE IF EXISTS shop",
+            "DO 1; USE `new`; DROP DATABASE IF EXISTS `new`",
+        ),
+        ("DROP VIEW shop, shop.v", "DROP VIEW shop, `new`.v"),
+        (
+            "DELETE shop.*, shop.t FROM shop JOIN shop.t",
+            "DELETE shop.*, `new`.t FROM shop JOIN `new`.t",
+        ),
+        (
+            "GRANT SELECT (shop) ON shop.t TO u",
+            "GRANT SELECT (shop) ON `new`.t TO u",
+        ),
+        (
+            "CREATE TABLE m (shop INT) UNION=(shop.a,shop.b)",
+            "CREATE TABLE m (shop INT) UNION=(`new`.a,`new`.b)",
+        ),
+        (
+            "SELECT EXTRACT(DAY FROM shop.opened) FROM shop",
+            "SELECT EXTRACT(DAY FROM shop.opened) FROM shop",
+        ),
         ("SHOW TABLES FROM shop", "SHOW TABLES FROM `new`"),
         (
             "ALTER TABLE shop.a RENAME AS shop.shop",

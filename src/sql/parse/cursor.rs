@@ -48,6 +48,15 @@ impl<'a> Parser<'a> {
         self.peeked.is_none() && !self.lexer.left_open()
     }
 
+    /// A parser for the statement that starts here, within the body of a stored program.
+    pub fn up_to_semicolon(&self) -> Parser<'a> {
+        let mut statement = self.clone();
+        if let Some(semicolon) = self.clone().skip(1).find(|token| token.is_symbol(b';')) {
+            statement.lexer.stop_at(semicolon.start);
+        }
+        statement
+    }
+
     /// Whether an item of a list ends here.
     pub fn at_item_end(&self) -> bool {
         self.peeked

@@ -70,6 +70,22 @@ fn body(parser: &mut Parser, kind: ObjectKind) -> Option<Body> {
     }
 }
 
+/// The body of the routine, trigger or event that a statement creates or alters.
+pub fn program_of(mut parser: Parser) -> Option<Program> {
+    parser.expect_any(&[Keyword::Create, Keyword::Alter])?;
+    parser.accept_phrase(&[Keyword::Or, Keyword::Replace]);
+    parser.definer();
+    parser.accept(Keyword::Aggregate);
+    let kind = object_kind(&mut parser)?;
+    parser.accept_phrase(&[Keyword::If, Keyword::Not, Keyword::Exists]);
+    parser.name()?;
+    if kind == ObjectKind::Trigger {
+        parser.skip_past(Keyword::On)?;
+        parser.name()?;
+    }
+    Program::parse(parser, kind)
+}
+
 fn program_mentions(parser: &Parser, kind: ObjectKind) -> Option<Mentions> {
     let program = Program::parse(parser.clone(), kind)?;
     Some(Mentions::of_program(parser.clone(), &program))

@@ -34,7 +34,7 @@ pub struct QualifiedName {
 }
 
 /// After these, the bracket behind a name holds its columns or parameters, and is no call.
-const BEFORE_NAME_WITH_COLUMNS: &[Keyword] = &[
+pub(super) const BEFORE_NAME_WITH_COLUMNS: &[Keyword] = &[
     Keyword::Into,
     Keyword::Insert,
     Keyword::Replace,

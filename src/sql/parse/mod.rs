@@ -7,6 +7,7 @@
 pub(super) mod cursor;
 mod cut;
 mod definitions;
+pub mod dynamic;
 mod label;
 pub mod mentions;
 mod program;
@@ -20,6 +21,7 @@ pub mod table;
 mod tests;
 mod traits;
 mod transactions;
+pub mod writes;
 
 pub use cut::is_cut;
 pub use label::label;

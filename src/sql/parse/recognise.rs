@@ -72,7 +72,7 @@ fn is_one_simple_statement(text: &[u8], lexing: Lexing) -> bool {
     !parser.any(|token| token.is_symbol(b';')) && parser.at_end()
 }
 
-fn recognise(parser: &mut Parser) -> Option<Statement> {
+pub(super) fn recognise(parser: &mut Parser) -> Option<Statement> {
     if parser.sees_symbol(b'(') {
         return Some(Statement::Other(Class::Query, None));
     }

@@ -63,7 +63,7 @@ pub(super) fn variable(parser: &mut Parser) -> Option<Target> {
 }
 
 /// Takes one operand: a literal, a variable, or a call of a known function.
-pub(super) fn expression(parser: &mut Parser) -> Option<Expr> {
+pub(in crate::sql::parse) fn expression(parser: &mut Parser) -> Option<Expr> {
     nested_expression(parser, 0)
 }
 

@@ -1,7 +1,7 @@
 //! `SET` statements: what they assign, and the few expressions that dumps assign.
 
 mod assignment;
-mod expression;
+pub(super) mod expression;
 mod settings;
 
 pub use assignment::*;

@@ -32,6 +32,9 @@ pub struct Options {
     pub load_concurrency: NonZeroUsize,
     /// After a failure, run everything that does not depend on it.
     pub keep_going: bool,
+    /// Fail on a warning that a value or definition was changed, on a missing completion marker and on a
+    /// file that is passed over.
+    pub strict: bool,
     /// How long passing faults are retried while nothing makes progress.
     pub retry_for: Duration,
     /// Whether progress is recorded on the target, and used.
@@ -55,6 +58,7 @@ impl Default for Options {
             ddl_concurrency: None,
             load_concurrency: DEFAULT_LOAD_CONCURRENCY,
             keep_going: false,
+            strict: false,
             retry_for: DEFAULT_RETRY_FOR,
             journal: JournalMode::default(),
             assumed_version: None,

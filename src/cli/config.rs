@@ -204,6 +204,7 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     options.selection = selection(flags);
     options.only_databases = flags.only_database.clone();
     options.keep_going = flags.keep_going;
+    options.strict = flags.strict;
     options.assumed_version = flags.target_version.clone();
     if let Some(Concurrency::Fixed(connections)) = flags.ddl_concurrency {
         options.ddl_concurrency = Some(connections);

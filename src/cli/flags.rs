@@ -137,6 +137,9 @@ pub struct Flags {
     /// after a failure, run everything that does not depend on it
     #[argh(switch)]
     pub keep_going: bool,
+    /// fail if the server changes a value or definition with only a warning, if the dump lacks its completion marker, or if a file is passed over
+    #[argh(switch)]
+    pub strict: bool,
     /// retry passing faults for this long without progress (default 120)
     #[argh(option, arg_name = "SECONDS")]
     pub retry_for: Option<u32>,

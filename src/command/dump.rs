@@ -37,7 +37,7 @@ impl UnreadDump {
     pub fn read(self, server: &Capabilities, options: &Options) -> Result<Dump> {
         let UnreadDump { input, mut store } = self;
         let script = scan(&input, &mut store, server, options, &Cuts::default())?;
-        for warning in input.warnings.iter().chain(&script.warnings) {
+        for warning in &script.warnings {
             log::warn!("{warning}");
         }
         Ok(Dump {

@@ -16,7 +16,8 @@ pub struct Input {
     pub recorded: Vec<Recorded>,
     /// Signs that the dump is not whole.
     pub gaps: Vec<Problem>,
-    pub warnings: Vec<String>,
+    /// What leaves it open whether the dump is whole, and files that are passed over.
+    pub doubts: Vec<Problem>,
 }
 
 /// A table's row count according to the dump's metadata.

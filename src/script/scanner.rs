@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::builder::{Builder, CountedFile, Text};
-use super::completion::Completion;
+use super::completion::{Completion, Ending};
 use super::contents::Script;
 use super::local_file::LineCounter;
 use super::offsets::Cuts;
@@ -25,6 +25,7 @@ use crate::target::Capabilities;
 const DEEPEST_SOURCE: usize = 16;
 /// Files that source each other twice over would otherwise grow without bound within that depth.
 const MOST_SOURCES: usize = 100_000;
+const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
 /// Reads the whole input. No segment runs across any of `cuts`.
 pub fn scan(
@@ -100,6 +101,9 @@ impl<'a> Scanner<'a> {
         for gap in &input.gaps {
             self.incomplete(gap.clone())?;
         }
+        for doubt in &input.doubts {
+            self.doubt(doubt.clone())?;
+        }
         for part in &input.parts {
             let file = part.open(self.store)?;
             self.read(file, part.delimiter, part.author)?;
@@ -125,10 +129,21 @@ impl<'a> Scanner<'a> {
 
     /// Refuses the input, unless the user allows it to be incomplete.
     fn incomplete(&mut self, problem: Problem) -> Result<()> {
-        if !self.options.selection.allow_incomplete {
-            return Err(problem.hint(
-                "get a whole dump, or pass --allow-incomplete to load the whole statements that are there",
-            ));
+        if self.options.selection.allow_incomplete {
+            return self.doubt(problem);
+        }
+        if problem.hint.is_some() {
+            return Err(problem);
+        }
+        Err(problem.hint(
+            "get a whole dump, or pass --allow-incomplete to load the whole statements that are there",
+        ))
+    }
+
+    /// Warns of what may be missing, or refuses the input under `--strict`.
+    fn doubt(&mut self, problem: Problem) -> Result<()> {
+        if self.options.strict {
+            return Err(problem.hint(STRICT_REFUSES));
         }
         self.builder.warn(match problem.at {
             Some(at) => format!("{} ({at})", problem.message),
@@ -198,12 +213,23 @@ impl<'a> Scanner<'a> {
             let message = "the input is cut short: its compressed or encoded stream has no end";
             return self.incomplete(self.refusal(message, at));
         }
-        if let Some(header) = part.completion.unfinished() {
-            let header = self.store.locate(header);
-            let message = format!(
-                "the dump is incomplete: it has a dumper's header ({header}) and no trailer"
-            );
-            return self.incomplete(self.refusal(message, end));
+        match part.completion.ending() {
+            Ending::Cut(header) => {
+                let header = self.store.locate(header);
+                let message = format!(
+                    "the dump is incomplete: it has a dumper's header ({header}) and no trailer"
+                );
+                return self.incomplete(self.refusal(message, end));
+            }
+            // Scripts written by hand do this too, so only --strict takes it for a cut.
+            Ending::Doubtful(header) if self.options.strict => {
+                let header = self.store.locate(header);
+                let message = format!(
+                    "the script may be incomplete: it saves settings ({header}) and never puts them back"
+                );
+                return Err(self.refusal(message, end).hint(STRICT_REFUSES));
+            }
+            Ending::Doubtful(_) | Ending::Whole => {}
         }
         if part.author == Author::DumperSchema && !part.has_create {
             let message = "the dump is incomplete: this schema file defines nothing";
@@ -259,7 +285,7 @@ impl<'a> Scanner<'a> {
         let lexing = self.builder.lexing();
         let is_dumped = matches!(part.author, Author::Dumper | Author::DumperSchema);
         let file_is_cut = self.cut_file(part).is_some()
-            || part.completion.unfinished().is_some()
+            || matches!(part.completion.ending(), Ending::Cut(_))
             || (is_dumped && !item.text.ends_with(b";"));
         if !file_is_cut && !parse::is_cut(item.text, lexing) {
             return self.statement(item, part);

@@ -66,3 +66,37 @@ fn what_fails_in_the_client_leaves_existing_tables_the_same() {
         });
     });
 }
+
+#[test]
+fn a_dump_that_does_not_end_as_its_dumper_ends_one_is_refused() {
+    on_each_server(|db| {
+        check_all(cases(db, "cut"), |case| {
+            db.assert_untouched(db.restore().arg(case), 3)
+                .says("no trailer")
+                .says(file_name(case));
+        });
+    });
+}
+
+#[test]
+fn what_the_server_would_refuse_is_found_before_any_table_is_dropped() {
+    on_each_server(|db| {
+        check_all(cases(db, "unacceptable"), |case| {
+            db.wipe();
+            let script = std::fs::read_to_string(case).expect("the case");
+            for line in script.lines() {
+                if let Some(table) = line.strip_prefix("DROP TABLE IF EXISTS ") {
+                    let table = table.trim_end_matches(';');
+                    db.execute(&format!(
+                        "CREATE TABLE c.{table} (old INT); INSERT INTO c.{table} VALUES (7)"
+                    ));
+                }
+            }
+            db.assert_untouched(db.restore().arg(case), 1)
+                .says(file_name(case))
+                .says("hint:")
+                .says("the target was not touched");
+            assert!(db.try_client_load(case).is_err(), "the client loads it");
+        });
+    });
+}

@@ -38,7 +38,7 @@ pub struct ListedFile {
 impl Directory {
     /// Refuses a directory that is in a format which restow does not read, or that holds a file both
     /// plain and compressed.
-    pub fn list(path: &Path, warnings: &mut Vec<String>) -> Result<Directory> {
+    pub fn list(path: &Path, doubts: &mut Vec<Problem>) -> Result<Directory> {
         let entries = visible_entries(path).map_err(|error| unreadable(path.display(), &error))?;
         let names = entries
             .iter()
@@ -59,10 +59,10 @@ impl Directory {
             let name = uncompressed_name(&entry);
             let Some((stem, role)) = file_name::split_suffix(&name) else {
                 if file_name::resembles_sql(&name) {
-                    warnings.push(format!(
+                    doubts.push(Problem::refused(format!(
                         "{} is not loaded: its name does not end in .sql",
                         entry.display()
-                    ));
+                    )));
                 }
                 continue;
             };

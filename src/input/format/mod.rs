@@ -19,7 +19,7 @@ const FORMATS: [&dyn DirectoryFormat; 2] = [&dumper::DumperLayout, &plain::Plain
 
 /// Adds the parts of the directory at `path` to `input`.
 pub fn add_directory(path: &Path, store: &mut Store, input: &mut Input) -> Result<()> {
-    let directory = Directory::list(path, &mut input.warnings)?;
+    let directory = Directory::list(path, &mut input.doubts)?;
     for format in FORMATS {
         if format.recognises(&directory) {
             return format.add_parts(directory, store, input);

@@ -88,7 +88,7 @@ fn report_missing_metadata(directory: &Directory, input: &mut Input) {
         input.gaps.push(Problem::refused(message));
     } else {
         let message = format!("{path} has no metadata file, so it may be incomplete");
-        input.warnings.push(message);
+        input.doubts.push(Problem::refused(message));
     }
 }
 

@@ -51,10 +51,10 @@ impl DirectoryFormat for DumperLayout {
         let mut preambles = Preambles::new(&directory, &schemas);
         for file in directory.files {
             if file.role.holds_rows() && !file.stem.contains('.') {
-                input.warnings.push(format!(
+                input.doubts.push(crate::error::Problem::refused(format!(
                     "{} is not loaded: its name is not db.table",
                     file.path.display()
-                ));
+                )));
                 continue;
             }
             let author = if has_metadata {

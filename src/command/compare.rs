@@ -2,11 +2,10 @@
 
 use std::collections::HashMap;
 
+use super::connections::on_any_connection;
 use crate::control::{Control, Timeout};
-use crate::db::connection::Connection;
-use crate::db::error::DbError;
 use crate::db::inspect::{self, Index};
-use crate::db::pool::{self, Pool};
+use crate::db::pool::Pool;
 use crate::error::Result;
 use crate::execute::threads::map_in_parallel;
 use crate::plan::analyze::expectations::{Count, Expectation, Indexes};
@@ -166,25 +165,13 @@ impl Comparer<'_> {
         Ok(verdict)
     }
 
-    /// Counts on a pooled connection. If that fails, the control connection takes over, with its retries.
     fn count(&self, table: &ObjectName) -> Result<u64> {
-        self.control.check_stop()?;
         let sql = format!("SELECT COUNT(*) FROM {}", table.quoted());
-        let ask = |connection: &mut Connection| -> Result<u64, DbError> {
+        let what = format!("count the rows of {}", table.quoted());
+        on_any_connection(self.pool, self.control, &what, |connection| {
             let rows = connection.query_in(&Session::plain(), &sql)?;
             Ok(rows.first().and_then(|row| row.number(0)).unwrap_or(0))
-        };
-        let on_pool = self.pool.with(pool::Wanted::Any, |pooled| {
-            pooled.mark_used();
-            ask(&mut pooled.connection)
-        });
-        match on_pool {
-            Ok(Ok(count)) => Ok(count),
-            _ => {
-                let what = format!("count the rows of {}", table.quoted());
-                self.control.with_retries(&what, Timeout::Long, ask)
-            }
-        }
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod audit;
 mod compare;
+mod connections;
 mod destinations;
 mod dump;
 mod plan;

@@ -1,8 +1,8 @@
 //! `restore`, phase by phase: read the input, lock the target, look at it, plan, check, run, clean up.
 //!
-//! Nothing is written before the checks have passed, but for two repairs to an earlier run's own work: a
-//! crashed MyISAM table is repaired so that it can be counted, and a journal that can no longer be resumed
-//! gets its owed indexes built.
+//! Nothing is written before the checks have passed, but for the checks' own scratch tables and two repairs
+//! to an earlier run's work: a crashed MyISAM table is repaired so that it can be counted, and a journal that
+//! can no longer be resumed gets its owed indexes built.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use super::audit::audit;
 use super::destinations::{self, may_write_to};
 use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
+use super::preflight::trials::{self, Leftovers, ScratchPlace};
 use super::resume::{self, Distrust, Start, Target};
 use super::stale::StaleJournal;
 use crate::control::monitor::{self, LongWait};
@@ -114,6 +115,7 @@ impl Restore<'_> {
         for journal in &mut journals {
             journal.is_unlogged = is_unlogged;
         }
+        let leftovers = Leftovers::take_from(&mut now, &dump.script);
         dump.script.objects.add_surveyed(&now);
 
         let target = Target {
@@ -139,8 +141,19 @@ impl Restore<'_> {
         summarise(plan, &mut reporter.summary);
 
         let has_stale_journal = matches!(&start, Start::Afresh { stale, .. } if !stale.is_empty());
+        let pool = self.pool_for(plan)?;
+        let place = ScratchPlace::new(&dump.script, &prepared.survey, options, is_unlogged);
+        leftovers.remove(&place, control)?;
         let mut problems = preflight::obstacles(&dump, plan, has_stale_journal);
         problems.extend(preflight::unmet_needs(&dump, plan, control, options)?);
+        if trials::are_due(&dump.script, plan, &prepared.survey) {
+            let if_exists = options.selection.if_exists;
+            let survey = Some(&prepared.survey);
+            let analysis = Analysis::new(&dump.script, &control.server, survey, if_exists);
+            let refused =
+                trials::refused_definitions(&dump, &analysis, &place, control, &pool, &problems)?;
+            problems.extend(refused);
+        }
         if !problems.is_empty() {
             report_failed_checks(problems, options, reporter);
             if !options.keep_going {
@@ -171,7 +184,7 @@ impl Restore<'_> {
             header,
             survey: &prepared.survey,
         });
-        self.execute(dump, &prepared, new_journal, reporter)
+        self.execute(dump, &prepared, &pool, new_journal, reporter)
     }
 
     /// `earlier` is `Some` if the run goes on from a journal, and so needs no new one.
@@ -277,27 +290,31 @@ impl Restore<'_> {
         )
     }
 
+    fn pool_for(&self, plan: &Plan) -> Result<Pool> {
+        let server = &self.control.server;
+        let may_give_auto_random =
+            plan.findings.has_auto_random || server.is_off("allow_auto_random_explicit_insert");
+        if server.has_auto_random() && may_give_auto_random {
+            self.new_pool(&["allow_auto_random_explicit_insert=1"])
+        } else {
+            self.new_pool(&[])
+        }
+    }
+
     fn execute(
         &self,
         dump: Dump,
         prepared: &Prepared,
+        pool: &Pool,
         new_journal: Option<NewJournal>,
         reporter: &mut Reporter,
     ) -> Result<()> {
         let control = self.control;
-        let server = &control.server;
-        let may_give_auto_random = prepared.plan.findings.has_auto_random
-            || server.is_off("allow_auto_random_explicit_insert");
-        let pool = if server.has_auto_random() && may_give_auto_random {
-            self.new_pool(&["allow_auto_random_explicit_insert=1"])?
-        } else {
-            self.new_pool(&[])?
-        };
         let context = Context {
             store: &Arc::new(dump.store),
             rewriter: &dump.script.rewriter,
             control,
-            pool: &pool,
+            pool,
             new_journal,
             bytes_sent_by_running_tasks: AtomicU64::new(0),
         };
@@ -317,7 +334,7 @@ impl Restore<'_> {
         result?;
         pool.close_idle();
         if reporter.summary.exit == Exit::Done {
-            return self.finish(&dump.script, &prepared.survey, &pool, reporter);
+            return self.finish(&dump.script, &prepared.survey, pool, reporter);
         }
         if control.watchdog().has_stopped_pooled() && control.taken_over().is_none() {
             // The server would otherwise go on with an index build that nobody waits for. If this

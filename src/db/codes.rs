@@ -49,8 +49,11 @@ pub const WRITE_CONFLICT_TIDB: u16 = 9007;
 pub const DBACCESS_DENIED_ERROR: u16 = 1044;
 pub const NONEXISTING_GRANT: u16 = 1141;
 pub const TABLEACCESS_DENIED_ERROR: u16 = 1142;
+pub const COLUMNACCESS_DENIED_ERROR: u16 = 1143;
 pub const NONEXISTING_TABLE_GRANT: u16 = 1147;
 pub const SPECIFIC_ACCESS_DENIED_ERROR: u16 = 1227;
+/// The server is read-only, or one of its options forbids the statement.
+pub const OPTION_PREVENTS_STATEMENT: u16 = 1290;
 pub const PROCACCESS_DENIED_ERROR: u16 = 1370;
 pub const CANNOT_USER: u16 = 1396;
 pub const NONEXISTING_PROC_GRANT: u16 = 1403;
@@ -95,14 +98,22 @@ pub const PLACEMENT_POLICY_NOT_EXISTS_TIDB: u16 = 8239;
 pub const CANT_CREATE_TABLE: u16 = 1005;
 pub const DUP_FIELDNAME: u16 = 1060;
 pub const DUP_KEYNAME: u16 = 1061;
+pub const INVALID_DEFAULT: u16 = 1067;
 pub const MULTIPLE_PRI_KEY: u16 = 1068;
+pub const TOO_LONG_KEY: u16 = 1071;
 pub const KEY_COLUMN_DOES_NOT_EXIST: u16 = 1072;
 pub const CANT_DROP_FIELD_OR_KEY: u16 = 1091;
+pub const BLOB_CANT_HAVE_DEFAULT: u16 = 1101;
+pub const REQUIRES_PRIMARY_KEY: u16 = 1173;
+pub const INDEX_COLUMN_TOO_LONG: u16 = 1709;
 /// MySQL calls this `ER_FK_DUP_NAME`. MariaDB uses it for checks too.
 pub const DUP_CONSTRAINT_NAME: u16 = 1826;
+pub const NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MYSQL: u16 = 3105;
+pub const TABLE_WITHOUT_PK_MYSQL: u16 = 3750;
 pub const CHECK_CONSTRAINT_NOT_FOUND_MYSQL: u16 = 3821;
 pub const CHECK_CONSTRAINT_DUP_NAME_MYSQL: u16 = 3822;
 pub const CONSTRAINT_NOT_FOUND_MYSQL: u16 = 3940;
+pub const FK_NO_UNIQUE_INDEX_PARENT_MYSQL: u16 = 6125;
 
 // A table's files are missing or unreadable.
 /// From the servers' file library; it has no `ER_` symbol.
@@ -130,12 +141,16 @@ pub const CLIENT_LOCAL_FILES_DISABLED_MYSQL: u16 = 3948;
 pub const LOAD_INFILE_CAPABILITY_DISABLED_MARIADB: u16 = 4166;
 
 // Limits on size and space.
+pub const CANT_CREATE_FILE: u16 = 1004;
 pub const DISK_FULL: u16 = 1021;
+pub const GET_ERRNO: u16 = 1030;
+pub const TOO_LONG_IDENT: u16 = 1059;
 pub const RECORD_FILE_FULL: u16 = 1114;
 pub const TOO_BIG_ROWSIZE: u16 = 1118;
 pub const NET_PACKET_TOO_LARGE: u16 = 1153;
 pub const TRANS_CACHE_FULL: u16 = 1197;
 pub const WARN_ALLOWED_PACKET_OVERFLOWED: u16 = 1301;
+pub const STATEMENT_TIMEOUT_MARIADB: u16 = 1969;
 /// Group Replication gives this for a transaction over its size limit.
 pub const RUN_HOOK_ERROR_MYSQL: u16 = 3100;
 pub const TXN_TOO_LARGE_TIDB: u16 = 8004;
@@ -226,3 +241,30 @@ pub const INVALID_SET: &[u16] = &[
 /// A transaction has outgrown the binary log's cache, or a cluster's limit.
 pub const TRANSACTION_TOO_LARGE: &[u16] =
     &[TRANS_CACHE_FULL, RUN_HOOK_ERROR_MYSQL, TXN_TOO_LARGE_TIDB];
+
+/// These are about the account, the server's state or the names in a statement. So they do not show that the
+/// server would refuse the same definition under another name, or at another time.
+pub const NOT_ABOUT_DEFINITION: &[u16] = &[
+    CANT_CREATE_FILE,
+    DISK_FULL,
+    GET_ERRNO,
+    DBACCESS_DENIED_ERROR,
+    ACCESS_DENIED_ERROR,
+    NO_DB_ERROR,
+    BAD_DB_ERROR,
+    TABLE_EXISTS_ERROR,
+    TOO_LONG_IDENT,
+    RECORD_FILE_FULL,
+    TABLEACCESS_DENIED_ERROR,
+    COLUMNACCESS_DENIED_ERROR,
+    NO_SUCH_TABLE,
+    USER_LIMIT_REACHED,
+    SPECIFIC_ACCESS_DENIED_ERROR,
+    OPTION_PREVENTS_STATEMENT,
+    SP_DOES_NOT_EXIST,
+    DUP_CONSTRAINT_NAME,
+    STATEMENT_TIMEOUT_MARIADB,
+    CHECK_CONSTRAINT_NOT_FOUND_MYSQL,
+    CHECK_CONSTRAINT_DUP_NAME_MYSQL,
+    CONSTRAINT_NOT_FOUND_MYSQL,
+];

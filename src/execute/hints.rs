@@ -13,6 +13,15 @@ pub const START_OVER: &str = "drop what the script has made and run it again; \
     a dump that drops its own objects starts afresh with --resume";
 pub const SKIP_REPLICATION: &str =
     "pass --skip-replication-state to leave out the GTID and replication lines";
+pub const SKIP_DEFINER: &str = "pass --skip-definer to make this account the definer";
+pub const TRUST_CREATORS: &str =
+    "with the binary log on, this needs SUPER or log_bin_trust_function_creators=1 on the server";
+pub const TRUST_FUNCTION: &str = "set log_bin_trust_function_creators=1 on the server, \
+    or add DETERMINISTIC or READS SQL DATA to the function in the dump";
+pub const ADD_PRIMARY_KEY: &str = "add a primary key in the dump, or turn off \
+    sql_require_primary_key (innodb_force_primary_key on MariaDB) for the restore";
+pub const LEAVE_OUT_GENERATED: &str = "dump again with a dumper that leaves generated columns out, \
+    such as MySQL's mysqldump, or write DEFAULT for those values";
 pub const ALLOW_LOCAL_FILES: &str = "set local_infile=ON on the server";
 
 /// The report of a statement that failed. `part` is `None` for a statement of restow's own.
@@ -28,7 +37,7 @@ pub fn failure(task: &Task, part: Option<&Part>, error: DbError, server: &Capabi
 }
 
 /// A syntax error quotes the statement, which may hold a password, and those behind it in the request.
-fn shorten_quotation(said: &mut ServerError, verb: Option<Verb>) {
+pub fn shorten_quotation(said: &mut ServerError, verb: Option<Verb>) {
     if said.code != codes::PARSE_ERROR {
         return;
     }
@@ -55,6 +64,12 @@ pub fn collation_remedy(collation: &str, server: &Capabilities) -> String {
     )
 }
 
+/// For a table's definition that the server has refused.
+pub fn definition_remedy(said: &ServerError, server: &Capabilities) -> String {
+    let remedy = remedy(said, Some(Verb::Create(ObjectKind::Table)), server);
+    remedy.unwrap_or_else(|| "correct it in the dump, or leave the table out with --exclude".into())
+}
+
 fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Option<String> {
     let has_definer =
         matches!(verb, Some(Verb::Create(kind)) if kind.is_program() || kind == ObjectKind::View);
@@ -67,10 +82,26 @@ fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Opti
         | codes::CANNOT_USER_REFERENCED_AS_DEFINER_MYSQL
             if has_definer =>
         {
-            "pass --skip-definer to make this account the definer"
+            SKIP_DEFINER
         }
-        codes::BINLOG_UNSAFE_ROUTINE | codes::BINLOG_CREATE_ROUTINE_NEED_SUPER => {
-            "with the binary log on, this needs SUPER or log_bin_trust_function_creators=1 on the server"
+        codes::BINLOG_UNSAFE_ROUTINE => TRUST_FUNCTION,
+        codes::BINLOG_CREATE_ROUTINE_NEED_SUPER => TRUST_CREATORS,
+        codes::REQUIRES_PRIMARY_KEY | codes::TABLE_WITHOUT_PK_MYSQL => ADD_PRIMARY_KEY,
+        codes::NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MYSQL => LEAVE_OUT_GENERATED,
+        codes::PARSE_ERROR if said.message.to_ascii_uppercase().contains(" NEAR 'TYPE") => {
+            "write ENGINE= in place of TYPE= in the dump"
+        }
+        codes::TOO_LONG_KEY | codes::INDEX_COLUMN_TOO_LONG => {
+            "shorten the key in the dump, or give the table ENGINE=InnoDB ROW_FORMAT=DYNAMIC or a narrower character set"
+        }
+        codes::INVALID_DEFAULT => {
+            "correct the default in the dump; for a zero date, pass --init-command \"SET sql_mode=''\""
+        }
+        codes::BLOB_CANT_HAVE_DEFAULT => {
+            "in the dump, put the default in brackets, as in DEFAULT ('{}'), or take it out"
+        }
+        codes::FK_NO_UNIQUE_INDEX_PARENT_MYSQL => {
+            "make the parent's key unique in the dump, or set restrict_fk_on_non_standard_key=OFF on the server"
         }
         codes::DBACCESS_DENIED_ERROR
         | codes::TABLEACCESS_DENIED_ERROR

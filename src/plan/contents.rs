@@ -110,6 +110,10 @@ pub enum SerialMode {
 pub enum Obstacle {
     Exists(ObjectKind, ObjectId),
     Missing(ObjectId),
+    /// The table has none, and the server demands one.
+    NoPrimaryKey(ObjectId),
+    /// Rows for this table have a value for a generated column.
+    GeneratedValue(ObjectId),
 }
 
 /// What planning learns for the checks before the first write.
@@ -123,4 +127,6 @@ pub struct Findings {
     /// The objects of the target that the script drops.
     pub dropped: HashSet<ObjectId>,
     pub has_auto_random: bool,
+    /// An earlier run has done or begun some of the script.
+    pub is_resumed: bool,
 }

@@ -6,6 +6,7 @@
 
 pub mod analyze;
 mod contents;
+pub mod definitions;
 mod describe;
 #[cfg(test)]
 pub mod fixture;

@@ -35,6 +35,8 @@ pub struct Script {
     pub temporary_tables: Vec<SegmentRange>,
     /// The segments that set `sql_log_bin` or `wsrep_on`.
     pub replication_switches: BTreeSet<SegmentId>,
+    /// The segments of `ANALYZE TABLE` and the like, which are administration and change no setting.
+    pub table_maintenance: BTreeSet<SegmentId>,
     /// It gives its transactions their GTIDs, as a binary log does.
     pub gives_gtids: bool,
     pub needs: Interned<Need>,
@@ -71,10 +73,21 @@ pub struct RecordedCount {
 pub enum Need {
     Collation(String),
     Engine(String),
+    /// The right to name this account as the definer of an object in `database`.
     Definer {
         user: String,
         host: String,
+        database: ObjectId,
     },
+    /// The right to create a trigger or function in `database` while the binary log is on.
+    LoggedProgram {
+        kind: ObjectKind,
+        database: ObjectId,
+    },
+    /// A server that trusts this function, which does not say that it is safe to replicate.
+    TrustInFunction(ObjectId),
+    /// Room for these GTIDs. A `+` before them adds them to those that the server has.
+    GtidPurged(String),
     Setting(Setting),
     /// The text of a `SET` that is not sent as written.
     ValidSet(String),
@@ -141,6 +154,15 @@ impl Script {
             number = next_number;
         }
         false
+    }
+
+    /// Whether a segment may install an engine, add a tablespace or change a global setting.
+    pub fn may_reconfigure_server(&self, id: SegmentId) -> bool {
+        match self.segments[id].kind.other_kind() {
+            Some(OtherKind::Admin) => !self.table_maintenance.contains(&id),
+            Some(OtherKind::Unknown | OtherKind::Call) => true,
+            _ => false,
+        }
     }
 
     /// The databases that the script writes to, in the order of their names.

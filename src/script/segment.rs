@@ -265,6 +265,7 @@ pub struct Alter {
     pub added: Arc<Shape>,
     pub links: Links,
     pub extent: Extent,
+    pub if_exists: bool,
 }
 
 /// Statements that are known only by their kind and the words in them.

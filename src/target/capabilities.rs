@@ -11,6 +11,7 @@ pub const VARIABLES: &[&str] = &[
     "allow_auto_random_explicit_insert",
     "alter_algorithm",
     "autocommit",
+    "collation_server",
     "completion_type",
     "default_storage_engine",
     "disabled_storage_engines",
@@ -20,8 +21,10 @@ pub const VARIABLES: &[&str] = &[
     "init_connect",
     "innodb_autoinc_lock_mode",
     "innodb_ddl_buffer_size",
+    "innodb_force_primary_key",
     "local_infile",
     "log_bin",
+    "log_bin_trust_function_creators",
     "lower_case_table_names",
     "max_allowed_packet",
     "max_binlog_cache_size",
@@ -32,6 +35,7 @@ pub const VARIABLES: &[&str] = &[
     "sql_generate_invisible_primary_key",
     "sql_log_bin",
     "sql_mode",
+    "sql_require_primary_key",
     "tidb_enable_fast_create_table",
     "wsrep_max_ws_rows",
     "wsrep_max_ws_size",
@@ -178,6 +182,23 @@ impl Capabilities {
     /// Whether a table that is created without a primary key gets a hidden one that counts.
     pub fn generates_primary_keys(&self) -> bool {
         self.text("sql_generate_invisible_primary_key") == "ON"
+    }
+
+    /// MariaDB takes NULL for a generated column, and outside strict mode passes over any value.
+    pub fn can_ignore_generated_values(&self) -> bool {
+        self.dialect.flavour == Flavour::MariaDb
+    }
+
+    /// Whether the binary log limits who may create triggers and functions, and which functions.
+    pub fn distrusts_program_creators(&self) -> bool {
+        self.text("log_bin") == "ON"
+            && self.is_off("log_bin_trust_function_creators")
+            && self.has_stored_programs()
+    }
+
+    /// TiDB takes any value for `gtid_purged`, and does nothing with it.
+    pub fn ignores_gtids(&self) -> bool {
+        self.is_tidb()
     }
 
     /// With `unique_checks` and `foreign_key_checks` both off, MariaDB loads an empty table in bulk.

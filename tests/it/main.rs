@@ -56,6 +56,7 @@ mod verify;
 mod whole_server;
 
 // Through the proxy.
+mod before_dropping;
 mod concurrency;
 mod existing_tables;
 mod fault_scripts;

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use index_vec::IndexVec;
 
+use super::obstacles::obstacle_of;
 use super::parts::row_count_of;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::admission::Admission;
@@ -86,13 +87,8 @@ impl<'a> Listing<'a> {
         listed.is_skipped =
             examined.admission == Admission::Skip && namespace != ObjectKind::Database;
 
-        if let Admission::InTheWay(found) = examined.admission {
-            self.add_obstacle(examined.id, Obstacle::Exists(found, object));
-        } else if matches!(kind, SegmentKind::Rows(_))
-            && held.is_none()
-            && catalog.exists(objects.database_of(object))
-        {
-            self.add_obstacle(examined.id, Obstacle::Missing(object));
+        if let Some(obstacle) = obstacle_of(examined, object, catalog) {
+            self.add_obstacle(examined.id, obstacle);
         }
         self.note_use_of_found_objects(examined, object, catalog);
         subject

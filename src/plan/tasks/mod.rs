@@ -4,6 +4,7 @@ mod dependencies;
 mod draft;
 pub mod indexes;
 mod listing;
+mod obstacles;
 mod packing;
 mod parts;
 mod planner;

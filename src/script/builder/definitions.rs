@@ -101,8 +101,23 @@ impl Builder<'_> {
         let kind = create.kind;
         let object = self.resolve(kind, &create.name);
         let mut needs = Vec::new();
+        let database = self.script.objects.database_of(object);
         if let Some((user, host)) = create.definer {
-            needs.push(Need::Definer { user, host });
+            needs.push(Need::Definer {
+                user,
+                host,
+                database,
+            });
+        }
+        // Under IF NOT EXISTS the server may never get to these checks.
+        let is_logged_program = matches!(kind, ObjectKind::Trigger | ObjectKind::Function);
+        if is_logged_program && create.guard != Guard::IfNotExists {
+            needs.push(Need::LoggedProgram { kind, database });
+            if kind == ObjectKind::Function
+                && !parse::may_be_safe_to_replicate(text.bytes, text.syntax.lexing)
+            {
+                needs.push(Need::TrustInFunction(object));
+            }
         }
         let body = match create.body {
             parse::Body::TemporaryTable => {
@@ -135,7 +150,6 @@ impl Builder<'_> {
             }
             parse::Body::Code(mentions) => Body::Code(self.share_code(mentions)),
             parse::Body::Trigger(table, mentions) => {
-                let database = self.script.objects.database_of(object);
                 let table = self.resolve_in(database, ObjectKind::Table, &table);
                 self.trigger_tables.insert(object, table);
                 Body::Trigger(table, self.share_code(mentions))
@@ -292,6 +306,7 @@ impl Builder<'_> {
             added: self.intern_shape(added, text),
             links,
             extent,
+            if_exists: parse::alters_if_exists(text.bytes, text.syntax.lexing),
         };
         self.push(SegmentKind::Alter(Box::new(alter)), text);
         for need in &needs {

@@ -56,7 +56,13 @@ impl Builder<'_> {
             if matches!(kind, OtherKind::Rename(_)) && !self.temporary_tables.is_empty() {
                 kind = OtherKind::Unknown;
             }
+            let is_maintenance = kind == OtherKind::Admin
+                && parse::is_table_maintenance(text.bytes, text.syntax.lexing);
             self.push_other(kind, object, text);
+            if is_maintenance {
+                let segment = self.script.segments.last_idx();
+                self.script.table_maintenance.insert(segment);
+            }
         } else if matches!(
             kind,
             OtherKind::Rename(_) | OtherKind::Redefine(_) | OtherKind::Accounts

@@ -8,7 +8,7 @@ use crate::script::filter::Share;
 use crate::script::segment::{Autocommit, Locks, OtherKind, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::set::{Assignment, Target};
-use crate::sql::parse::{Class, Control, TableLock};
+use crate::sql::parse::{self, Class, Control, TableLock};
 
 /// Global variables that no new session inherits, so that setting one leaves later connections alike.
 const HARMLESS_GLOBALS: [&str; 12] = [
@@ -53,7 +53,7 @@ impl Builder<'_> {
             self.script.segments.next_idx()
         };
         let Some(settings) = self.tracker.follow(assignments, segment) else {
-            return self.add_other(class_of_unfollowed(assignments), None, text);
+            return self.add_unfollowed_set(assignments, text);
         };
 
         if extends {
@@ -80,6 +80,24 @@ impl Builder<'_> {
             self.need(&Need::Setting(setting), text);
         }
         self.need_valid_set(text);
+        Ok(())
+    }
+
+    fn add_unfollowed_set(&mut self, assignments: &[Assignment], text: &Text) -> Result<()> {
+        let segment = self.script.segments.next_idx();
+        self.add_other(class_of_unfollowed(assignments), None, text)?;
+        let is_kept = self
+            .script
+            .segments
+            .get(segment)
+            .is_some_and(|added| added.statements > 0);
+        if is_kept
+            && let [Assignment { target, .. }] = assignments
+            && *target == Target::Global("gtid_purged".into())
+            && let Some(gtids) = parse::assigned_text(text.bytes, text.syntax.lexing)
+        {
+            self.need(&Need::GtidPurged(gtids), text);
+        }
         Ok(())
     }
 

@@ -5,6 +5,7 @@ mod definer;
 pub mod load_data;
 mod rename;
 mod rewriter;
+pub mod scratch;
 mod splicing;
 #[cfg(test)]
 mod tests;

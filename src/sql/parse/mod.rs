@@ -7,6 +7,7 @@
 pub(super) mod cursor;
 mod cut;
 mod definitions;
+mod details;
 pub mod dynamic;
 mod label;
 pub mod mentions;
@@ -24,6 +25,7 @@ mod transactions;
 pub mod writes;
 
 pub use cut::is_cut;
+pub use details::*;
 pub use label::label;
 pub use mentions::mentions;
 pub use recognise::classify;

@@ -268,6 +268,8 @@ impl Planner<'_> {
     fn finish(mut self) -> Plan {
         self.build_all_owed_indexes();
         self.provide_default_database();
+        let EarlierWork { done, begun, .. } = self.options.earlier;
+        self.listing.findings.is_resumed = !done.ranges().is_empty() || !begun.ranges().is_empty();
         let (objects, findings) = self.listing.finish(&self.walk.catalog, &self.expectations);
         drop(self.walk);
         drop(self.expectations);

@@ -150,6 +150,7 @@ impl Table {
         match keyword {
             Keyword::AutoIncrement | Keyword::AutoRandom => column.auto_increment = true,
             Keyword::Default => column.has_computed_default = !starts_literal(parser),
+            Keyword::As if parser.sees_symbol(b'(') => column.is_generated = true,
             Keyword::Invisible => column.invisible = true,
             Keyword::Not if parser.sees(Keyword::Null) => column.nullable = false,
             Keyword::Unique | Keyword::Serial => {

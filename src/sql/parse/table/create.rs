@@ -96,5 +96,6 @@ fn column(parser: &mut Parser) -> Option<Column> {
         in_primary_key: false,
         auto_increment: false,
         has_computed_default: false,
+        is_generated: false,
     })
 }

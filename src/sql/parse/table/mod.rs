@@ -5,6 +5,7 @@ mod attributes;
 mod create;
 mod keys;
 mod model;
+pub mod outline;
 
 pub(super) use alter::Alteration;
 pub(super) use create::definition;

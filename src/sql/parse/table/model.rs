@@ -26,6 +26,8 @@ pub struct Column {
     pub auto_increment: bool,
     /// Its default is no literal, and so may be worked out once for each statement, as `NOW()` is.
     pub has_computed_default: bool,
+    /// Its value is worked out from other columns, and cannot be given.
+    pub is_generated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -1,40 +1,33 @@
-//! Checks the target before the first write, and lists every problem at once.
-//!
-//! A check must never refuse what the client would load. So each asks the server itself where it can, and
-//! none applies after a statement that could have changed its answer.
+//! The collations, settings, names, engines and limits that the script needs and the server lacks.
 
 use std::collections::HashSet;
 
-use super::destinations;
-use super::dump::Dump;
+use super::{abridged, privileges};
+use crate::command::dump::Dump;
 use crate::control::{Control, Timeout};
 use crate::db::codes;
 use crate::db::error::DbError;
-use crate::db::inspect;
 use crate::error::{Exit, Problem, Result};
 use crate::execute::hints;
 use crate::input::store::Position;
 use crate::options::Options;
-use crate::plan::{Obstacle, Plan};
-use crate::script::segment::{OtherKind, Segment};
+use crate::plan::Plan;
+use crate::script::segment::{OtherKind, SegmentId};
 use crate::script::{Need, Script};
-use crate::sql::names::{ObjectKind, quote_text};
+use crate::sql::names::quote_text;
 use crate::target::Capabilities;
 use crate::target::session::{Setting, slot};
 
-/// More problems of one kind are summed up in a line.
-const MOST_SHOWN: usize = 20;
-
 /// A need, and the first statement that has it.
 #[derive(Clone, Copy)]
-struct Needed<'a> {
-    need: &'a Need,
+pub struct Needed<'a> {
+    pub need: &'a Need,
     /// `None` if an option has it.
     by: Option<Position>,
 }
 
 impl Needed<'_> {
-    fn locate(self, problem: Problem, dump: &Dump) -> Problem {
+    pub fn locate(self, problem: Problem, dump: &Dump) -> Problem {
         match self.by {
             Some(at) => problem.at(dump.store.locate(at)),
             None => problem,
@@ -42,58 +35,6 @@ impl Needed<'_> {
     }
 }
 
-/// The objects that are missing or in the way.
-pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Problem> {
-    let bypassed_default = destinations::bypassed_default(&dump.script);
-    let mut missing = Vec::new();
-    let mut in_the_way = Vec::new();
-    for &(segment, obstacle) in &plan.findings.obstacles {
-        let at = dump.locate(segment);
-        match obstacle {
-            Obstacle::Exists(kind, object) => {
-                let name = &dump.script.objects[object];
-                let message = format!(
-                    "{} {name} exists already, and the dump does not drop it",
-                    kind.as_str()
-                );
-                let hint = if let Some((_, default)) = bypassed_default {
-                    let own = &name.database;
-                    format!(
-                        "-D does not move a dump that names its database; pass --rename {own}={default}"
-                    )
-                } else if has_stale_journal {
-                    "pass --resume to finish the earlier restore, or --if-exists skip or --if-exists replace".into()
-                } else {
-                    "pass --if-exists skip or --if-exists replace".into()
-                };
-                in_the_way.push(Problem::failed(message).at(at).hint(hint));
-            }
-            Obstacle::Missing(object) => {
-                let name = &dump.script.objects[object];
-                let problem = if name.name.is_empty() {
-                    Problem::failed("the dump names no database for this statement")
-                        .hint("give one with -D (--database)")
-                } else if name.namespace == ObjectKind::Database {
-                    Problem::failed(format!(
-                        "database {name} does not exist, or this account cannot see it"
-                    ))
-                    .hint("pass --create-database, or choose another with -D or --rename")
-                } else {
-                    Problem::failed(format!(
-                        "table {name} does not exist, and the dump does not create it"
-                    ))
-                    .hint("restore its definition first")
-                };
-                missing.push(problem.at(at));
-            }
-        }
-    }
-    let mut problems = abridged(missing, "missing objects");
-    problems.extend(abridged(in_the_way, "objects in the way"));
-    problems
-}
-
-/// The collations, settings, names, engines and limits that the script needs and the server lacks.
 pub fn unmet_needs(
     dump: &Dump,
     plan: &Plan,
@@ -113,6 +54,7 @@ pub fn unmet_needs(
     let names = names.map(|name| Need::Setting(Setting::new("character_set_client", name)));
     all_needed.extend(names.iter().map(|need| Needed { need, by: None }));
     let mut problems = ask_server(&all_needed, dump, control)?;
+    problems.extend(privileges::unmet(&all_needed, dump, control)?);
 
     let mut oversized = Vec::new();
     let mut unsupported = Vec::new();
@@ -149,7 +91,6 @@ pub fn unmet_needs(
                 .hint("pass --skip-unsupported to go on without triggers, routines and events");
                 unsupported.push(needed.locate(problem, dump));
             }
-            Need::Definer { user, host } => warn_of_missing_definer(user, host, control)?,
             _ => {}
         }
     }
@@ -160,9 +101,10 @@ pub fn unmet_needs(
 
 /// Each need of the segments that will be sent, once, if its answer can be known beforehand.
 fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
-    let first_change = script
-        .segments
-        .position(|segment| may_change_server(segment, script));
+    let segments = || script.segments.indices();
+    let first_change = segments().find(|&id| may_change_server(id, script));
+    let first_replication = segments()
+        .find(|&id| script.segments[id].kind.other_kind() == Some(&OtherKind::Replication));
     let mut seen = HashSet::new();
     let mut all_needed = Vec::new();
     for needed in &script.needed_at {
@@ -171,6 +113,12 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
             continue;
         }
         let need = &script.needs[needed.need];
+        // An earlier statement may reset the server's GTIDs, and an earlier run may have set them.
+        if matches!(need, Need::GtidPurged(_))
+            && (first_replication != Some(segment) || plan.findings.is_resumed)
+        {
+            continue;
+        }
         let is_fixed = matches!(
             need,
             Need::Collation(_) | Need::Unreserved(_) | Need::StoredPrograms(..)
@@ -186,14 +134,11 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
 }
 
 /// Whether it may install an engine, load time zones, grant a privilege or raise a limit.
-fn may_change_server(segment: &Segment, script: &Script) -> bool {
-    let administers = matches!(
-        segment.kind.other_kind(),
-        Some(OtherKind::Admin | OtherKind::Accounts | OtherKind::Unknown | OtherKind::Call)
-    );
-    administers
-        || segment
-            .kind
+fn may_change_server(id: SegmentId, script: &Script) -> bool {
+    let kind = &script.segments[id].kind;
+    script.may_reconfigure_server(id)
+        || kind.other_kind() == Some(&OtherKind::Accounts)
+        || kind
             .object()
             .is_some_and(|object| script.objects[object].is_system())
 }
@@ -305,8 +250,15 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
                 "sql_log_bin" => hints::SKIP_REPLICATION.into(),
                 _ if lacks_collation => hints::collation_remedy(setting.text(), server),
                 "time_zone" => "load the server's time zone tables, or use an offset".into(),
+                _ if error.is(codes::SPECIFIC_ACCESS_DENIED_ERROR) => {
+                    "grant the account this privilege, or take the setting out of the dump".into()
+                }
+                "sql_mode" if setting.text().contains("NO_AUTO_CREATE_USER") => format!(
+                    "{} has no mode NO_AUTO_CREATE_USER; take that word out of the dump",
+                    server.dialect
+                ),
                 _ => format!(
-                    "{} does not take this setting from this account; change it in the dump",
+                    "{} does not take this setting; change it in the dump",
                     server.dialect
                 ),
             };
@@ -321,26 +273,4 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
         }
         _ => None,
     }
-}
-
-fn warn_of_missing_definer(user: &str, host: &str, control: &Control) -> Result<()> {
-    let exists = control.with_retries("check the target", Timeout::Short, |connection| {
-        inspect::account_exists(connection, user, host)
-    })?;
-    if exists == Some(false) {
-        log::warn!(
-            "the definer {user}@{host} does not exist on the target, so its objects will not work; see --skip-definer"
-        );
-    }
-    Ok(())
-}
-
-/// Sums up all but the first problems, which must lead to one exit code.
-pub fn abridged(mut problems: Vec<Problem>, what: &str) -> Vec<Problem> {
-    if problems.len() > MOST_SHOWN + 1 && !log::log_enabled!(log::Level::Debug) {
-        let more = problems.split_off(MOST_SHOWN).len();
-        let rest = Problem::new(problems[0].exit, format!("there are {more} more {what}"));
-        problems.push(rest.hint("-v lists them all"));
-    }
-    problems
 }

@@ -44,6 +44,8 @@ struct Header {
     at: Position,
     banner: Option<Banner>,
     saved: Vec<Saved>,
+    /// A version comment follows the banner, as in a dump and unlike in a script that has only kept it.
+    opens_as_dump: bool,
     awaits_commit: bool,
     has_closing_mark: bool,
 }
@@ -54,6 +56,7 @@ impl Header {
             at,
             banner,
             saved: Vec::new(),
+            opens_as_dump: false,
             awaits_commit: false,
             has_closing_mark: false,
         }
@@ -63,10 +66,15 @@ impl Header {
     /// one back around each trigger, so one alone is not enough.
     fn is_restored(&self) -> bool {
         let Some(last) = self.saved.last() else {
-            return true;
+            return !self.opens_as_dump;
         };
         let restored = self.saved.iter().filter(|saved| saved.is_restored).count();
         last.is_restored && 2 * restored > self.saved.len()
+    }
+
+    fn is_dumpers(&self) -> bool {
+        let is_telling = |saved: &Saved| SAVED_ONLY_BY_DUMPERS.contains(&saved.setting.as_str());
+        self.banner.is_some() || self.saved.iter().any(is_telling)
     }
 
     fn ending(&self) -> Ending {
@@ -74,8 +82,7 @@ impl Header {
         if is_ended || self.banner == Some(Banner::OldPhpMyAdmin) {
             return Ending::Whole;
         }
-        let is_dumpers = |saved: &Saved| SAVED_ONLY_BY_DUMPERS.contains(&saved.setting.as_str());
-        if self.banner.is_some() || self.saved.iter().any(is_dumpers) {
+        if self.is_dumpers() {
             Ending::Cut(self.at)
         } else {
             Ending::Doubtful(self.at)
@@ -108,26 +115,40 @@ impl Completion {
             self.stage = Stage::Banner;
             return;
         }
-        let Some(latest) = self.headers.last_mut() else {
+        let stage = self.stage;
+        let Some(latest) = self.latest_dump() else {
             return;
         };
         if CLOSING_COMMENTS.iter().any(|mark| text.starts_with(mark)) {
             latest.has_closing_mark = true;
             self.stage = Stage::Body;
         } else if latest.banner == Some(Banner::PhpMyAdmin)
-            && self.stage == Stage::Banner
+            && stage == Stage::Banner
             && is_version_without_trailer(text)
         {
             latest.banner = Some(Banner::OldPhpMyAdmin);
         }
     }
 
+    /// The header that a closing mark belongs to. Settings that were saved in its body do not hide it.
+    fn latest_dump(&mut self) -> Option<&mut Header> {
+        let dumpers = self.headers.iter().rposition(Header::is_dumpers);
+        let last = self.headers.len().checked_sub(1);
+        self.headers.get_mut(dumpers.or(last)?)
+    }
+
     pub fn statement(&mut self, text: &[u8], at: Position) {
+        let stage = self.stage;
+        if stage == Stage::Banner
+            && let Some(latest) = self.headers.last_mut()
+        {
+            latest.opens_as_dump = latest.banner == Some(Banner::Dumper) && text.starts_with(b"/*");
+        }
         if text.len() <= LONGEST_STATEMENT && is_set(text) {
             return self.set(&String::from_utf8_lossy(text).to_ascii_uppercase(), at);
         }
-        if let Some(latest) = self.headers.last_mut() {
-            let may_begin = self.stage != Stage::Body && latest.banner == Some(Banner::PhpMyAdmin);
+        if let Some(latest) = self.latest_dump() {
+            let may_begin = stage != Stage::Body && latest.banner == Some(Banner::PhpMyAdmin);
             if may_begin && text == b"START TRANSACTION" {
                 latest.awaits_commit = true;
                 self.stage = Stage::Header;
@@ -291,6 +312,10 @@ mod tests {
         assert_eq!(ending(&[BANNER, SAVE, ROWS]), ("cut", 1));
         assert_eq!(ending(&["USE c", SAVE, ROWS]), ("cut", 2));
         assert_eq!(ending(&[BANNER]), ("cut", 1));
+        assert_eq!(
+            ending(&[BANNER, "/*!40101 SET NAMES utf8 */", ROWS]),
+            ("cut", 1)
+        );
     }
 
     #[test]
@@ -320,6 +345,8 @@ mod tests {
         let start = [&banner("5.2.2"), "START TRANSACTION", SAVE, ROWS].join("\n");
         assert_eq!(ending(&[&start, RESTORE]), ("cut", 1));
         assert_eq!(ending(&[&start, "COMMIT"]), ("whole", 0));
+        let in_body = "SET @OLD_AUTOCOMMIT=@@AUTOCOMMIT\nSET AUTOCOMMIT=@OLD_AUTOCOMMIT";
+        assert_eq!(ending(&[&start, in_body, "COMMIT"]), ("whole", 0));
     }
 
     #[test]

@@ -82,10 +82,24 @@ pub struct ObjectReport {
     pub rows: u64,
     /// The size of its statements.
     pub bytes: u64,
-    /// The server's warnings on its rows.
+    /// The server's warnings on its rows, and those on its other statements that may mean a change.
     pub warnings: u64,
+    /// The first few of them. Those that may mean a change come before the others.
+    pub first_warnings: Vec<ServerWarning>,
     /// The reason for the status, where there is more to say.
     pub note: Option<String>,
+}
+
+/// A warning as the server gave it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ServerWarning {
+    /// The statement that drew it.
+    pub at: Location,
+    /// The server's number for it, or 0 for warnings that it counted and whose text could not be read.
+    pub code: u16,
+    /// The server's words.
+    pub message: String,
 }
 
 /// A place where the script is not parallel.

@@ -30,7 +30,9 @@ mod sql;
 mod target;
 
 pub use error::{Exit, Location, Problem, ServerError};
-pub use event::{Event, ObjectReport, Progress, SerialReport, Status, Summary, TaskReport};
+pub use event::{
+    Event, ObjectReport, Progress, SerialReport, ServerWarning, Status, Summary, TaskReport,
+};
 pub use options::{Connection, IfExists, JournalMode, Options, Password, Selection, SslMode, Stop};
 pub use sql::names::ObjectKind;
 

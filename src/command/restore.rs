@@ -40,7 +40,7 @@ use crate::plan::{self, EarlierWork, Obstacle, Plan, PlanOptions};
 use crate::script::Script;
 use crate::script::segment::{OtherKind, SegmentId};
 use crate::sql::names::ObjectKind;
-use crate::target::session::READ_LATEST;
+use crate::target::session::{KEEP_ALL_WARNINGS, READ_LATEST};
 use crate::target::{Capabilities, Survey};
 
 /// The widest that `--ddl-concurrency auto` goes.
@@ -276,6 +276,9 @@ impl Restore<'_> {
         if self.options.selection.skip_binlog {
             settings.push("sql_log_bin=0");
         }
+        if self.options.strict {
+            settings.push(KEEP_ALL_WARNINGS);
+        }
         if self.control.server.is_galera() {
             settings.push(READ_LATEST);
         }
@@ -315,6 +318,7 @@ impl Restore<'_> {
             rewriter: &dump.script.rewriter,
             control,
             pool,
+            is_strict: self.options.strict,
             new_journal,
             bytes_sent_by_running_tasks: AtomicU64::new(0),
         };

@@ -156,6 +156,31 @@ pub const RUN_HOOK_ERROR_MYSQL: u16 = 3100;
 pub const TXN_TOO_LARGE_TIDB: u16 = 8004;
 pub const ENTRY_TOO_LARGE_TIDB: u16 = 8025;
 
+// Warnings and notes.
+/// InnoDB is rebuilding a table to add a full-text index.
+pub const HA_ERR_WRONG_INDEX: u16 = 124;
+/// InnoDB has kept a definition whose longest rows would not fit.
+pub const HA_ERR_TOO_BIG_ROW: u16 = 139;
+pub const AUTO_CONVERT: u16 = 1246;
+pub const WARN_DATA_OUT_OF_RANGE: u16 = 1264;
+pub const WARN_DATA_TRUNCATED: u16 = 1265;
+pub const WARN_DEPRECATED_SYNTAX: u16 = 1287;
+pub const TRUNCATED_WRONG_VALUE: u16 = 1292;
+/// A literal holds bytes that are no text, as a dump's BLOBs do.
+pub const INVALID_CHARACTER_STRING: u16 = 1300;
+pub const SP_FETCH_NO_DATA: u16 = 1329;
+pub const VIEW_INVALID: u16 = 1356;
+pub const NO_DEFAULT_FOR_FIELD: u16 = 1364;
+pub const TRUNCATED_WRONG_VALUE_FOR_FIELD: u16 = 1366;
+pub const BINLOG_UNSAFE_STATEMENT: u16 = 1592;
+pub const SIGNAL_WARN: u16 = 1642;
+pub const WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT: u16 = 1681;
+pub const DUP_INDEX: u16 = 1831;
+/// mariadb-dump writes out the values of generated columns, which the server then works out again.
+pub const WARNING_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MARIADB: u16 = 1906;
+/// Not an error: where the numbers begin that MySQL has added since 5.6.
+pub const FIRST_SINCE_MYSQL_5_7: u16 = 3000;
+
 // Replication.
 pub const SLAVE_MUST_STOP: u16 = 1198;
 pub const MASTER_INFO: u16 = 1201;
@@ -267,4 +292,33 @@ pub const NOT_ABOUT_DEFINITION: &[u16] = &[
     CHECK_CONSTRAINT_NOT_FOUND_MYSQL,
     CHECK_CONSTRAINT_DUP_NAME_MYSQL,
     CONSTRAINT_NOT_FOUND_MYSQL,
+];
+
+/// After these warnings the server holds just what the statement says.
+pub const HARMLESS_WARNINGS: &[u16] = &[
+    HA_ERR_WRONG_INDEX,
+    HA_ERR_TOO_BIG_ROW,
+    DB_CREATE_EXISTS,
+    TABLE_EXISTS_ERROR,
+    WARN_DEPRECATED_SYNTAX,
+    INVALID_CHARACTER_STRING,
+    SP_ALREADY_EXISTS,
+    SP_FETCH_NO_DATA,
+    VIEW_INVALID,
+    NO_SUCH_USER,
+    BINLOG_UNSAFE_STATEMENT,
+    SIGNAL_WARN,
+    WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT,
+    DUP_INDEX,
+    WARNING_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MARIADB,
+];
+
+/// With only a note, the server rounds or cuts a value, shortens a key, or gives a column another type.
+pub const NOTES_OF_CHANGE: &[u16] = &[
+    TOO_LONG_KEY,
+    AUTO_CONVERT,
+    WARN_DATA_OUT_OF_RANGE,
+    WARN_DATA_TRUNCATED,
+    TRUNCATED_WRONG_VALUE,
+    TRUNCATED_WRONG_VALUE_FOR_FIELD,
 ];

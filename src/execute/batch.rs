@@ -2,6 +2,9 @@
 //!
 //! The server runs a request's statements in order and stops at the first error. So counting the
 //! replies tells exactly which ones have run.
+//!
+//! A statement that another follows in its request gets a `SHOW WARNINGS` behind it, since by the time of
+//! its reply it would be too late to ask. The last one is asked about only if its reply counts any.
 
 use std::sync::atomic::Ordering;
 
@@ -9,15 +12,16 @@ use index_vec::{IndexVec, index_vec};
 
 use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex, Tolerated};
+use super::warnings::{Listener, SHOW_WARNINGS, Warning, Warnings, Watch};
 use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
-use crate::plan::task::{Offset, Replies};
+use crate::plan::task::{LooksBack, Offset, Replies};
 use crate::target::session::Session;
 
 /// A larger request saves no more time, and holds more memory on both sides.
 const LARGEST_REQUEST: usize = 1 << 20;
-/// Room for the packet's header and the separator.
+/// Room for the packet's header, separators and a `SHOW WARNINGS`.
 const PACKET_OVERHEAD: usize = 64;
 /// Statements up to this size go along with one that is too large to share a request otherwise.
 const SMALL_PREFIX: usize = 4096;
@@ -25,16 +29,41 @@ const SMALL_PREFIX: usize = 4096;
 const SEPARATOR: &[u8] = b"\n;";
 
 /// What the server has acknowledged for one part.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Acknowledged {
     pub rows: u64,
-    pub warnings: u64,
+    pub warnings: Warnings,
 }
 
 #[derive(Clone, Copy)]
 struct Unsent {
     origin: Origin,
     replies: Replies,
+    /// For the script's statements.
+    watch: Option<Watch>,
+}
+
+impl Unsent {
+    fn own(origin: Origin) -> Unsent {
+        Unsent {
+            origin,
+            replies: Replies::One,
+            watch: None,
+        }
+    }
+
+    fn watched(watch: Watch, replies: Replies) -> Unsent {
+        Unsent {
+            origin: Origin::Statement(watch.place),
+            replies,
+            watch: Some(watch),
+        }
+    }
+
+    fn looks_back(self) -> bool {
+        self.watch
+            .is_some_and(|watch| watch.looks_back == LooksBack::Maybe)
+    }
 }
 
 pub struct Batch<'a> {
@@ -46,6 +75,9 @@ pub struct Batch<'a> {
     /// The script's own SETs are being sent, so restow no longer knows the session's settings.
     script_has_session: bool,
     bytes_sent: u64,
+    listener: Listener,
+    /// A warning may yet fail one of the unsent statements, so no commit may go along with them.
+    awaits_verdict: bool,
     pub acknowledged: IndexVec<PartIndex, Acknowledged>,
     /// How far the server has confirmed commits.
     pub committed_until: Option<Offset>,
@@ -64,6 +96,8 @@ impl<'a> Batch<'a> {
             limit: LARGEST_REQUEST.min(max_packet.saturating_sub(PACKET_OVERHEAD)),
             script_has_session: false,
             bytes_sent: 0,
+            listener: Listener::default(),
+            awaits_verdict: false,
             acknowledged: index_vec![Acknowledged::default(); parts],
             committed_until: None,
             awaits_commit: false,
@@ -92,7 +126,7 @@ impl<'a> Batch<'a> {
             return Ok(());
         }
         for sql in self.connection.session.switch(session) {
-            self.push(sql.as_bytes(), origin, Replies::One)?;
+            self.push(sql.as_bytes(), origin)?;
         }
         Ok(())
     }
@@ -106,17 +140,30 @@ impl<'a> Batch<'a> {
         self.script_has_session
     }
 
-    /// Adds a statement. It may first send those before it, and so return an error of theirs.
-    pub fn push(&mut self, text: &[u8], origin: Origin, replies: Replies) -> Result<(), Fault> {
-        let total = self.sql.len() + text.len() + PACKET_OVERHEAD;
-        let takes_prefix_along =
-            self.sql.len() < SMALL_PREFIX && total < self.context.control.server.max_packet();
-        if !self.has_room(text.len()) && !takes_prefix_along {
+    /// Whether the session takes backslash escapes, after the last statement that was sent.
+    pub fn backslash_escapes(&self) -> bool {
+        self.connection.backslash_escapes()
+    }
+
+    /// Adds a statement with one reply. Like all that add one, it may first send those before it, and so
+    /// return an error of theirs.
+    pub fn push(&mut self, text: &[u8], origin: Origin) -> Result<(), Fault> {
+        if self.awaits_verdict && matches!(origin, Origin::Commit(_) | Origin::Mark) {
             self.flush()?;
         }
-        self.append(text, origin, replies);
+        self.append(text, Unsent::own(origin))
+    }
+
+    /// Adds a statement of the script, or one that stands for some of them.
+    pub fn push_watched(
+        &mut self,
+        text: &[u8],
+        watch: Watch,
+        replies: Replies,
+    ) -> Result<(), Fault> {
+        self.append(text, Unsent::watched(watch, replies))?;
         if replies == Replies::Any {
-            self.flush()?;
+            self.send(None)?;
         }
         Ok(())
     }
@@ -126,21 +173,46 @@ impl<'a> Batch<'a> {
         if self.script_has_session && !sql.is_ascii() {
             let switch = "SET @restow_client=@@character_set_client,character_set_client=utf8mb4";
             self.push_own(switch, Origin::Own)?;
-            self.push(sql.as_bytes(), origin, Replies::One)?;
+            self.push(sql.as_bytes(), origin)?;
             return self.push_own("SET character_set_client=@restow_client", Origin::Own);
         }
         if let Some(switch) = self.connection.session.prepare_for(sql) {
-            self.push(switch.as_bytes(), Origin::Own, Replies::One)?;
+            self.push(switch.as_bytes(), Origin::Own)?;
         }
-        self.push(sql.as_bytes(), origin, Replies::One)
+        self.push(sql.as_bytes(), origin)
     }
 
-    fn append(&mut self, text: &[u8], origin: Origin, replies: Replies) {
+    fn append(&mut self, text: &[u8], next: Unsent) -> Result<(), Fault> {
+        let total = self.sql.len() + text.len() + PACKET_OVERHEAD;
+        let takes_prefix_along =
+            self.sql.len() < SMALL_PREFIX && total < self.context.control.server.max_packet();
+        if !self.has_room(text.len()) && !takes_prefix_along {
+            self.send(None)?;
+        }
+        if !next.looks_back() {
+            match self.unsent.last() {
+                None => self.flush()?,
+                Some(last) if last.watch.is_some_and(Watch::wants_warnings) => {
+                    self.ask_for_warnings()
+                }
+                Some(_) => {}
+            }
+        }
+        self.awaits_verdict |= next.watch.is_some_and(Watch::can_fail);
+        self.add_to_request(text, next);
+        Ok(())
+    }
+
+    fn ask_for_warnings(&mut self) {
+        self.add_to_request(SHOW_WARNINGS.as_bytes(), Unsent::own(Origin::Warnings));
+    }
+
+    fn add_to_request(&mut self, text: &[u8], unsent: Unsent) {
         if !self.unsent.is_empty() {
             self.sql.extend_from_slice(SEPARATOR);
         }
         self.sql.extend_from_slice(text);
-        self.unsent.push(Unsent { origin, replies });
+        self.unsent.push(unsent);
     }
 
     /// Adds rows to the INSERT that was pushed last. False if that has been sent, or has no room.
@@ -157,21 +229,24 @@ impl<'a> Batch<'a> {
     pub fn upload(
         &mut self,
         text: &[u8],
-        origin: Origin,
+        watch: Watch,
         bytes: u64,
         upload: Upload,
     ) -> Result<(), Fault> {
-        if !self.has_room(text.len()) {
-            self.flush()?;
-        }
-        self.append(text, origin, Replies::Any);
+        self.append(text, Unsent::watched(watch, Replies::Any))?;
         self.send(Some(upload))?;
         self.count_sent(bytes);
         Ok(())
     }
 
+    /// Sends what is waiting, and reads the last statement's warnings.
     pub fn flush(&mut self) -> Result<(), Fault> {
-        self.send(None)
+        self.send(None)?;
+        if self.listener.has_unread() {
+            self.ask_for_warnings();
+            self.send(None)?;
+        }
+        Ok(())
     }
 
     /// Sends what is waiting, and accepts these errors from its last statement.
@@ -192,31 +267,47 @@ impl<'a> Batch<'a> {
         // The statement that the next reply belongs to.
         let mut current = 0;
         let mut rollback_was_incomplete = false;
+        let mut forbidden = None;
         let result = self.connection.execute(&self.sql, upload, |reply| {
-            let Some(&Unsent { origin, replies }) = self.unsent.get(current) else {
+            let Some(&unsent) = self.unsent.get(current) else {
                 current += 1;
                 return;
             };
+            let ends_warnings = match unsent.origin {
+                Origin::Warnings => !matches!(reply, Reply::Row(_)),
+                origin => !self.listener.is_about(origin.place()),
+            };
+            if ends_warnings {
+                conclude(&mut self.listener, &mut self.acknowledged, &mut forbidden);
+            }
             let is_final_reply = match reply {
-                Reply::Row(_) => false,
-                Reply::EndOfRows => replies == Replies::One,
+                Reply::Row(row) => {
+                    if unsent.origin == Origin::Warnings {
+                        self.listener.list(&row);
+                    }
+                    false
+                }
+                Reply::EndOfRows => unsent.replies == Replies::One,
                 Reply::Ok { rows, warnings } => {
-                    match origin {
-                        Origin::Statement(place) => {
-                            self.acknowledged[place.part].rows += rows;
-                            self.acknowledged[place.part].warnings += warnings;
-                        }
+                    match unsent.origin {
+                        Origin::Statement(place) => self.acknowledged[place.part].rows += rows,
                         Origin::Commit(end) => self.committed_until = Some(end),
                         Origin::Rollback => rollback_was_incomplete |= warnings > 0,
-                        Origin::Settings(_) | Origin::Mark | Origin::Own => {}
+                        Origin::Settings(_) | Origin::Mark | Origin::Warnings | Origin::Own => {}
                     }
-                    replies != Replies::Any
+                    if let Some(watch) = unsent.watch {
+                        self.listener.count(watch, warnings);
+                    }
+                    unsent.replies != Replies::Any
                 }
             };
             if is_final_reply {
                 current += 1;
             }
         });
+        if result.as_ref().is_err_and(DbError::is_refusal) {
+            conclude(&mut self.listener, &mut self.acknowledged, &mut forbidden);
+        }
 
         let unanswered = self.unsent.get(current..).unwrap_or_default();
         let culprit = unanswered.first().unwrap_or(&last).origin;
@@ -229,12 +320,18 @@ impl<'a> Batch<'a> {
         self.count_sent(self.sql.len() as u64);
         self.sql.clear();
         self.unsent.clear();
+        self.awaits_verdict = false;
 
         if rollback_was_incomplete {
             let message =
                 "a table did not roll back, though its engine was taken to have transactions";
             let hint = "check the tables' engines on the target, and restore again from the start";
             return Err(Problem::failed(message).hint(hint).into());
+        }
+        // This goes before an error, after which the statements ahead of it would be committed.
+        if let Some(warning) = forbidden {
+            self.listener = Listener::default();
+            return Err(Fault::Warned(warning));
         }
         if let Err(error) = result {
             return Err(Fault::Db(error, culprit));
@@ -251,6 +348,19 @@ impl<'a> Batch<'a> {
         self.context
             .bytes_sent_by_running_tasks
             .fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+/// Gives the last statement's warnings to its part. `forbidden` keeps the first that is not tolerated.
+fn conclude(
+    listener: &mut Listener,
+    acknowledged: &mut IndexVec<PartIndex, Acknowledged>,
+    forbidden: &mut Option<Warning>,
+) {
+    if let Some(verdict) = listener.conclude() {
+        let part = verdict.place.part;
+        acknowledged[part].warnings.add(&verdict.warnings);
+        *forbidden = forbidden.take().or(verdict.forbidden);
     }
 }
 

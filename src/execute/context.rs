@@ -18,6 +18,8 @@ pub struct Context<'a> {
     pub rewriter: &'a Rewriter,
     pub control: &'a Control<'a>,
     pub pool: &'a Pool,
+    /// A warning that something was changed fails its statement.
+    pub is_strict: bool,
     pub new_journal: Option<NewJournal<'a>>,
     /// For the progress bar.
     pub bytes_sent_by_running_tasks: AtomicU64,

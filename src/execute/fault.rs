@@ -2,6 +2,7 @@
 
 use index_vec::define_index_type;
 
+use super::warnings::Warning;
 use crate::db::codes;
 use crate::db::error::DbError;
 use crate::error::Problem;
@@ -34,6 +35,8 @@ pub enum Origin {
     /// It commits the task's statements up to this offset.
     Commit(Offset),
     Rollback,
+    /// It asks for the warnings of the statement before it.
+    Warnings,
     /// Any other statement of restow's.
     Own,
 }
@@ -51,6 +54,9 @@ impl Origin {
 #[derive(Debug)]
 pub enum Fault {
     Db(DbError, Origin),
+    /// A statement has succeeded with a warning that is not tolerated. Nothing has been committed or marked
+    /// as done since, unless by the script itself.
+    Warned(Warning),
     /// Something that no retry will mend.
     Fatal(Problem),
 }

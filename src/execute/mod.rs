@@ -12,4 +12,5 @@ pub mod hints;
 mod schedule;
 mod tally;
 pub mod threads;
+mod warnings;
 mod worker;

@@ -3,11 +3,11 @@
 
 use index_vec::{IndexVec, index_vec};
 
-use super::batch::Acknowledged;
 use super::fault::PartIndex;
+use super::warnings::Warnings;
 use super::worker::{Completion, Counted};
 use crate::error::{Exit, Problem};
-use crate::event::{Event, Progress, Reporter, Status};
+use crate::event::{Event, Progress, Reporter, ServerWarning, Status};
 use crate::input::store::Store;
 use crate::plan::graph::TaskId;
 use crate::plan::task::{ExpectedCount, ReportLine, RowCount, Task};
@@ -32,7 +32,7 @@ struct ObjectTally {
     has_work_left: bool,
     rows: u64,
     bytes: u64,
-    warnings: u64,
+    warnings: Warnings,
     /// The rows that the dump holds for it. `None` if some need not arrive.
     rows_expected: Option<u64>,
     /// What the final count has found wrong.
@@ -43,16 +43,12 @@ struct ObjectTally {
 
 impl ObjectTally {
     /// Without the server's word, the rows are taken to be the dump's.
-    fn add_rows(&mut self, in_dump: RowCount, acknowledged: Option<Acknowledged>) {
-        let acknowledged = acknowledged.unwrap_or(Acknowledged {
-            rows: in_dump.in_dump(),
-            warnings: 0,
-        });
-        self.warnings += acknowledged.warnings;
+    fn add_rows(&mut self, in_dump: RowCount, acknowledged: Option<u64>) {
+        let acknowledged = acknowledged.unwrap_or(in_dump.in_dump());
         self.rows += match in_dump {
             // REPLACE counts a row twice when it takes another's place.
-            RowCount::AtMost(rows) => acknowledged.rows.min(rows),
-            RowCount::Exactly(_) | RowCount::Unknown => acknowledged.rows,
+            RowCount::AtMost(rows) => acknowledged.min(rows),
+            RowCount::Exactly(_) | RowCount::Unknown => acknowledged,
         };
         self.rows_expected = match (self.rows_expected, in_dump) {
             (Some(so_far), RowCount::Exactly(rows)) => Some(so_far + rows),
@@ -195,10 +191,11 @@ impl<'a> Tally<'a> {
             match end {
                 TaskEnd::Done(completion) => {
                     object.has_run = true;
-                    let acknowledged = match completion {
-                        Completion::Acknowledged(parts) => Some(parts[index]),
-                        _ => None,
-                    };
+                    let mut acknowledged = None;
+                    if let Completion::Acknowledged(parts) = completion {
+                        acknowledged = Some(parts[index].rows);
+                        object.warnings.add(&parts[index].warnings);
+                    }
                     if let Some(rows) = part.rows {
                         object.add_rows(rows, acknowledged);
                     }
@@ -263,7 +260,14 @@ impl<'a> Tally<'a> {
         let mut report = object.report(line, status, self.store);
         report.rows = tally.rows;
         report.bytes = tally.bytes;
-        report.warnings = tally.warnings;
+        report.warnings = tally.warnings.count;
+        for warning in &tally.warnings.first {
+            report.first_warnings.push(ServerWarning {
+                at: self.store.locate(warning.place.at),
+                code: warning.said.code,
+                message: warning.said.message.clone(),
+            });
+        }
         report.note = note;
         if status == Status::Differs
             && let Some(difference) = &report.note

@@ -44,6 +44,8 @@ enum Backing {
     Memory(Vec<u8>),
     Disk(DiskFile),
     Spooled(SpooledStream),
+    /// Statements that restow makes of the file.
+    Converted(SpooledStream),
 }
 
 struct Entry {
@@ -84,7 +86,7 @@ impl Store {
 
     /// Adds statements that are converted from the file at `path`.
     pub(super) fn add_stream(&mut self, path: &Path, stream: Stream) -> FileId {
-        self.add_with_path(path, Backing::Spooled(SpooledStream::decoded(stream)))
+        self.add_with_path(path, Backing::Converted(SpooledStream::decoded(stream)))
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
@@ -139,9 +141,14 @@ impl Store {
     /// Whether the file turned out to be a compressed or converted stream that stops before its end.
     pub fn is_cut(&self, file: FileId) -> bool {
         match &self.entry(file).backing {
-            Backing::Spooled(stream) => stream.is_cut(),
+            Backing::Spooled(stream) | Backing::Converted(stream) => stream.is_cut(),
             Backing::Memory(_) | Backing::Disk(_) => false,
         }
+    }
+
+    /// Whether the file's statements are restow's own, made of rows in another form.
+    pub fn is_converted(&self, file: FileId) -> bool {
+        matches!(self.entry(file).backing, Backing::Converted(_))
     }
 
     /// Refuses a file that is in a format which restow does not read.
@@ -172,7 +179,9 @@ impl Store {
         let available = match &entry.backing {
             Backing::Disk(disk_file) => return disk_file.read_at(&entry.name, offset, buffer),
             Backing::Memory(bytes) => bytes.get(offset as usize..).unwrap_or_default(),
-            Backing::Spooled(stream) => stream.bytes_at(&entry.name, offset, &self.spool, cache)?,
+            Backing::Spooled(stream) | Backing::Converted(stream) => {
+                stream.bytes_at(&entry.name, offset, &self.spool, cache)?
+            }
         };
         let length = available.len().min(buffer.len());
         buffer[..length].copy_from_slice(&available[..length]);

@@ -64,6 +64,7 @@ impl PlannedObject {
             rows: 0,
             bytes: 0,
             warnings: 0,
+            first_warnings: Vec::new(),
             note: None,
         }
     }

@@ -147,7 +147,16 @@ pub struct Source {
     pub start: Offset,
     pub syntax: Arc<Syntax>,
     pub replies: Replies,
+    pub looks_back: LooksBack,
     pub file: Option<Box<LocalFile>>,
+}
+
+/// Whether a statement may ask about the one before it, as `ROW_COUNT()` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LooksBack {
+    No,
+    /// Nothing of restow's may be sent between the two.
+    Maybe,
 }
 
 /// How the server answers a statement. Counting replies tells which statement an error belongs to.

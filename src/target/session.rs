@@ -9,6 +9,8 @@ use crate::sql::names::quote_name;
 pub const NO_ROW_LIMIT: &str = "18446744073709551615";
 /// Makes a Galera node apply what the others have committed before it answers a query.
 pub const READ_LATEST: &str = "wsrep_sync_wait=9";
+/// Keeps harmless warnings from crowding out the text of others.
+pub const KEEP_ALL_WARNINGS: &str = "max_error_count=65535";
 pub const DEFAULT_CHARACTER_SET: &str = "utf8mb4";
 const CLIENT: &str = "character_set_client";
 const CONNECTION: &str = "collation_connection";

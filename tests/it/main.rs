@@ -53,6 +53,7 @@ mod splitting;
 mod styles;
 mod tls;
 mod verify;
+mod warnings;
 mod whole_server;
 
 // Through the proxy.

@@ -106,22 +106,6 @@ fn json_describes_each_object_and_sums_them_up() {
 }
 
 #[test]
-fn warnings_are_counted_for_their_table() {
-    let scratch = Scratch::default();
-    let script =
-        "SET sql_mode = '';\nCREATE TABLE cut (v CHAR(2));\nCREATE TABLE whole (v CHAR(9));
-        INSERT INTO cut VALUES ('long'), ('ok'), ('longer');\nINSERT INTO whole VALUES ('long');\n";
-    let script = scratch.write("warnings.sql", script);
-    on_each_server(|db| {
-        let run = db.restore().arg("--json").arg(&script).run().succeeds();
-        assert!(
-            run.object("cut")["warnings"] == 2 && run.object("whole")["warnings"] == 0,
-            "{run}"
-        );
-    });
-}
-
-#[test]
 fn json_ends_in_a_summary_when_the_input_is_refused() {
     on_each_server(|db| {
         let run = db

@@ -1,6 +1,6 @@
 //! The report for programs. `docs/usage.md` lists the fields; none is ever renamed or removed.
 
-use restow::{ObjectReport, Problem, SerialReport, Status, Summary};
+use restow::{ObjectReport, Problem, SerialReport, ServerWarning, Status, Summary};
 use serde_json::{Value, json};
 
 use super::totals::Totals;
@@ -36,11 +36,21 @@ pub fn object(object: &ObjectReport) -> String {
         "rows": object.rows,
         "bytes": object.bytes,
         "warnings": object.warnings,
+        "first_warnings": object.first_warnings.iter().map(warning).collect::<Value>(),
         "note": object.note,
         "file": object.at.file,
         "line": object.at.line,
     });
     line("object", &fields)
+}
+
+fn warning(warning: &ServerWarning) -> Value {
+    json!({
+        "file": warning.at.file,
+        "line": warning.at.line,
+        "server_code": warning.code,
+        "server_message": warning.message,
+    })
 }
 
 pub fn serial(serial: &SerialReport) -> String {

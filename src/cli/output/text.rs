@@ -19,7 +19,7 @@ pub fn aligned_object(object: &ObjectReport) -> String {
         object_name(object),
         object_details(object)
     );
-    escape::one_line(line.trim_end())
+    escape::one_line(line.trim_end()) + &warning_lines(object)
 }
 
 /// For a narrow terminal, on which padded columns would wrap every line.
@@ -31,7 +31,17 @@ pub fn compact_object(object: &ObjectReport) -> String {
         object_name(object),
         object_details(object)
     );
-    escape::one_line(line.trim_end())
+    escape::one_line(line.trim_end()) + &warning_lines(object)
+}
+
+fn warning_lines(object: &ObjectReport) -> String {
+    let mut lines = String::new();
+    for warning in &object.first_warnings {
+        let line = format!("  {}: {} {}", warning.at, warning.code, warning.message);
+        lines.push('\n');
+        lines += &escape::one_line(&line);
+    }
+    lines
 }
 
 fn object_name(object: &ObjectReport) -> String {

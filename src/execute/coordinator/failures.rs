@@ -12,6 +12,7 @@ use crate::execute::fault::{Origin, PartIndex};
 use crate::execute::hints::{self, CANNOT_REPLAY};
 use crate::execute::schedule::AttemptEnd;
 use crate::execute::tally::TaskEnd;
+use crate::execute::warnings::Warning;
 use crate::plan::graph::{Impact, TaskId};
 use crate::plan::task::{Recovery, Task, Verb};
 use crate::sql::names::ObjectKind;
@@ -116,6 +117,21 @@ impl Coordinator<'_, '_> {
             );
             self.give_up(id, index, problem.hint(hint));
         }
+    }
+
+    pub(super) fn handle_warning(&mut self, id: TaskId, warning: Warning) {
+        let place = warning.place;
+        let store = self.context.store;
+        let what = self.plan.tasks[id].parts()[place.part.index()].describe();
+        let hint = if store.is_converted(place.at.file) {
+            hints::CSV_IS_EXACT
+        } else {
+            hints::STRICT_FAILS
+        };
+        let message = format!("could not {what} unchanged");
+        let mut problem = Problem::failed(message).at(store.locate(place.at));
+        problem.server = Some(Box::new(warning.said));
+        self.fail(id, Some(place.part), problem.hint(hint));
     }
 
     fn retry(&mut self, id: TaskId, error: &DbError) {

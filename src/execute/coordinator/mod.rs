@@ -300,6 +300,7 @@ impl<'a> Coordinator<'a, '_> {
             _ if was_cut_short => self.schedule.end(id, AttemptEnd::Resting),
             Ending::NoConnection(error) => self.handle_no_connection(id, error),
             Ending::Fault(Fault::Fatal(problem)) => self.fail(id, None, problem),
+            Ending::Fault(Fault::Warned(warning)) => self.handle_warning(id, warning),
             Ending::Fault(Fault::Db(error, origin)) => {
                 if error.class() == ErrorClass::Conflict {
                     self.width.conflicted(started, self.began.elapsed());

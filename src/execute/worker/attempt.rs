@@ -251,7 +251,7 @@ fn mark_serial_range(
 fn is_definite_answer(fault: &Fault) -> bool {
     match fault {
         Fault::Db(error, _) => error.code().is_some() && error.class() != ErrorClass::Unknown,
-        Fault::Fatal(_) => true,
+        Fault::Warned(_) | Fault::Fatal(_) => true,
     }
 }
 

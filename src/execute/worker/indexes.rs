@@ -1,7 +1,7 @@
 //! Builds the indexes that a table is owed.
 
 use super::{Work, Worker};
-use crate::execute::fault::{Fault, Origin};
+use crate::execute::fault::Fault;
 use crate::journal::owed::{missing_indexes, statements_to_build};
 use crate::plan::task::{BuildIndexes, Replies};
 
@@ -16,7 +16,7 @@ impl Worker<'_> {
         self.enter(work)?;
         for sql in statements_to_build(owed, &missing, &self.context.control.server)? {
             self.batch
-                .push(&sql, Origin::Statement(work.place()), Replies::One)?;
+                .push_watched(&sql, self.watch(work), Replies::One)?;
         }
         if let Some(journal) = self.journal {
             self.push_in_own_session(&journal.unmark_owed(owed))?;

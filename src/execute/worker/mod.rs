@@ -139,6 +139,20 @@ impl Worker<'_> {
             };
         }
         let remainder = self.begin_or_continue(range, recovery)?;
+        let result = self.send_and_mark(work, remainder, range, recovery);
+        if matches!(result, Err(Fault::Warned(_))) {
+            self.rule_out_resuming()?;
+        }
+        result
+    }
+
+    fn send_and_mark(
+        &mut self,
+        work: &[Work],
+        remainder: Remainder,
+        range: ByteRange,
+        recovery: &Recovery,
+    ) -> Result<(), Fault> {
         self.send_remainder(work, remainder)?;
         // Administration may be logged where the rest of the restore, and so the journal, is not.
         if *recovery == Recovery::AcceptDoneAlready {

@@ -125,6 +125,14 @@ impl Worker<'_> {
         }
     }
 
+    /// For work that a warning has failed and that does not roll back. No later run may count it as done.
+    pub(super) fn rule_out_resuming(&mut self) -> Result<(), Fault> {
+        if let Some(begun) = &self.state.begun {
+            self.mark_begun(begun.range, BeforeImage::Unknown)?;
+        }
+        self.batch.flush()
+    }
+
     /// What is left of one part of a serial range.
     pub(super) fn remainder_of_part(&mut self, part: &Part) -> Result<Remainder, Fault> {
         let (Some(source), Some(subject)) = (part.source(), &part.subject) else {

@@ -4,7 +4,8 @@
 use super::send::Statement;
 use super::{Work, Worker};
 use crate::execute::batch::Batch;
-use crate::execute::fault::{Fault, Origin};
+use crate::execute::fault::Fault;
+use crate::execute::warnings::Watch;
 use crate::plan::task::{LoadData, Replies, RowMethod};
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::load_data;
@@ -26,7 +27,7 @@ pub enum SentForm {
 struct LikeInserts<'a> {
     /// Their text up to and with the first row's bracket.
     start: Vec<u8>,
-    origin: Origin,
+    watch: Watch,
     /// `None` if they are only joined.
     load: Option<PendingLoad<'a>>,
     /// The last statement in the batch is one of them.
@@ -57,7 +58,7 @@ impl<'a> LikeInserts<'a> {
         }
         Some(LikeInserts {
             start: statement.text[..=head.first_row_at].to_vec(),
-            origin: Origin::Statement(statement.place),
+            watch: statement.watch,
             load,
             ends_batch: false,
         })
@@ -88,11 +89,7 @@ impl<'a> LikeInserts<'a> {
             return Ok(());
         }
         self.ends_batch = true;
-        batch.push(
-            statement.text,
-            Origin::Statement(statement.place),
-            Replies::One,
-        )
+        batch.push_watched(statement.text, statement.watch, Replies::One)
     }
 
     fn send_lines(&mut self, batch: &mut Batch) -> Result<(), Fault> {
@@ -105,7 +102,7 @@ impl<'a> LikeInserts<'a> {
         let lines = std::mem::take(&mut load.lines);
         let bytes = lines.len() as u64;
         let upload = Box::new(move |output: &mut dyn std::io::Write| output.write_all(&lines));
-        batch.upload(&load.statement, self.origin, bytes, upload)
+        batch.upload(&load.statement, self.watch, bytes, upload)
     }
 }
 

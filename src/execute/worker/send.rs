@@ -6,19 +6,19 @@ use super::{Work, Worker};
 use crate::db::connection::Upload;
 use crate::error::{Exit, Problem};
 use crate::execute::fault::{Fault, Origin, Place, Tolerated};
+use crate::execute::warnings::{Tolerance, Watch};
 use crate::input::reader::Reader;
-use crate::plan::task::{LocalFile, Offset, Replies, Source, Text, Verb};
+use crate::plan::task::{LocalFile, LooksBack, Offset, Replies, Source, Text, Verb};
 use crate::sql::split::{Scanned, trim_end};
 
 /// One statement of the script, with the options' edits applied.
 #[derive(Clone, Copy)]
 pub struct Statement<'a> {
     pub text: &'a [u8],
-    pub place: Place,
+    pub watch: Watch,
     /// Where the next statement starts.
     pub end: Offset,
     pub source: &'a Source,
-    pub verb: Verb,
 }
 
 impl Work<'_> {
@@ -33,6 +33,24 @@ impl Work<'_> {
 }
 
 impl Worker<'_> {
+    /// How to take the warnings on a part's first statement.
+    pub(super) fn watch(&self, work: Work) -> Watch {
+        let tolerance = if self.context.is_strict {
+            Tolerance::NoChange
+        } else if self.context.store.is_converted(work.part.at.file) {
+            Tolerance::OnlyDefaults
+        } else {
+            Tolerance::AnyChange
+        };
+        let source = work.part.source();
+        Watch {
+            place: work.place(),
+            verb: work.part.verb,
+            tolerance,
+            looks_back: source.map_or(LooksBack::No, |source| source.looks_back),
+        }
+    }
+
     /// Gives the connection the settings that the client would have for this part.
     pub(super) fn enter(&mut self, work: Work) -> Result<(), Fault> {
         self.batch
@@ -57,8 +75,9 @@ impl Worker<'_> {
         self.enter(work)?;
         self.for_each_statement(work, |worker, statement| {
             // An error would stop the statements behind this one, so it ends its request.
-            let origin = Origin::Statement(statement.place);
-            worker.batch.push(statement.text, origin, Replies::One)?;
+            worker
+                .batch
+                .push_watched(statement.text, statement.watch, Replies::One)?;
             worker.batch.flush_tolerating(tolerated)
         })
     }
@@ -80,6 +99,7 @@ impl Worker<'_> {
             source.syntax.delimiter,
         )
         .reusing(self.reader.take());
+        let mut watch = self.watch(work);
         let mut start = source.start;
         let mut statements_left = source.statements;
         while statements_left > 0 {
@@ -101,16 +121,13 @@ impl Worker<'_> {
             };
             let as_read = trim_end(text);
             let end = start.after(as_read);
+            watch.place.at = at;
+            watch.place.start = Some(start);
             let statement = Statement {
                 text: &self.context.rewriter.apply(as_read, lexing),
-                place: Place {
-                    part: work.index,
-                    at,
-                    start: Some(start),
-                },
+                watch,
                 end,
                 source,
-                verb: work.part.verb,
             };
             action(self, statement)?;
             start = end;
@@ -122,15 +139,16 @@ impl Worker<'_> {
 
     pub(super) fn send(&mut self, statement: Statement) -> Result<(), Fault> {
         self.check_escaping(statement)?;
-        let origin = Origin::Statement(statement.place);
+        let watch = statement.watch;
         if let Some(file) = &statement.source.file {
-            return self.send_with_file(statement.text, **file, origin);
+            return self.send_with_file(statement.text, **file, watch);
         }
         self.batch
-            .push(statement.text, origin, statement.source.replies)?;
-        if statement.verb == Verb::RunUnknown && self.context.control.server.reports_escaping() {
-            self.server_escapes = Some(self.batch.connection()?.backslash_escapes());
-        } else if statement.verb == Verb::ApplySettings {
+            .push_watched(statement.text, watch, statement.source.replies)?;
+        // Such a statement ends its request, so it has been answered.
+        if watch.verb == Verb::RunUnknown && self.context.control.server.reports_escaping() {
+            self.server_escapes = Some(self.batch.backslash_escapes());
+        } else if watch.verb == Verb::ApplySettings {
             self.server_escapes = None;
         }
         Ok(())
@@ -146,16 +164,11 @@ impl Worker<'_> {
         let message = "a computed sql_mode has switched NO_BACKSLASH_ESCAPES, \
                        which could not be foreseen when the input was split";
         Err(Problem::failed(message)
-            .at(self.context.store.locate(statement.place.at))
+            .at(self.context.store.locate(statement.watch.place.at))
             .hint("set sql_mode to a literal before this line"))
     }
 
-    fn send_with_file(
-        &mut self,
-        text: &[u8],
-        file: LocalFile,
-        origin: Origin,
-    ) -> Result<(), Fault> {
+    fn send_with_file(&mut self, text: &[u8], file: LocalFile, watch: Watch) -> Result<(), Fault> {
         let store = self.context.store.clone();
         // The driver passes on only that the upload failed, so the cause comes back this way.
         let (cause_sender, cause) = crossbeam_channel::bounded(1);
@@ -176,7 +189,7 @@ impl Worker<'_> {
                 (None, Ok(())) => Ok(()),
             }
         });
-        let result = self.batch.upload(text, origin, file.bytes, upload);
+        let result = self.batch.upload(text, watch, file.bytes, upload);
         match cause.try_recv() {
             Ok(problem) => Err(unreadable(problem).into()),
             Err(_) => result,

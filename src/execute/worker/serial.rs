@@ -5,7 +5,7 @@ use super::{Work, Worker};
 use crate::execute::fault::{Fault, Origin, Place};
 use crate::journal::before_image::BeforeImage;
 use crate::journal::record::Begun;
-use crate::plan::task::{ByteRange, Commits, Recovery, Replies, SerialTask};
+use crate::plan::task::{ByteRange, Commits, Recovery, SerialTask};
 
 impl Worker<'_> {
     pub(super) fn run_serial_range(&mut self, serial: &SerialTask) -> Result<(), Fault> {
@@ -58,7 +58,7 @@ impl Worker<'_> {
     fn import_variables(&mut self, serial: &SerialTask) -> Result<(), Fault> {
         for import in &serial.imports {
             self.batch.enter(&import.session, Origin::Own)?;
-            self.batch.push(&import.sql, Origin::Own, Replies::One)?;
+            self.batch.push(&import.sql, Origin::Own)?;
         }
         Ok(())
     }
@@ -84,6 +84,7 @@ impl Worker<'_> {
             self.batch
                 .push_own(&journal.mark_begun(&begun), Origin::Own)?;
         }
+        self.state.begun = Some(begun);
         self.commit(range.start)?;
         self.batch.flush()
     }

@@ -63,6 +63,7 @@ impl Worker<'_> {
         let drew_complaint = match &result {
             Ok(()) => !all_work.iter().all(|&work| self.was_taken_cleanly(work)),
             Err(fault) if fault.is_transaction_too_large() => false,
+            Err(Fault::Warned(warning)) => warning.place.part >= first.index,
             // An earlier part's error comes from a definition in the same request.
             Err(fault) => fault
                 .refused_statement()
@@ -98,12 +99,12 @@ impl Worker<'_> {
     }
 
     fn was_taken_cleanly(&self, work: Work) -> bool {
-        let acknowledged = self.batch.acknowledged[work.index];
+        let acknowledged = &self.batch.acknowledged[work.index];
         let has_right_count = match work.part.rows {
             Some(RowCount::Exactly(rows)) => acknowledged.rows == rows,
             _ => true,
         };
-        has_right_count && acknowledged.warnings == 0
+        has_right_count && acknowledged.warnings.count == 0
     }
 
     /// One transaction for statements that the client commits one by one. If one fails, those before

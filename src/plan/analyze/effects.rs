@@ -51,6 +51,19 @@ impl Effects {
             Effects::Known(seen) | Effects::Unknown { seen, .. } => seen,
         }
     }
+
+    pub fn may_read_previous_statement(&self) -> bool {
+        let runs_unread_code =
+            matches!(self, Effects::Unknown { reason, .. } if hides_code(*reason));
+        runs_unread_code || self.seen().session.reads_previous_statement
+    }
+}
+
+fn hides_code(reason: Reason) -> bool {
+    matches!(
+        reason,
+        Reason::UnreadCode | Reason::UnresolvedName | Reason::TooManyObjects
+    )
 }
 
 #[derive(Debug, Default)]
@@ -178,11 +191,7 @@ struct Follower<'a> {
 impl Follower<'_> {
     /// Unread code outranks the other reasons, since it may also ask about earlier statements.
     fn give_up(&mut self, reason: Reason) {
-        let hides_code = matches!(
-            reason,
-            Reason::UnreadCode | Reason::UnresolvedName | Reason::TooManyObjects
-        );
-        if self.unknown.is_none() || hides_code {
+        if self.unknown.is_none() || hides_code(reason) {
             self.unknown = Some(reason);
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use crate::plan::analyze::catalog::Catalog;
-use crate::plan::task::{Import, Part, Replies, RowCount, Source, Subject, Text, Verb};
+use crate::plan::task::{Import, LooksBack, Part, Replies, RowCount, Source, Subject, Text, Verb};
 use crate::script::Script;
 use crate::script::interned::Id;
 use crate::script::segment::{Dropped, OtherKind, Segment, SegmentKind, SessionState};
@@ -101,6 +101,7 @@ impl<'a> PartMaker<'a> {
                 start: segment.start,
                 syntax: self.script.syntaxes.shared(segment.syntax),
                 replies: replies_of(kind),
+                looks_back: LooksBack::No,
                 file: kind.file().map(Box::new),
             }),
         };

@@ -11,7 +11,9 @@ use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
 use crate::plan::analyze::serial_range::{RangeCommits, SerialRange};
 use crate::plan::analyze::walk::Examined;
-use crate::plan::task::{self, ByteRange, Commits, Import, Offset, Part, Recovery, Subject, Verb};
+use crate::plan::task::{
+    self, ByteRange, Commits, Import, LooksBack, Offset, Part, Recovery, Subject, Text, Verb,
+};
 use crate::script::segment::{OtherKind, Segment, SegmentKind};
 use crate::target::ObjectName;
 use crate::target::session::{COMMIT, Session};
@@ -116,8 +118,13 @@ impl SerialDraft {
                 self.session.clone(),
             ));
         }
-        self.parts
-            .push(maker.as_written(segment, Some(subject), self.session.clone()));
+        let mut part = maker.as_written(segment, Some(subject), self.session.clone());
+        if let Text::Script(source) = &mut part.text
+            && examined.effects.may_read_previous_statement()
+        {
+            source.looks_back = LooksBack::Maybe;
+        }
+        self.parts.push(part);
         if !self.range.commits.is_as_written() {
             add_counters(&mut self.counters, &counters_of(examined, catalog));
         }

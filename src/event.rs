@@ -19,6 +19,8 @@ pub enum Event {
     Problem(Problem),
     /// How far a restore is.
     Progress(Progress),
+    /// This many bytes of statements have been read. Nothing has been written yet.
+    Reading(u64),
 }
 
 /// What became of an object.
@@ -155,6 +157,8 @@ pub struct Summary {
     pub elapsed: Duration,
     /// A journal is left on the target, so `--resume` can finish the job.
     pub resumable: bool,
+    /// How to go on, after a restore that has stopped among its statements. It is for people.
+    pub advice: Option<String>,
     /// Statements that can run in parallel.
     pub parallel_statements: u64,
     /// The size of the statements that can run in parallel.

@@ -115,7 +115,7 @@ pub struct Flags {
     /// create the databases that the dump uses and does not create
     #[argh(switch)]
     pub create_database: bool,
-    /// what to do with objects that exist and that the dump does not drop (default: fail)
+    /// what to do with objects that exist and that the dump does not drop (default: fail); even with skip, the dump's own DROPs still run
     #[argh(option, arg_name = "fail|skip|replace", from_str_fn(parse_if_exists))]
     pub if_exists: Option<IfExists>,
     /// load the whole statements of a dump that is cut short

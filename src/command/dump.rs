@@ -3,7 +3,7 @@
 use crate::control::{Control, Timeout};
 use crate::db::inspect;
 use crate::error::{Location, Result};
-use crate::event::Summary;
+use crate::event::{Event, Reporter, Summary};
 use crate::input::parts::Input;
 use crate::input::store::Store;
 use crate::options::Options;
@@ -34,9 +34,22 @@ impl UnreadDump {
         Ok(UnreadDump { input, store })
     }
 
-    pub fn read(self, server: &Capabilities, options: &Options) -> Result<Dump> {
+    pub fn read(
+        self,
+        server: &Capabilities,
+        options: &Options,
+        reporter: &mut Reporter,
+    ) -> Result<Dump> {
         let UnreadDump { input, mut store } = self;
-        let script = scan(&input, &mut store, server, options, &Cuts::default())?;
+        let on_progress = &mut |bytes| (reporter.emit)(Event::Reading(bytes));
+        let script = scan(
+            &input,
+            &mut store,
+            server,
+            options,
+            &Cuts::default(),
+            on_progress,
+        )?;
         for warning in &script.warnings {
             log::warn!("{warning}");
         }
@@ -52,7 +65,14 @@ impl Dump {
     /// Reads the input again if a segment runs across one of these places.
     pub fn cut_at(&mut self, cuts: &Cuts, server: &Capabilities, options: &Options) -> Result<()> {
         if self.script.runs_across(cuts) {
-            self.script = scan(&self.input, &mut self.store, server, options, cuts)?;
+            self.script = scan(
+                &self.input,
+                &mut self.store,
+                server,
+                options,
+                cuts,
+                &mut |_| {},
+            )?;
         }
         Ok(())
     }

@@ -21,7 +21,7 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
         Some(version) => Dialect::from_version(version),
         None => Dialect::MYSQL,
     });
-    let dump = UnreadDump::open(options)?.read(&server, options)?;
+    let dump = UnreadDump::open(options)?.read(&server, options, reporter)?;
     let analysis = Analysis::new(&dump.script, &server, None, options.selection.if_exists);
     let refusals = destinations::refusals(&dump, &analysis, options);
     if !refusals.is_empty() {

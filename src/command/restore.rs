@@ -11,6 +11,7 @@ use std::time::Instant;
 
 use crossbeam_channel::Receiver;
 
+use super::advice::add_advice;
 use super::audit::audit;
 use super::destinations::{self, may_write_to};
 use super::dump::{Dump, UnreadDump, summarise, survey_target};
@@ -73,7 +74,7 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
     let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
-    let dump = unread.read(&control.server, options)?;
+    let dump = unread.read(&control.server, options, reporter)?;
     reporter.summary.planning = started.elapsed();
     let session_locks = control.lock_target(&dump.script.written_databases())?;
 
@@ -335,7 +336,7 @@ impl Restore<'_> {
         control.forget_reconnections();
         let result = coordinator::run(&context, run, reporter);
         reporter.summary.resumable = control.journal().is_some() && control.taken_over().is_none();
-        result?;
+        add_advice(&mut reporter.summary, result?, &dump.script, &prepared.plan);
         pool.close_idle();
         if reporter.summary.exit == Exit::Done {
             return self.finish(&dump.script, &prepared.survey, pool, reporter);

@@ -22,7 +22,7 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
     let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
-    let dump = unread.read(&control.server, options)?;
+    let dump = unread.read(&control.server, options, reporter)?;
     let analysis = Analysis::new(
         &dump.script,
         &control.server,

@@ -25,6 +25,7 @@ const IDLE_SIGHTINGS_TO_CANCEL: u32 = 3;
 pub struct LongWait {
     /// The tag of the task's connection.
     pub task: u32,
+    pub session_id: u32,
     pub waited: Duration,
     /// The session's state in the process list. It is empty if the server does not say.
     pub state: String,
@@ -84,6 +85,7 @@ impl Monitor<'_> {
             if let Some(task) = task {
                 report(LongWait {
                     task,
+                    session_id: handle.session_id(),
                     waited: request.since.elapsed(),
                     state: activity.state,
                 });

@@ -46,6 +46,7 @@ pub struct PendingRequest {
 #[derive(Default)]
 struct State {
     socket: Option<RawFd>,
+    session_id: u32,
     pending: Option<PendingRequest>,
     timeout: Option<Duration>,
     session_lock: Option<SessionLock>,
@@ -57,9 +58,10 @@ struct State {
 pub struct CancelHandle(Mutex<State>);
 
 impl CancelHandle {
-    pub(super) fn new(socket: RawFd) -> CancelHandle {
+    pub(super) fn new(socket: RawFd, session_id: u32) -> CancelHandle {
         CancelHandle(Mutex::new(State {
             socket: Some(socket),
+            session_id,
             ..State::default()
         }))
     }
@@ -85,6 +87,12 @@ impl CancelHandle {
 
     pub fn pending_request(&self) -> Option<PendingRequest> {
         lock(&self.0).pending
+    }
+
+    /// The id that the server gave at login. Behind a proxy it may be the proxy's own, so it is good only
+    /// for messages.
+    pub fn session_id(&self) -> u32 {
+        lock(&self.0).session_id
     }
 
     /// The lock that the session holds on the server. Only pooled connections have one.

@@ -71,7 +71,7 @@ pub struct Connection {
 
 impl Connection {
     pub(super) fn new(mut driver: Conn, watchdog: &Arc<Watchdog>) -> Connection {
-        let handle = watchdog.register(driver.as_raw_fd());
+        let handle = watchdog.register(driver.as_raw_fd(), driver.connection_id());
         let upload = Arc::new(Mutex::new(None));
         driver.set_local_infile_handler(Some(upload_handler(upload.clone(), handle.clone())));
         Connection {

@@ -37,8 +37,8 @@ impl Watchdog {
         Ok(watchdog)
     }
 
-    pub(super) fn register(&self, socket: RawFd) -> Arc<CancelHandle> {
-        let handle = Arc::new(CancelHandle::new(socket));
+    pub(super) fn register(&self, socket: RawFd, session_id: u32) -> Arc<CancelHandle> {
+        let handle = Arc::new(CancelHandle::new(socket, session_id));
         let mut handles = lock(&self.handles);
         handles.retain(|known| known.strong_count() > 0);
         handles.push(Arc::downgrade(&handle));

@@ -38,7 +38,15 @@ pub fn with_analysis<T>(
     let server = Capabilities::offline(Dialect::from_version(version));
     let mut store = Store::default();
     let input = Input::open(&options, &mut store).unwrap();
-    let mut script = scan(&input, &mut store, &server, &options, &Cuts::default()).unwrap();
+    let mut script = scan(
+        &input,
+        &mut store,
+        &server,
+        &options,
+        &Cuts::default(),
+        &mut |_| {},
+    )
+    .unwrap();
 
     let mut survey = Survey {
         databases: vec!["c".into()],

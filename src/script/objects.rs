@@ -168,8 +168,23 @@ impl Objects {
     /// The tables, views, sequences and routines that a text could mean, when bare names are in
     /// `database`. It errs on the side of too many: a column named like a table counts as that table.
     pub fn mentioned(&self, mentions: &Mentions, database: ObjectId) -> Vec<ObjectId> {
+        self.meant_by(&mentions.words, mentions, database)
+    }
+
+    /// The same for a view's query, in which the columns that a dumper writes out are plain to see.
+    pub fn mentioned_by_view(&self, mentions: &Mentions, database: ObjectId) -> Vec<ObjectId> {
+        let words = mentions.words.difference(&mentions.only_in_columns);
+        self.meant_by(words, mentions, database)
+    }
+
+    fn meant_by<'a>(
+        &self,
+        words: impl IntoIterator<Item = &'a Box<str>>,
+        mentions: &Mentions,
+        database: ObjectId,
+    ) -> Vec<ObjectId> {
         let mut objects = Vec::new();
-        for word in &mentions.words {
+        for word in words {
             objects.extend(self.named(Some(database), word));
         }
         for name in &mentions.qualified {

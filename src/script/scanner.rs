@@ -25,22 +25,31 @@ use crate::target::Capabilities;
 const DEEPEST_SOURCE: usize = 16;
 /// Files that source each other twice over would otherwise grow without bound within that depth.
 const MOST_SOURCES: usize = 100_000;
+/// Progress is reported after this many bytes.
+const PROGRESS_STEP: u64 = 256 << 10;
 const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
-/// Reads the whole input. No segment runs across any of `cuts`.
+/// Reads the whole input. No segment runs across any of `cuts`. `on_progress` is given the bytes read so far.
 pub fn scan(
     input: &Input,
     store: &mut Store,
     server: &Capabilities,
     options: &Options,
     cuts: &Cuts,
+    on_progress: &mut dyn FnMut(u64),
 ) -> Result<Script> {
     let builder = Builder::new(server, options, cuts)?;
-    let mut scanner = Scanner::new(store, options, builder, Some(ProbeMatcher::default()));
+    let mut scanner = Scanner::new(
+        store,
+        options,
+        builder,
+        Some(ProbeMatcher::default()),
+        on_progress,
+    );
     scanner.read_all(input)?;
     if scanner.must_keep_probe() {
         let builder = Builder::new(server, options, cuts)?;
-        scanner = Scanner::new(store, options, builder, None);
+        scanner = Scanner::new(store, options, builder, None, on_progress);
         scanner.read_all(input)?;
     }
     scanner.builder.finish()
@@ -58,6 +67,8 @@ struct Scanner<'a> {
     /// MariaDB's sandbox line has forbidden reading files.
     is_sandboxed: bool,
     has_seen_anything: bool,
+    bytes_read: u64,
+    on_progress: &'a mut dyn FnMut(u64),
 }
 
 /// What is kept about one part, or one sourced file, while it is read.
@@ -75,6 +86,7 @@ impl<'a> Scanner<'a> {
         options: &'a Options,
         builder: Builder<'a>,
         probe: Option<ProbeMatcher>,
+        on_progress: &'a mut dyn FnMut(u64),
     ) -> Self {
         Scanner {
             store,
@@ -85,6 +97,8 @@ impl<'a> Scanner<'a> {
             sources_followed: 0,
             is_sandboxed: false,
             has_seen_anything: false,
+            bytes_read: 0,
+            on_progress,
         }
     }
 
@@ -98,6 +112,7 @@ impl<'a> Scanner<'a> {
     }
 
     fn read_all(&mut self, input: &Input) -> Result<()> {
+        (self.on_progress)(0);
         for gap in &input.gaps {
             self.incomplete(gap.clone())?;
         }
@@ -181,6 +196,7 @@ impl<'a> Scanner<'a> {
             if item.scanned == Scanned::End {
                 break item.at;
             }
+            self.count_read(item.text.len() as u64);
             self.has_seen_anything |= author != Author::User;
             match &item.scanned {
                 Scanned::End | Scanned::Nothing => {}
@@ -195,6 +211,14 @@ impl<'a> Scanner<'a> {
         };
         self.builder.close_segment();
         self.check_ending(&part, end)
+    }
+
+    fn count_read(&mut self, bytes: u64) {
+        let steps_before = self.bytes_read / PROGRESS_STEP;
+        self.bytes_read += bytes;
+        if self.bytes_read / PROGRESS_STEP > steps_before {
+            (self.on_progress)(self.bytes_read);
+        }
     }
 
     /// The first of a part's files that is a compressed stream with no end.

@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::{Read, Seek, Write};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -137,6 +138,15 @@ impl Running {
 
     pub fn is_finished(&mut self) -> bool {
         self.child.try_wait().expect("the child's status").is_some()
+    }
+
+    pub fn stderr_so_far(&mut self) -> String {
+        // Reading by offset leaves alone the position that the child writes at.
+        let mut bytes = vec![0; self.stderr.metadata().expect("the output").len() as usize];
+        self.stderr
+            .read_exact_at(&mut bytes, 0)
+            .expect("the output");
+        String::from_utf8_lossy(&bytes).into()
     }
 
     /// Sends a signal by name, such as `TERM`, unless the run has ended.

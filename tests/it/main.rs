@@ -29,6 +29,7 @@ mod generator;
 pub mod harness;
 mod samples;
 
+mod advice;
 mod cases;
 mod comparison;
 mod connecting;

@@ -14,6 +14,34 @@ TMPDIR holds compressed or piped input while it loads.
 .BR mysqldump (1)
 ";
 
+/// What each is for, and its command.
+const EXAMPLES: [(&str, &str); 6] = [
+    (
+        "Restore a compressed dump into the database shop:",
+        "restow restore -h db1 -u admin -p -D shop shop.sql.gz",
+    ),
+    (
+        "Check a dump, and see what would run, without a server:",
+        "restow plan -D shop shop.sql.gz",
+    ),
+    (
+        "Refresh staging from a dump of production, and write nowhere else:",
+        "restow restore --rename prod=staging --only-database staging prod.sql",
+    ),
+    (
+        "From cron, silent unless something is wrong:",
+        "restow restore --quiet --strict --resume -D shop shop.sql.zst",
+    ),
+    (
+        "Copy a database from another server:",
+        "mysqldump -h db1 shop | restow restore -h db2 -D shop -",
+    ),
+    (
+        "Compare a target with its dump:",
+        "restow verify -D shop shop.sql.gz",
+    ),
+];
+
 pub fn man_page() -> String {
     let version = env!("CARGO_PKG_VERSION");
     let mut page = format!(".TH RESTOW 1 \"\" \"restow {version}\"\n");
@@ -35,6 +63,10 @@ pub fn man_page() -> String {
     page += ".SH EXIT STATUS\n";
     for (code, meaning) in EXIT_CODES {
         page += &tagged_paragraph(code, meaning);
+    }
+    page += ".SH EXAMPLES\n";
+    for (purpose, command) in EXAMPLES {
+        page += &tagged_paragraph(&escape(purpose), &format!("\\fB{}\\fR", escape(command)));
     }
     page += CLOSING_SECTIONS;
     page

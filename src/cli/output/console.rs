@@ -13,6 +13,7 @@ use super::style::Volume;
 
 /// A terminal with fewer columns gets shorter lines.
 const MIN_WIDE_COLUMNS: u16 = 72;
+const READING_TEMPLATE: &str = "reading and checking the input: {decimal_bytes} after {elapsed}";
 const NARROW_BAR_TEMPLATE: &str = "{msg} {wide_bar} {percent}% {eta} left";
 const WIDE_BAR_TEMPLATE: &str =
     "{msg} {wide_bar} {decimal_bytes}/{decimal_total_bytes} {decimal_bytes_per_sec} {eta} left";
@@ -35,7 +36,7 @@ pub struct Console {
     /// With `--quiet`, everything waits here to see whether the run fails.
     held_lines: Mutex<Vec<HeldLine>>,
     shows_progress: bool,
-    /// Made when the first progress is reported.
+    /// It has no length while the input is being read.
     bar: Mutex<Option<ProgressBar>>,
     /// Standard output is a terminal on which aligned columns would wrap.
     pub is_narrow: bool,
@@ -62,7 +63,10 @@ impl Console {
             lock(&self.held_lines).push(HeldLine { stream, text });
             return;
         }
-        let bar = lock(&self.bar);
+        let mut bar = lock(&self.bar);
+        if stream == Stream::Report {
+            end_reading(&mut bar);
+        }
         if let Some(bar) = bar.as_ref()
             && (stream == Stream::Log || io::stdout().is_terminal())
         {
@@ -79,11 +83,23 @@ impl Console {
         }
     }
 
+    pub fn show_reading(&self, bytes: u64) {
+        if !self.shows_progress {
+            return;
+        }
+        let mut bar = lock(&self.bar);
+        let bar =
+            bar.get_or_insert_with(|| ProgressBar::no_length().with_style(style(READING_TEMPLATE)));
+        bar.set_position(bytes);
+        bar.tick();
+    }
+
     pub fn show_progress(&self, progress: Progress) {
         if !self.shows_progress {
             return;
         }
         let mut bar = lock(&self.bar);
+        end_reading(&mut bar);
         let bar = bar.get_or_insert_with(|| new_progress_bar(progress.bytes));
         bar.set_length(progress.bytes);
         bar.set_position(progress.bytes_done);
@@ -97,6 +113,12 @@ impl Console {
         if let Some(bar) = lock(&self.bar).take() {
             bar.finish_and_clear();
         }
+    }
+}
+
+fn end_reading(bar: &mut Option<ProgressBar>) {
+    if let Some(reading) = bar.take_if(|bar| bar.length().is_none()) {
+        reading.finish_and_clear();
     }
 }
 
@@ -117,9 +139,11 @@ fn new_progress_bar(total_bytes: u64) -> ProgressBar {
     } else {
         WIDE_BAR_TEMPLATE
     };
-    let style =
-        ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(total_bytes).with_style(style.progress_chars("#>-"))
+    ProgressBar::new(total_bytes).with_style(style(template).progress_chars("#>-"))
+}
+
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
 }
 
 /// Errors are ignored, because a reader that has gone away must not stop a restore.

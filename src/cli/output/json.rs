@@ -91,6 +91,7 @@ pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
         "retries": summary.retries,
         "width": summary.width,
         "resumable": summary.resumable,
+        "advice": summary.advice,
         "seconds": summary.elapsed.as_secs_f64(),
         "planning_seconds": summary.planning.as_secs_f64(),
         "parallel_statements": summary.parallel_statements,

@@ -3,6 +3,7 @@
 mod console;
 mod escape;
 mod json;
+mod not_run;
 mod report;
 mod style;
 mod text;

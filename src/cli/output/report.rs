@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use restow::{Event, Exit, ObjectReport, Summary};
+use restow::{Event, Exit, ObjectReport, Status, Summary};
 
 use super::console::{Console, Stream};
+use super::not_run::NotRun;
 use super::style::{Format, Style};
 use super::totals::Totals;
 use super::{escape, json, text};
@@ -27,6 +28,7 @@ struct State {
     /// Objects that finished before one that is ahead of them in the dump, by their index.
     waiting_objects: BTreeMap<usize, ObjectReport>,
     next_index: usize,
+    not_run: NotRun,
     totals: Totals,
     is_finished: bool,
 }
@@ -51,6 +53,7 @@ impl Report {
     pub fn event(&self, event: Event) {
         let mut state = self.lock_state();
         match event {
+            Event::Reading(bytes) => self.console.show_reading(bytes),
             Event::Object(object) => {
                 state.waiting_objects.insert(object.index, object);
                 self.print_objects_in_order(&mut state);
@@ -84,6 +87,8 @@ impl Report {
         state.is_finished = true;
         self.console.end_progress();
 
+        self.print_not_run(&mut state);
+
         let totals = &state.totals;
         let has_failed = summary.exit != Exit::Done;
         let was_signalled = matches!(summary.exit, Exit::Interrupted | Exit::Terminated);
@@ -97,21 +102,28 @@ impl Report {
         }
         if has_failed {
             if self.command == Command::Restore {
-                self.log(format!("note: {}", self.advice_after_failure(summary)));
+                // Among many lines of the report, the errors have scrolled away.
+                if self.format == Format::Text && totals.objects > 0 && !was_signalled {
+                    self.print(text::failures(&totals.problems));
+                }
+                self.log(format!(
+                    "note: {}",
+                    escape::one_line(self.advice_after_failure(summary))
+                ));
             }
             self.console.print_held_lines();
         }
     }
 
-    fn advice_after_failure(&self, summary: &Summary) -> &'static str {
-        if summary.resumable && summary.exit == Exit::Failed {
-            "once the cause is removed, the same command with --resume finishes the restore"
-        } else if summary.resumable {
-            "to finish the restore, run the same command with --resume"
-        } else if self.has_begun_writing() {
-            "the restore is unfinished and has no journal; run it again from the start, with --resume or without"
-        } else {
+    fn advice_after_failure<'a>(&self, summary: &'a Summary) -> &'a str {
+        if let Some(advice) = &summary.advice {
+            advice
+        } else if !self.has_begun_writing() {
             "the target was not touched"
+        } else if summary.resumable && !matches!(summary.exit, Exit::Failed | Exit::Differs) {
+            "to finish the restore, run the same command with --resume"
+        } else {
+            "the restore is unfinished"
         }
     }
 
@@ -119,11 +131,32 @@ impl Report {
         while let Some(object) = state.waiting_objects.remove(&state.next_index) {
             state.next_index += 1;
             state.totals.add(&object);
-            self.print(match self.format {
-                Format::Json => json::object(&object),
-                Format::Text if self.console.is_narrow => text::compact_object(&object),
-                Format::Text => text::aligned_object(&object),
-            });
+            if self.format == Format::Json {
+                self.print(json::object(&object));
+            } else if object.status == Status::NotRun && object.note.is_none() {
+                state.not_run.add(object);
+            } else {
+                self.print_not_run(state);
+                self.print_as_text(&object);
+            }
+        }
+    }
+
+    fn print_not_run(&self, state: &mut State) {
+        let not_run = std::mem::take(&mut state.not_run);
+        if let Some(folded) = not_run.folded() {
+            return self.print(folded);
+        }
+        for object in not_run.objects() {
+            self.print_as_text(object);
+        }
+    }
+
+    fn print_as_text(&self, object: &ObjectReport) {
+        if self.console.is_narrow {
+            self.print(text::compact_object(object));
+        } else {
+            self.print(text::aligned_object(object));
         }
     }
 

@@ -1,7 +1,7 @@
 //! The report for people.
 
 use indicatif::{DecimalBytes, HumanCount};
-use restow::{Exit, ObjectKind, ObjectReport, SerialReport, Status, Summary};
+use restow::{Exit, ObjectKind, ObjectReport, Problem, SerialReport, Status, Summary};
 
 use super::escape;
 use super::totals::Totals;
@@ -10,6 +10,8 @@ use crate::cli::command::Command;
 const STATUS_WIDTH: usize = 12;
 const KIND_WIDTH: usize = 9;
 const NAME_WIDTH: usize = 30;
+/// The end of the report repeats this many failures.
+const MOST_FAILURES: usize = 20;
 
 pub fn aligned_object(object: &ObjectReport) -> String {
     let line = format!(
@@ -32,6 +34,36 @@ pub fn compact_object(object: &ObjectReport) -> String {
         object_details(object)
     );
     escape::one_line(line.trim_end()) + &warning_lines(object)
+}
+
+pub fn not_run(count: u64, first: &ObjectReport, last: &ObjectReport) -> String {
+    escape::one_line(&format!(
+        "{:STATUS_WIDTH$} {}, from {} to {}",
+        status_words(Status::NotRun),
+        counted(count, "object"),
+        object_name(first),
+        object_name(last)
+    ))
+}
+
+/// One line for each failure.
+pub fn failures(problems: &[Problem]) -> String {
+    let mut lines = Vec::new();
+    for problem in problems.iter().take(MOST_FAILURES) {
+        let mut line = format!("failure: {}", problem.message);
+        if let Some(at) = &problem.at {
+            line += &format!(", at {at}");
+        }
+        if let Some(said) = &problem.server {
+            line += &format!(": {} {}", said.code, said.message);
+        }
+        lines.push(escape::one_line(&line));
+    }
+    if problems.len() > MOST_FAILURES {
+        let more = (problems.len() - MOST_FAILURES) as u64;
+        lines.push(format!("and {}", counted(more, "more failure")));
+    }
+    lines.join("\n")
 }
 
 fn warning_lines(object: &ObjectReport) -> String {

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::{Duration, Instant};
 
-use super::{Coordinator, Phase};
+use super::{Coordinator, Outlook, Phase};
 use crate::control::retry::backoff;
 use crate::db::codes;
 use crate::db::error::{DbError, ErrorClass};
@@ -168,12 +168,27 @@ impl Coordinator<'_, '_> {
         if self.phase == Phase::Stopping {
             self.schedule.end(id, AttemptEnd::Resting);
         } else {
-            self.fail(id, part, problem);
+            self.fail_with(id, part, problem, Outlook::CureIsOnServer);
         }
         self.phase = Phase::Stopping;
     }
 
     pub(super) fn fail(&mut self, id: TaskId, part: Option<PartIndex>, problem: Problem) {
+        let outlook = match &problem.server {
+            Some(said) if codes::CURED_ON_SERVER.contains(&said.code) => Outlook::CureIsOnServer,
+            _ => Outlook::CureIsUnknown,
+        };
+        self.fail_with(id, part, problem, outlook);
+    }
+
+    fn fail_with(
+        &mut self,
+        id: TaskId,
+        part: Option<PartIndex>,
+        problem: Problem,
+        outlook: Outlook,
+    ) {
+        self.outlook = self.outlook.max(outlook);
         self.reporter.problem(problem);
         if !self.options.keep_going && self.phase != Phase::Stopping {
             // The client would have made every earlier change to what the target held.

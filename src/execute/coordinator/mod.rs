@@ -24,6 +24,7 @@ use super::schedule::{AttemptEnd, Limits, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
 use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
+use crate::control::lock_holders;
 use crate::control::monitor::LongWait;
 use crate::control::retry::RetryBudget;
 use crate::db::cancel::CancelReason;
@@ -49,6 +50,18 @@ pub enum Past {
     Nothing,
     /// An earlier run may have begun any of them. These are the marks of those that it surely began.
     Interrupted(Vec<Begun>),
+}
+
+/// What it would take to finish a run that has not. Of several failures, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outlook {
+    /// No statement has failed.
+    Interrupted,
+    CureIsOnServer,
+    /// It may be in the dump, or in a flag.
+    CureIsUnknown,
+    /// Work that cannot be replayed was begun.
+    CannotReplay,
 }
 
 /// What to run, and how.
@@ -100,10 +113,15 @@ struct Coordinator<'a, 'r> {
     last_warning: Option<Instant>,
     accounts_may_have_changed: bool,
     has_failed_task: bool,
+    outlook: Outlook,
 }
 
 /// Runs the plan. Failures of tasks go to the reporter as they happen.
-pub fn run<'a>(context: &'a Context<'a>, run: Run<'a>, reporter: &'a mut Reporter) -> Result<()> {
+pub fn run<'a>(
+    context: &'a Context<'a>,
+    run: Run<'a>,
+    reporter: &'a mut Reporter,
+) -> Result<Outlook> {
     let plan = run.plan;
     let pool_size = context.pool.size();
     let order = if pool_size == 1 {
@@ -130,6 +148,7 @@ pub fn run<'a>(context: &'a Context<'a>, run: Run<'a>, reporter: &'a mut Reporte
         last_warning: None,
         accounts_may_have_changed: false,
         has_failed_task: false,
+        outlook: Outlook::Interrupted,
     };
     let work = |job| worker::run(context, job);
     let threads = pool_size.min(plan.tasks.len().max(1));
@@ -277,6 +296,9 @@ impl<'a> Coordinator<'a, '_> {
         if !wait.state.is_empty() {
             notice += &format!(" (the server says: {})", wait.state);
         }
+        if let Some(holders) = lock_holders::describe(self.context.control, wait) {
+            notice += &format!("; {holders}");
+        }
         log::info!("{notice}");
     }
 
@@ -344,12 +366,13 @@ impl<'a> Coordinator<'a, '_> {
     }
 
     fn end_task(&mut self, id: TaskId, attempt_end: AttemptEnd, task_end: TaskEnd) {
-        if self
-            .attempts
-            .remove(&id)
-            .is_some_and(|attempts| attempts.runs_alone)
-        {
-            self.tasks_to_run_alone -= 1;
+        if let Some(attempts) = self.attempts.remove(&id) {
+            if attempts.runs_alone {
+                self.tasks_to_run_alone -= 1;
+            }
+            if attempt_end == AttemptEnd::Failed && attempts.state.cannot_replay() {
+                self.outlook = Outlook::CannotReplay;
+            }
         }
         self.has_failed_task |= attempt_end == AttemptEnd::Failed;
         self.schedule.end(id, attempt_end);
@@ -359,7 +382,7 @@ impl<'a> Coordinator<'a, '_> {
         }
     }
 
-    fn finish(mut self) -> Result<()> {
+    fn finish(mut self) -> Result<Outlook> {
         self.look_around();
         self.tally.close(self.reporter);
         self.reporter.summary.width = self.width.chosen();
@@ -368,7 +391,11 @@ impl<'a> Coordinator<'a, '_> {
                 "the scheduler stalled with work left; this is a bug in restow",
             ));
         }
-        Ok(())
+        let mut cut_short = self.attempts.values();
+        if cut_short.any(|attempts| attempts.state.cannot_replay()) {
+            return Ok(Outlook::CannotReplay);
+        }
+        Ok(self.outlook)
     }
 }
 

@@ -56,6 +56,10 @@ impl AttemptState {
     pub fn is_in_doubt(&self) -> bool {
         self.has_failed || self.is_resumed
     }
+
+    pub fn cannot_replay(&self) -> bool {
+        matches!(&self.begun, Some(begun) if begun.before == BeforeImage::Unknown)
+    }
 }
 
 pub struct Outcome {

@@ -332,7 +332,7 @@ impl<'a> Finder<'a> {
     fn view(&mut self, view: ObjectId, mentions: &Mentions) {
         let catalog = self.catalog;
         let database = catalog.default_database(self.segment, view);
-        for source in catalog.script.objects.mentioned(mentions, database) {
+        for source in catalog.script.objects.mentioned_by_view(mentions, database) {
             if source == view || !catalog.exists(source) {
                 continue;
             }

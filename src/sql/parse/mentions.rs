@@ -15,6 +15,9 @@ use crate::sql::lexer::{Kind, Token};
 pub struct Mentions {
     /// Every word that could be a name, in lower case.
     pub words: BTreeSet<Box<str>>,
+    /// Those of `words` that stand only after `AS` or after a name and a dot. In a query, such a word
+    /// names nothing by itself.
+    pub only_in_columns: BTreeSet<Box<str>>,
     /// Every `a.b`. Of `a.b.c`, only `a.b` is here.
     pub qualified: BTreeSet<QualifiedName>,
     /// User variables, in lower case.
@@ -71,6 +74,7 @@ impl Mentions {
     }
 
     pub fn add(&mut self, other: Mentions) {
+        self.only_in_columns.clear();
         self.words.extend(other.words);
         self.qualified.extend(other.qualified);
         self.variables.extend(other.variables);
@@ -83,6 +87,7 @@ impl Mentions {
         let mut qualified = BTreeSet::new();
         // Names that stand somewhere as a table or an alias would.
         let mut non_qualifiers = BTreeSet::new();
+        let mut may_name_objects = BTreeSet::new();
         let mut previous: Option<Token> = None;
         while let Some(token) = parser.next() {
             if token.kind == Kind::UserVariable {
@@ -95,6 +100,13 @@ impl Mentions {
                 if parts.rest.is_empty() && !parts.ends_in_star {
                     non_qualifiers.insert(parts.first.clone());
                 }
+                if !previous.is_some_and(|before| before.is(Keyword::As)) {
+                    may_name_objects.insert(parts.first.clone());
+                }
+                // As in `FROM .t`.
+                if token.keyword.is_some() {
+                    may_name_objects.extend(parts.rest.iter().cloned());
+                }
                 mentions.words.insert(parts.first);
                 non_qualifiers.extend(parts.rest);
             }
@@ -106,6 +118,7 @@ impl Mentions {
             mentions.qualified.insert(name);
         }
         mentions.words.append(&mut non_qualifiers);
+        mentions.only_in_columns = &mentions.words - &may_name_objects;
         mentions
     }
 }

@@ -33,7 +33,10 @@ pub use error::{Exit, Location, Problem, ServerError};
 pub use event::{
     Event, ObjectReport, Progress, SerialReport, ServerWarning, Status, Summary, TaskReport,
 };
-pub use options::{Connection, IfExists, JournalMode, Options, Password, Selection, SslMode, Stop};
+pub use options::{
+    Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Selection,
+    SslMode, Stop,
+};
 pub use sql::names::ObjectKind;
 
 use event::Reporter;

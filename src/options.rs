@@ -103,6 +103,37 @@ pub struct Selection {
     pub default_character_set: Option<String>,
     /// Statements that run before the script, in its session.
     pub init_command: Option<String>,
+    /// The unquoted text that stands for NULL in a directory's CSV files. `None` is `\N`, and a bare `NULL` or
+    /// an empty field is then refused.
+    pub csv_null: Option<String>,
+    /// `None` is backslashes, in the files that look like Dumpling's with those.
+    pub csv_escapes: Option<CsvEscapes>,
+    /// `None` is what the header shows, or else a comma.
+    pub csv_separator: Option<String>,
+    /// `None` goes by the table's columns.
+    pub csv_header: Option<CsvHeader>,
+}
+
+/// What a backslash means in CSV.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CsvEscapes {
+    /// It escapes the next character, as in an SQL string.
+    Backslash,
+    /// It stands for itself.
+    None,
+}
+
+/// Whether the first line of each CSV file names the columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum CsvHeader {
+    /// It does.
+    Yes,
+    /// It is a row.
+    No,
 }
 
 /// What to do with an object that is in the way.

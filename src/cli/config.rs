@@ -240,6 +240,10 @@ fn selection(flags: &Flags) -> Selection {
     selection.skip_binlog = flags.skip_binlog;
     selection.skip_replication_state = flags.skip_replication_state;
     selection.skip_unsupported = flags.skip_unsupported;
+    selection.csv_null = flags.csv_null.clone();
+    selection.csv_escapes = flags.csv_escapes;
+    selection.csv_separator = flags.csv_separator.clone();
+    selection.csv_header = flags.csv_header;
     // Saying the default must not count as another option, or a restore could not be resumed.
     if let Some(name) = &flags.default_character_set
         && !["", "auto", "utf8mb4"].contains(&name.to_ascii_lowercase().as_str())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use argh::{ArgsInfo, FlagInfo, FlagInfoKind, FromArgs, Optionality};
-use restow::{IfExists, SslMode};
+use restow::{CsvEscapes, CsvHeader, IfExists, SslMode};
 
 pub const HELP: &str = "--help";
 pub const PASSWORD: &str = "--password";
@@ -134,6 +134,19 @@ pub struct Flags {
     #[argh(option, arg_name = "VERSION")]
     pub target_version: Option<String>,
 
+    /// the unquoted text that stands for NULL, which may be empty (default \N)
+    #[argh(option, arg_name = "TEXT")]
+    pub csv_null: Option<String>,
+    /// whether a backslash escapes the next character (default: it does, in files that are as Dumpling writes them)
+    #[argh(option, arg_name = "backslash|none", from_str_fn(parse_csv_escapes))]
+    pub csv_escapes: Option<CsvEscapes>,
+    /// what stands between fields; tab for a tab (default: what the header shows, or a comma)
+    #[argh(option, arg_name = "TEXT", from_str_fn(parse_csv_separator))]
+    pub csv_separator: Option<String>,
+    /// whether the first line names the columns (default: as the table's definition shows)
+    #[argh(option, arg_name = "yes|no", from_str_fn(parse_csv_header))]
+    pub csv_header: Option<CsvHeader>,
+
     /// after a failure, run everything that does not depend on it
     #[argh(switch)]
     pub keep_going: bool,
@@ -235,6 +248,9 @@ pub fn check_value(long: &str, value: &str) -> Result<(), String> {
         "--load-concurrency" => parse_positive(value).map(drop),
         "--rename" => parse_rename(value).map(drop),
         "--if-exists" => parse_if_exists(value).map(drop),
+        "--csv-escapes" => parse_csv_escapes(value).map(drop),
+        "--csv-separator" => parse_csv_separator(value).map(drop),
+        "--csv-header" => parse_csv_header(value).map(drop),
         _ => Ok(()),
     }
 }
@@ -282,6 +298,28 @@ fn parse_if_exists(text: &str) -> Result<IfExists, String> {
         ("replace", IfExists::Replace),
     ];
     parse_choice(text, &choices)
+}
+
+fn parse_csv_escapes(text: &str) -> Result<CsvEscapes, String> {
+    let choices = [
+        ("backslash", CsvEscapes::Backslash),
+        ("none", CsvEscapes::None),
+    ];
+    parse_choice(text, &choices)
+}
+
+fn parse_csv_header(text: &str) -> Result<CsvHeader, String> {
+    parse_choice(text, &[("yes", CsvHeader::Yes), ("no", CsvHeader::No)])
+}
+
+fn parse_csv_separator(text: &str) -> Result<String, String> {
+    if matches!(text, "tab" | "\\t") {
+        return Ok("\t".into());
+    }
+    if text.is_empty() || text.contains(['"', '\\', '\r', '\n']) {
+        return Err("expected some text without a quote, a backslash or a line break".into());
+    }
+    Ok(text.into())
 }
 
 fn parse_positive(text: &str) -> Result<NonZeroUsize, String> {

@@ -141,6 +141,12 @@ impl Restore<'_> {
         let plan = &prepared.plan;
         summarise(plan, &mut reporter.summary);
 
+        let misfits = preflight::misfit_csv_values(&dump, plan, control)?;
+        if !misfits.is_empty() {
+            reporter.problems(misfits);
+            return Ok(());
+        }
+
         let has_stale_journal = matches!(&start, Start::Afresh { stale, .. } if !stale.is_empty());
         let pool = self.pool_for(plan)?;
         let place = ScratchPlace::new(&dump.script, &prepared.survey, options, is_unlogged);

@@ -1,6 +1,8 @@
 //! The kinds of compression that restow undoes.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufRead, BufReader, Read};
+
+use flate2::bufread::GzDecoder;
 
 use super::stream::Stream;
 
@@ -39,7 +41,7 @@ impl Compression {
     /// Each decoder reads on to the end of the input, because `cat a.gz b.gz` is a valid file too.
     pub fn decompress(self, input: BufReader<Stream>) -> io::Result<Stream> {
         match self {
-            Compression::Gzip => Ok(Box::new(flate2::bufread::MultiGzDecoder::new(input))),
+            Compression::Gzip => Ok(Box::new(GzipMembers(Some(GzDecoder::new(input))))),
             Compression::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
                 decoder.window_log_max(ZSTD_WINDOW_LOG_MAX)?;
@@ -55,11 +57,48 @@ impl Compression {
     }
 }
 
+/// Reads one member after another, and then any zeros with which a tape or a block device has padded the
+/// file. gzip passes over those too, and flate2's own reader of several members does not.
+struct GzipMembers(Option<GzDecoder<BufReader<Stream>>>);
+
+impl Read for GzipMembers {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let length = member.read(buffer)?;
+            if length > 0 || buffer.is_empty() {
+                return Ok(length);
+            }
+            let next_byte = member.get_mut().fill_buf()?.first().copied();
+            if matches!(next_byte, None | Some(0)) {
+                read_padding(member.get_mut())?;
+                self.0 = None;
+            } else {
+                self.0 = self
+                    .0
+                    .take()
+                    .map(|member| GzDecoder::new(member.into_inner()));
+            }
+        }
+        Ok(0)
+    }
+}
+
+fn read_padding(input: &mut BufReader<Stream>) -> io::Result<()> {
+    for byte in input.bytes() {
+        if byte? != 0 {
+            let cause = "there is a gap of zero bytes in it";
+            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
+        }
+    }
+    Ok(())
+}
+
 /// A file's name without the suffix that a compressor added to it.
 pub fn without_suffix(file_name: &str) -> &str {
+    let lowercase_name = file_name.to_ascii_lowercase();
     for suffix in FILE_SUFFIXES {
-        if let Some(stem) = file_name.strip_suffix(suffix) {
-            return stem;
+        if lowercase_name.ends_with(suffix) {
+            return &file_name[..file_name.len() - suffix.len()];
         }
     }
     file_name

@@ -1,10 +1,11 @@
 //! What an input consists of, whatever its format. This is the plain data that the formats fill in.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use super::format::csv::CsvFile;
 use super::store::FileId;
 use crate::error::{Location, Problem};
-use crate::sql::names::NameHash;
 use crate::sql::split::Delimiter;
 
 /// Everything that the user named, as one list of parts.
@@ -16,8 +17,25 @@ pub struct Input {
     pub recorded: Vec<Recorded>,
     /// Signs that the dump is not whole.
     pub gaps: Vec<Problem>,
-    /// What leaves it open whether the dump is whole, and files that are passed over.
+    /// What leaves it open whether the dump is whole.
     pub doubts: Vec<Problem>,
+    pub passed_over: Vec<PassedOver>,
+}
+
+/// A file of a directory that is no part. That is right if a statement reads it.
+pub struct PassedOver {
+    pub path: PathBuf,
+    /// Completes the sentence "it is not loaded: ...".
+    pub cause: &'static str,
+    pub risk: Risk,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Risk {
+    /// It may hold some of the dump.
+    MissingData,
+    /// It seems to have been put aside.
+    PutAside,
 }
 
 /// A table's row count according to the dump's metadata.
@@ -52,12 +70,7 @@ pub enum Origin {
     Open(FileId),
     /// A file of a directory. It is opened only when its turn comes.
     Sql(PathBuf),
-    /// Rows of the named table. The columns are known if the directory has the table's definition.
-    Csv {
-        path: PathBuf,
-        table: String,
-        columns: Option<Vec<NameHash>>,
-    },
+    Csv(Arc<CsvFile>),
 }
 
 /// Who wrote a part, and so what may be expected of it.

@@ -2,9 +2,11 @@
 
 use std::io::{self, BufReader};
 
+use encoding_rs::Encoding;
+
 use super::compression::Compression;
 use super::stream::{self, Stream};
-use super::utf16::{self, ByteOrder};
+use super::utf16;
 
 /// Compressing twice is a common accident. The limit stops a file that unpacks to itself.
 const MAX_LAYERS: usize = 4;
@@ -15,9 +17,9 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// What a file's bytes are for, which decides how far they are decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
-    /// Statements. They are decompressed, and converted from UTF-16.
-    Sql,
-    /// Rows in a dump directory. They are decompressed, and otherwise left as they are.
+    /// Statements, or CSV that restow reads itself. They are decompressed, and converted from UTF-16.
+    Text,
+    /// Rows that a dump directory loads. They are decompressed, and otherwise left as they are.
     Rows,
     /// Rows that a script loads. They stay exactly as the client would send them.
     Raw,
@@ -25,7 +27,7 @@ pub enum Content {
 
 enum Layer {
     Compressed(Compression),
-    Utf16(ByteOrder),
+    Utf16(&'static Encoding),
 }
 
 /// The outermost layer that must come off a file which starts with `head`.
@@ -36,7 +38,7 @@ fn outer_layer(head: &[u8], content: Content) -> Option<Layer> {
     if let Some(compression) = Compression::detect(head) {
         return Some(Layer::Compressed(compression));
     }
-    if content == Content::Sql {
+    if content == Content::Text {
         return utf16::detect(head).map(Layer::Utf16);
     }
     None
@@ -47,17 +49,31 @@ pub fn is_needed(head: &[u8], content: Content) -> bool {
     outer_layer(head, content).is_some()
 }
 
-pub fn decode(mut stream: Stream, content: Content) -> io::Result<Stream> {
+pub struct Decoded {
+    pub stream: Stream,
+    /// It was UTF-16, and is now UTF-8.
+    pub is_transcoded: bool,
+}
+
+pub fn decode(mut stream: Stream, content: Content) -> io::Result<Decoded> {
+    let mut is_transcoded = false;
     for _ in 0..MAX_LAYERS {
         let (head, rewound) = stream::peek(stream, HEAD_BYTES);
+        stream = rewound;
         let Some(layer) = outer_layer(&head, content) else {
-            return Ok(rewound);
+            break;
         };
-        let input = BufReader::with_capacity(BUFFER_BYTES, rewound);
+        let input = BufReader::with_capacity(BUFFER_BYTES, stream);
         stream = match layer {
             Layer::Compressed(compression) => compression.decompress(input)?,
-            Layer::Utf16(byte_order) => utf16::to_utf8(input, byte_order, &head),
+            Layer::Utf16(encoding) => {
+                is_transcoded = true;
+                utf16::to_utf8(input, encoding, &head)
+            }
         };
     }
-    Ok(stream)
+    Ok(Decoded {
+        stream,
+        is_transcoded,
+    })
 }

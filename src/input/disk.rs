@@ -6,10 +6,11 @@ use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use super::stream::refusal_in;
 use crate::error::{Problem, Result};
 
 pub fn unreadable(name: impl Display, error: &io::Error) -> Problem {
-    Problem::refused(format!("cannot read {name}: {error}"))
+    refusal_in(error).unwrap_or_else(|| Problem::refused(format!("cannot read {name}: {error}")))
 }
 
 /// Opens a file that a dump names or holds. A pipe or a device is refused, because opening or reading

@@ -2,13 +2,12 @@
 
 use std::path::Path;
 
-use super::disk::unreadable;
 use super::format;
 use super::store::{Content, FileId, Store};
 use crate::error::Result;
 use crate::options::Options;
 
-pub use super::contents::{Author, Input, Origin, Part, Recorded};
+pub use super::contents::{Author, Input, Origin, Part, Recorded, Risk};
 pub use super::named_file::resolve;
 
 impl Input {
@@ -25,7 +24,7 @@ impl Input {
         let mut previous_file = None;
         for path in &options.inputs {
             if path != Path::new("-") && path.is_dir() {
-                format::add_directory(path, store, &mut input)?;
+                format::add_directory(path, &options.selection, store, &mut input)?;
                 previous_file = None;
                 continue;
             }
@@ -48,16 +47,8 @@ impl Part {
     pub fn open(&self, store: &mut Store) -> Result<FileId> {
         match &self.origin {
             Origin::Open(file) => Ok(*file),
-            Origin::Sql(path) => store.open(path, Content::Sql),
-            Origin::Csv {
-                path,
-                table,
-                columns,
-            } => {
-                let inserts = format::csv::as_inserts(path, table, columns.as_deref())
-                    .map_err(|error| unreadable(path.display(), &error))?;
-                Ok(store.add_stream(path, inserts))
-            }
+            Origin::Sql(path) => store.open(path, Content::Text),
+            Origin::Csv(csv) => store.open_csv(csv),
         }
     }
 }

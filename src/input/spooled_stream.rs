@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use super::decode::{self, Content};
 use super::disk::unreadable;
 use super::spool::{BLOCK_BYTES, Block, Spool};
-use super::stream::Stream;
+use super::stream::{Stream, refusal_in};
 use crate::error::{Problem, Result};
 
 /// The block of the spool that a reader used last, decompressed. Each reader has its own.
@@ -24,6 +24,8 @@ struct State {
     source: Source,
     /// Every block but the last is full, so an offset gives its block by division.
     blocks: Vec<Block>,
+    /// It was UTF-16. This is known once it has been read from.
+    is_transcoded: bool,
 }
 
 /// What is not in the spool yet.
@@ -48,7 +50,11 @@ impl SpooledStream {
     fn new(source: Source) -> SpooledStream {
         let blocks = Vec::new();
         SpooledStream {
-            state: Mutex::new(State { source, blocks }),
+            state: Mutex::new(State {
+                source,
+                blocks,
+                is_transcoded: false,
+            }),
         }
     }
 
@@ -56,6 +62,11 @@ impl SpooledStream {
     pub fn is_cut(&self) -> bool {
         let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         matches!(state.source, Source::Cut)
+    }
+
+    pub fn is_transcoded(&self) -> bool {
+        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        state.is_transcoded
     }
 
     /// The bytes from `offset` to the end of its block, or none at the end of the stream. `name` is
@@ -89,7 +100,7 @@ impl SpooledStream {
     ) -> Result<Option<Block>> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         while state.blocks.len() <= index {
-            let Some(bytes) = state.source.read_block(name)? else {
+            let Some(bytes) = state.read_block(name)? else {
                 return Ok(None);
             };
             let block = spool
@@ -104,26 +115,32 @@ impl SpooledStream {
     }
 }
 
-impl Source {
+impl State {
     /// Reads the next block, which is short if it is the last. After that there is none.
     fn read_block(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let mut stream = match std::mem::replace(self, Source::Ended) {
+        let mut stream = match std::mem::replace(&mut self.source, Source::Ended) {
             Source::Undecoded(stream, content) => {
-                decode::decode(stream, content).map_err(|error| unreadable(name, &error))?
+                let decoded =
+                    decode::decode(stream, content).map_err(|error| unreadable(name, &error))?;
+                self.is_transcoded = decoded.is_transcoded;
+                decoded.stream
             }
             Source::Decoded(stream) => stream,
             finished @ (Source::Ended | Source::Cut) => {
-                *self = finished;
+                self.source = finished;
                 return Ok(None);
             }
         };
         let mut bytes = Vec::with_capacity(BLOCK_BYTES);
         let mut limited = stream.by_ref().take(BLOCK_BYTES as u64);
-        *self = match limited.read_to_end(&mut bytes) {
+        self.source = match limited.read_to_end(&mut bytes) {
             Ok(BLOCK_BYTES) => Source::Decoded(stream),
             Ok(_) => Source::Ended,
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Source::Cut,
-            Err(error) => return Err(Problem::refused(format!("{name} is damaged: {error}"))),
+            Err(error) => {
+                let damaged = || Problem::refused(format!("{name} is damaged: {error}"));
+                return Err(refusal_in(&error).unwrap_or_else(damaged));
+            }
         };
         Ok(Some(bytes))
     }

@@ -5,15 +5,16 @@ use std::io::{self, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::disk::{DiskFile, open_regular, unreadable};
 use super::spool::{BLOCK_BYTES, Spool};
 use super::spooled_stream::SpooledStream;
-use super::stream::Stream;
 use super::{decode, foreign};
 use crate::error::{Location, Problem, Result};
 
 pub use super::decode::Content;
+pub use super::format::csv::{Columns, CsvFile};
 pub use super::spooled_stream::Cache;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,7 +46,7 @@ enum Backing {
     Disk(DiskFile),
     Spooled(SpooledStream),
     /// Statements that restow makes of the file.
-    Converted(SpooledStream),
+    Converted(SpooledStream, Arc<CsvFile>),
 }
 
 struct Entry {
@@ -84,9 +85,14 @@ impl Store {
         Ok(self.add_with_path(path, backing))
     }
 
-    /// Adds statements that are converted from the file at `path`.
-    pub(super) fn add_stream(&mut self, path: &Path, stream: Stream) -> FileId {
-        self.add_with_path(path, Backing::Converted(SpooledStream::decoded(stream)))
+    /// Adds the INSERTs that stand for a CSV file.
+    pub(super) fn open_csv(&mut self, csv: &Arc<CsvFile>) -> Result<FileId> {
+        let path = csv.path();
+        let inserts = csv
+            .as_inserts()
+            .map_err(|error| unreadable(path.display(), &error))?;
+        let backing = Backing::Converted(SpooledStream::decoded(inserts), csv.clone());
+        Ok(self.add_with_path(path, backing))
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
@@ -141,14 +147,27 @@ impl Store {
     /// Whether the file turned out to be a compressed or converted stream that stops before its end.
     pub fn is_cut(&self, file: FileId) -> bool {
         match &self.entry(file).backing {
-            Backing::Spooled(stream) | Backing::Converted(stream) => stream.is_cut(),
+            Backing::Spooled(stream) | Backing::Converted(stream, _) => stream.is_cut(),
             Backing::Memory(_) | Backing::Disk(_) => false,
         }
     }
 
-    /// Whether the file's statements are restow's own, made of rows in another form.
-    pub fn is_converted(&self, file: FileId) -> bool {
-        matches!(self.entry(file).backing, Backing::Converted(_))
+    /// The CSV file that a file's statements are made of.
+    pub fn csv(&self, file: FileId) -> Option<&CsvFile> {
+        match &self.entry(file).backing {
+            Backing::Converted(_, csv) => Some(csv),
+            _ => None,
+        }
+    }
+
+    /// Whether the file is UTF-16, and is read as UTF-8. This is known once it has been read from.
+    pub fn is_transcoded(&self, file: FileId) -> bool {
+        matches!(&self.entry(file).backing, Backing::Spooled(stream) if stream.is_transcoded())
+    }
+
+    /// The path of every file that has been opened.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().filter_map(|entry| entry.path.as_deref())
     }
 
     /// Refuses a file that is in a format which restow does not read.
@@ -179,7 +198,7 @@ impl Store {
         let available = match &entry.backing {
             Backing::Disk(disk_file) => return disk_file.read_at(&entry.name, offset, buffer),
             Backing::Memory(bytes) => bytes.get(offset as usize..).unwrap_or_default(),
-            Backing::Spooled(stream) | Backing::Converted(stream) => {
+            Backing::Spooled(stream) | Backing::Converted(stream, _) => {
                 stream.bytes_at(&entry.name, offset, &self.spool, cache)?
             }
         };
@@ -210,10 +229,10 @@ fn open_standard_input() -> io::Result<Backing> {
 }
 
 fn backing_for_input(mut file: File) -> io::Result<Backing> {
-    if can_be_read_in_place(&mut file, Content::Sql)? {
+    if can_be_read_in_place(&mut file, Content::Text)? {
         return Ok(Backing::Disk(DiskFile::kept_open(file)?));
     }
-    let stream = SpooledStream::undecoded(Box::new(file), Content::Sql);
+    let stream = SpooledStream::undecoded(Box::new(file), Content::Text);
     Ok(Backing::Spooled(stream))
 }
 

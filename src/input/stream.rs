@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, Cursor, Read};
 
+use crate::error::Problem;
+
 pub type Stream = Box<dyn Read + Send>;
 
 /// Reads up to `length` bytes from the start of a stream. Returns them with a stream that still begins
@@ -64,4 +66,13 @@ impl<C: Converter> Read for ConvertedStream<C> {
         }
         self.chunk.read(buffer)
     }
+}
+
+/// Carries a refusal, with its line and remedy, through a stream. `refusal_in` gives it back.
+pub fn refusal(problem: Problem) -> io::Error {
+    io::Error::other(problem)
+}
+
+pub fn refusal_in(error: &io::Error) -> Option<Problem> {
+    error.get_ref()?.downcast_ref().cloned()
 }

@@ -1,45 +1,108 @@
-//! Counts the lines of a file that `LOAD DATA LOCAL` reads.
+//! Counts the rows of a file that `LOAD DATA LOCAL` reads, by the marks that its statement gives.
 
-/// Takes a file piece by piece. A line feed after a backslash is part of a value.
-pub struct LineCounter {
-    pub bytes: u64,
-    pub lines: u64,
-    /// The last piece ended in a backslash that escapes the next byte.
-    next_is_escaped: bool,
-    last_byte: u8,
+use crate::sql::parse::rows::FileLayout;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    LineStart,
+    FieldStart,
+    Bare,
+    Quoted,
+    /// After a quote, which ends the value only if a terminator follows.
+    AfterQuote,
 }
 
-impl LineCounter {
-    pub fn new() -> LineCounter {
+/// Takes a file piece by piece.
+pub struct LineCounter<'a> {
+    layout: &'a FileLayout,
+    /// The bytes that are in any mark. All others are passed over quickly.
+    is_special: [bool; 256],
+    place: Place,
+    is_escaped: bool,
+    /// The latest bytes that could be the start of a terminator.
+    recent: Vec<u8>,
+    lines: u64,
+}
+
+impl<'a> LineCounter<'a> {
+    pub fn new(layout: &'a FileLayout) -> LineCounter<'a> {
+        let mut is_special = [false; 256];
+        let marks = [&layout.field_end, &layout.line_start, &layout.line_end];
+        for &byte in marks
+            .into_iter()
+            .flatten()
+            .chain(&layout.quote)
+            .chain(&layout.escape)
+        {
+            is_special[usize::from(byte)] = true;
+        }
         LineCounter {
-            bytes: 0,
+            layout,
+            is_special,
+            place: Place::LineStart,
+            is_escaped: false,
+            recent: Vec::new(),
             lines: 0,
-            next_is_escaped: false,
-            last_byte: b'\n',
         }
     }
 
     pub fn add(&mut self, piece: &[u8]) {
-        let Some(&last_byte) = piece.last() else {
-            return;
-        };
-        let mut unescaped_from = if self.next_is_escaped { 1 } else { 0 };
-        for at in memchr::memchr2_iter(b'\n', b'\\', piece) {
-            if at < unescaped_from {
-                continue;
-            }
-            if piece[at] == b'\n' {
-                self.lines += 1;
+        for &byte in piece {
+            if self.is_escaped || !self.is_special[usize::from(byte)] {
+                self.is_escaped = false;
+                self.add_to_value();
             } else {
-                unescaped_from = at + 2;
+                self.add_special(byte);
             }
         }
-        self.next_is_escaped = unescaped_from > piece.len();
-        self.bytes += piece.len() as u64;
-        self.last_byte = last_byte;
     }
 
-    pub fn ends_with_whole_line(&self) -> bool {
-        self.last_byte == b'\n'
+    fn add_to_value(&mut self) {
+        self.recent.clear();
+        self.place = match self.place {
+            Place::Quoted | Place::AfterQuote => Place::Quoted,
+            _ => Place::Bare,
+        };
+    }
+
+    fn add_special(&mut self, byte: u8) {
+        let is_quote = Some(byte) == self.layout.quote;
+        match self.place {
+            Place::LineStart | Place::FieldStart if is_quote => self.place = Place::Quoted,
+            Place::Quoted if is_quote => self.place = Place::AfterQuote,
+            // Where the quote is also the escape, it escapes only itself.
+            _ if is_quote => self.add_to_value(),
+            _ if Some(byte) == self.layout.escape => {
+                self.add_to_value();
+                self.is_escaped = true;
+            }
+            Place::Quoted => {}
+            _ => self.add_to_terminator(byte),
+        }
+    }
+
+    fn add_to_terminator(&mut self, byte: u8) {
+        let layout = self.layout;
+        self.recent.push(byte);
+        if self.recent.ends_with(&layout.line_end) {
+            self.lines += 1;
+            self.place = Place::LineStart;
+            self.recent.clear();
+        } else if self.recent.ends_with(&layout.field_end) || self.recent == layout.line_start {
+            self.place = Place::FieldStart;
+        } else if self.place != Place::AfterQuote {
+            self.place = Place::Bare;
+        }
+        if self.recent.len()
+            > layout.line_end.len() + layout.field_end.len() + layout.line_start.len()
+        {
+            self.recent.remove(0);
+        }
+    }
+
+    /// `None` if the file ends in the middle of a line.
+    pub fn rows(&self) -> Option<u64> {
+        let rows = self.lines.saturating_sub(self.layout.header_lines);
+        (self.place == Place::LineStart).then_some(rows)
     }
 }

@@ -304,3 +304,52 @@ fn formats_that_are_not_read_are_named() {
             .says_any(names);
     });
 }
+
+#[test]
+fn zeros_after_a_gzip_file_are_padding_and_zeros_inside_it_are_damage() {
+    let member = gzip(small_tables(2).as_bytes());
+    let plan = |bytes: Vec<u8>| {
+        Restow::new("plan")
+            .args(["-D", "c", "--json", "-"])
+            .piping(bytes)
+            .run()
+    };
+    for zeros in [1, 512, 200_000] {
+        let padded = [member.clone(), vec![0; zeros]].concat();
+        assert_eq!(plan(padded.clone()).succeeds().total("rows"), 4);
+        plan([padded, member.clone()].concat())
+            .exits(3)
+            .says("damaged");
+    }
+}
+
+#[test]
+fn utf16_is_read_strictly_and_never_sent_as_another_character_set() {
+    let utf16 =
+        |text: &str| -> Vec<u8> { text.encode_utf16().flat_map(u16::to_le_bytes).collect() };
+    let script = "\u{FEFF}SET NAMES latin1;\nCREATE TABLE t (v TEXT CHARSET utf8mb4);\nINSERT INTO t VALUES ('café 📦');\n";
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        let restore = |bytes: &[u8]| db.restore().arg(scratch.write("saved.sql", bytes));
+        db.assert_untouched(restore(&utf16(script)), 3)
+            .says("UTF-16")
+            .points_at("saved.sql", 3);
+
+        let whole = utf16(&script.replace("latin1", "utf8mb4"));
+        db.assert_untouched(restore(&whole[..whole.len() - 1]), 3)
+            .says("cut short");
+        let mut unpaired = whole.clone();
+        unpaired[whole.len() - 9] = 0;
+        db.assert_untouched(restore(&unpaired), 3)
+            .says("invalid UTF-16");
+
+        for (bytes, value) in [
+            (whole, "café 📦"),
+            (utf16(&script.replace("é 📦", "e")), "cafe"),
+        ] {
+            db.wipe();
+            restore(&bytes).run().succeeds();
+            assert_eq!(db.value("SELECT v FROM c.t"), value);
+        }
+    });
+}

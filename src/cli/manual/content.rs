@@ -55,6 +55,7 @@ pub fn heading_before(flag: Flag) -> Option<&'static str> {
         "--host" => Some("Connection"),
         "--ddl-concurrency" => Some("Width"),
         "--include" => Some("What is restored"),
+        "--csv-null" => Some("CSV in a dump directory"),
         "--keep-going" => Some("Failure"),
         "--quiet" => Some("Output"),
         _ => None,

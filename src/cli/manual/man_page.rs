@@ -78,5 +78,8 @@ fn tagged_paragraph(tag: &str, body: &str) -> String {
 
 /// `\&` keeps roff from taking a leading dot for a request, and `\-` keeps a dash one that can be pasted.
 fn escape(text: &str) -> String {
-    format!("\\&{}", text.trim().replace('-', "\\-"))
+    format!(
+        "\\&{}",
+        text.trim().replace('\\', "\\e").replace('-', "\\-")
+    )
 }

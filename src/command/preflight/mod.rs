@@ -3,6 +3,7 @@
 //! A check must never refuse what the client would load. So each asks the server itself where it can, and
 //! none applies after a statement that could have changed its answer.
 
+mod csv_values;
 mod needs;
 mod obstacles;
 mod privileges;
@@ -10,6 +11,7 @@ pub mod trials;
 
 use crate::error::Problem;
 
+pub use csv_values::misfit_csv_values;
 pub use needs::unmet_needs;
 pub use obstacles::obstacles;
 

@@ -123,7 +123,7 @@ impl Coordinator<'_, '_> {
         let place = warning.place;
         let store = self.context.store;
         let what = self.plan.tasks[id].parts()[place.part.index()].describe();
-        let hint = if store.is_converted(place.at.file) {
+        let hint = if store.csv(place.at.file).is_some() {
             hints::CSV_IS_EXACT
         } else {
             hints::STRICT_FAILS

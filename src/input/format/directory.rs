@@ -6,18 +6,25 @@ use std::{fs, io};
 
 use super::file_name::{self, Role};
 use crate::error::{Problem, Result};
-use crate::input::contents::Input;
+use crate::input::contents::{Input, PassedOver, Risk};
 use crate::input::disk::unreadable;
 use crate::input::store::Store;
 use crate::input::{compression, foreign};
+use crate::options::Selection;
 
 pub trait DirectoryFormat {
-    /// Whether the directory bears this format's marks. Only names are looked at.
-    fn recognises(&self, directory: &Directory) -> bool;
+    /// Whether the directory bears this format's marks.
+    fn recognises(&self, directory: &Directory) -> Result<bool>;
 
     /// Adds the directory's parts to `input` in the order of loading, with the row counts that the
     /// format records and any signs that the dump is not whole.
-    fn add_parts(&self, directory: Directory, store: &mut Store, input: &mut Input) -> Result<()>;
+    fn add_parts(
+        &self,
+        directory: Directory,
+        selection: &Selection,
+        store: &mut Store,
+        input: &mut Input,
+    ) -> Result<()>;
 }
 
 pub struct Directory {
@@ -38,7 +45,7 @@ pub struct ListedFile {
 impl Directory {
     /// Refuses a directory that is in a format which restow does not read, or that holds a file both
     /// plain and compressed.
-    pub fn list(path: &Path, doubts: &mut Vec<Problem>) -> Result<Directory> {
+    pub fn list(path: &Path, passed_over: &mut Vec<PassedOver>) -> Result<Directory> {
         let entries = visible_entries(path).map_err(|error| unreadable(path.display(), &error))?;
         let names = entries
             .iter()
@@ -58,12 +65,7 @@ impl Directory {
         for entry in entries {
             let name = uncompressed_name(&entry);
             let Some((stem, role)) = file_name::split_suffix(&name) else {
-                if file_name::resembles_sql(&name) {
-                    doubts.push(Problem::refused(format!(
-                        "{} is not loaded: its name does not end in .sql",
-                        entry.display()
-                    )));
-                }
+                passed_over.extend(pass_over(entry));
                 continue;
             };
             if !seen_names.insert(name.clone()) {
@@ -85,6 +87,30 @@ impl Directory {
             files,
         })
     }
+}
+
+/// For an entry that has no role: the files that someone may expect to be loaded.
+fn pass_over(entry: PathBuf) -> Vec<PassedOver> {
+    if !entry.is_dir() {
+        let risk = file_name::risk_of_passing_over(&uncompressed_name(&entry));
+        return Vec::from_iter(risk.map(|risk| PassedOver {
+            path: entry,
+            cause: "restow reads no file with that ending",
+            risk,
+        }));
+    }
+    let mut passed_over = Vec::new();
+    // Such as lost+found, which may not be read.
+    for path in visible_entries(&entry).unwrap_or_default() {
+        if file_name::split_suffix(&uncompressed_name(&path)).is_some() {
+            passed_over.push(PassedOver {
+                path,
+                cause: "it is in a folder of its own",
+                risk: Risk::PutAside,
+            });
+        }
+    }
+    passed_over
 }
 
 fn visible_entries(directory: &Path) -> io::Result<Vec<PathBuf>> {

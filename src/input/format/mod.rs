@@ -11,6 +11,7 @@ use std::path::Path;
 use super::contents::Input;
 use super::store::Store;
 use crate::error::{Problem, Result};
+use crate::options::Selection;
 use directory::{Directory, DirectoryFormat};
 
 /// The first format that recognises a directory reads it. A dumper's directory holds `.sql` files too,
@@ -18,11 +19,16 @@ use directory::{Directory, DirectoryFormat};
 const FORMATS: [&dyn DirectoryFormat; 2] = [&dumper::DumperLayout, &plain::PlainFolder];
 
 /// Adds the parts of the directory at `path` to `input`.
-pub fn add_directory(path: &Path, store: &mut Store, input: &mut Input) -> Result<()> {
-    let directory = Directory::list(path, &mut input.doubts)?;
+pub fn add_directory(
+    path: &Path,
+    selection: &Selection,
+    store: &mut Store,
+    input: &mut Input,
+) -> Result<()> {
+    let directory = Directory::list(path, &mut input.passed_over)?;
     for format in FORMATS {
-        if format.recognises(&directory) {
-            return format.add_parts(directory, store, input);
+        if format.recognises(&directory)? {
+            return format.add_parts(directory, selection, store, input);
         }
     }
     Err(Problem::refused(format!(

@@ -4,21 +4,34 @@
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::Role;
 use crate::error::Result;
-use crate::input::contents::{Author, Input, Origin, Part};
+use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::Store;
+use crate::options::Selection;
 
 pub struct PlainFolder;
 
 impl DirectoryFormat for PlainFolder {
-    fn recognises(&self, directory: &Directory) -> bool {
-        directory.files.iter().any(is_sql)
+    fn recognises(&self, directory: &Directory) -> Result<bool> {
+        Ok(directory.files.iter().any(is_sql))
     }
 
-    fn add_parts(&self, directory: Directory, _: &mut Store, input: &mut Input) -> Result<()> {
+    fn add_parts(
+        &self,
+        directory: Directory,
+        _: &Selection,
+        _: &mut Store,
+        input: &mut Input,
+    ) -> Result<()> {
         for file in directory.files {
             if is_sql(&file) {
                 let part = Part::new(Origin::Sql(file.path), Author::Unknown);
                 input.parts.push(part);
+            } else {
+                input.passed_over.push(PassedOver {
+                    path: file.path,
+                    cause: "CSV is read only in a directory that is laid out as Dumpling's",
+                    risk: Risk::MissingData,
+                });
             }
         }
         Ok(())

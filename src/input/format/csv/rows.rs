@@ -1,94 +1,130 @@
-//! Splits Dumpling's CSV into rows and fields.
+//! Splits CSV into rows and fields.
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
-use crate::input::stream::Stream;
+use super::columns::is_number;
+use super::dialect::Dialect;
+use super::signs::EscapeSigns;
+use super::{Flaw, LastLine, shown};
+use crate::input::decode::{Content, decode};
+use crate::input::disk::open_regular;
+use crate::input::stream::{self, Stream, refusal};
 use crate::sql::lexer::unescape;
 
 /// TiDB takes no longer row.
 const MAX_ROW_BYTES: usize = 128 << 20;
+/// Enough of a header to show its separator.
+const HEAD_BYTES: usize = 8 << 10;
 const UTF8_BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-const NULL_FIELD: &[u8] = b"\\N";
-/// What a separator other than the comma may consist of.
-const SEPARATOR_BYTES: &[u8] = b"|+;:\t^~#@!$%&*=/<>\x01";
-const MAX_SEPARATOR_LENGTH: usize = 4;
+const HINT_QUOTING: &str = "put the whole value in quotes, and double the quotes inside it";
 
-/// A value without its quotes and escapes. `None` is NULL.
-pub type Field = Option<Vec<u8>>;
-
-struct CsvDialect {
-    quote: u8,
-    separator: Vec<u8>,
+/// A value without its quotes and escapes.
+pub struct Field {
+    pub value: Vec<u8>,
+    pub form: Form,
 }
 
-impl CsvDialect {
-    /// The dump records neither its quote nor its separator, but a quoted header shows both.
-    fn detect(head: &[u8]) -> CsvDialect {
-        let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let mut dialect = CsvDialect {
-            quote: b'"',
-            separator: b",".to_vec(),
-        };
-        if first_line.starts_with(b"'") {
-            dialect.quote = b'\'';
-        }
-        // The separator stands between the second quote and the third.
-        if first_line.first() == Some(&dialect.quote)
-            && let Some(candidate) = first_line.split(|&byte| byte == dialect.quote).nth(2)
-            && (1..=MAX_SEPARATOR_LENGTH).contains(&candidate.len())
-            && candidate.iter().all(|byte| SEPARATOR_BYTES.contains(byte))
-        {
-            dialect.separator = candidate.to_vec();
-        }
-        dialect
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Null,
+    Bare,
+    Quoted,
+}
+
+/// The file's text, from behind any byte order mark, and a copy of its start.
+pub fn open(path: &Path) -> io::Result<(Vec<u8>, BufReader<Stream>)> {
+    let decoded = decode(Box::new(open_regular(path)?), Content::Text)?;
+    let (mut head, rewound) = stream::peek(decoded.stream, HEAD_BYTES);
+    let mut input = BufReader::new(rewound);
+    if head.starts_with(UTF8_BYTE_ORDER_MARK) {
+        head.drain(..UTF8_BYTE_ORDER_MARK.len());
+        input.read_exact(&mut [0; UTF8_BYTE_ORDER_MARK.len()])?;
     }
+    Ok((head, input))
 }
 
 pub struct RowReader {
     input: BufReader<Stream>,
-    dialect: CsvDialect,
+    path: PathBuf,
+    dialect: Dialect,
+    last_line: LastLine,
+    signs: EscapeSigns,
     lines_read: u64,
+    /// The line on which the last row began.
+    row_line: u64,
     /// The number of fields in the first row, once that has been read.
     column_count: usize,
 }
 
 impl RowReader {
-    pub fn new(stream: Stream) -> io::Result<RowReader> {
-        let mut input = BufReader::new(stream);
-        if input.fill_buf()?.starts_with(UTF8_BYTE_ORDER_MARK) {
-            input.consume(UTF8_BYTE_ORDER_MARK.len());
-        }
-        let dialect = CsvDialect::detect(input.fill_buf()?);
-        Ok(RowReader {
+    pub fn new(
+        input: BufReader<Stream>,
+        path: &Path,
+        dialect: Dialect,
+        last_line: LastLine,
+    ) -> RowReader {
+        RowReader {
             input,
+            path: path.to_owned(),
             dialect,
+            last_line,
+            signs: EscapeSigns::default(),
             lines_read: 0,
+            row_line: 0,
             column_count: 0,
-        })
+        }
     }
 
     pub fn lines_read(&self) -> u64 {
         self.lines_read
     }
 
+    pub fn row_line(&self) -> u64 {
+        self.row_line
+    }
+
     /// The next row, which has as many fields as the first. A file that stops in the middle of a row
     /// gives `UnexpectedEof`, as a compressed file that is cut does.
     pub fn next_row(&mut self) -> io::Result<Option<Vec<Field>>> {
-        let Some(line) = self.first_line_of_row()? else {
+        let row = self.read_row();
+        // A backslash that was misread may be the cause of any other fault, so this goes first.
+        if self.dialect.escapes.is_none()
+            && let Some(flaw) = self.signs.doubt()
+        {
+            return Err(refusal(flaw.in_file(&self.path)));
+        }
+        row
+    }
+
+    fn read_row(&mut self) -> io::Result<Option<Vec<Field>>> {
+        let Some(mut text) = self.first_line_of_row()? else {
             return Ok(None);
         };
-        let row = self.split_fields(line)?;
+        self.row_line = self.lines_read;
+        let row = self.split_fields(&mut text)?;
         if self.column_count == 0 {
             self.column_count = row.len();
         }
-        if row.len() == self.column_count {
-            return Ok(Some(row));
-        }
-        if matches!(self.input.fill_buf(), Ok([])) {
+        let may_be_cut = self.last_line == LastLine::IsEnded
+            && !text.ends_with(b"\n")
+            && row.last().is_some_and(|field| field.form == Form::Bare);
+        let is_short = row.len() < self.column_count;
+        if may_be_cut || (is_short && matches!(self.input.fill_buf(), Ok([]))) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        let cause = format!("has {} fields, not {}", row.len(), self.column_count);
-        Err(self.damaged(&cause))
+        if row.len() != self.column_count {
+            let message = format!(
+                "this CSV row has {} fields, and the first has {}",
+                row.len(),
+                self.column_count
+            );
+            return Err(self.refuse(
+                message,
+                "quote values that hold the separator, or give it with --csv-separator",
+            ));
+        }
+        Ok(Some(row))
     }
 
     fn first_line_of_row(&mut self) -> io::Result<Option<Vec<u8>>> {
@@ -97,8 +133,10 @@ impl RowReader {
             if self.append_line(&mut line)? == 0 {
                 return Ok(None);
             }
-            // A blank line is a row only where there is one column.
-            if self.column_count == 1 || !line.trim_ascii().is_empty() {
+            // A blank line is a row only where there is one column. Tabs may be separators.
+            let is_blank =
+                line.trim_ascii().is_empty() && !line.starts_with(&self.dialect.separator);
+            if self.column_count == 1 || !is_blank {
                 return Ok(Some(line));
             }
             line.clear();
@@ -106,54 +144,133 @@ impl RowReader {
     }
 
     /// Splits the row that begins with the line in `text`, and reads further lines if the row goes on.
-    fn split_fields(&mut self, mut text: Vec<u8>) -> io::Result<Vec<Field>> {
-        let quote = self.dialect.quote;
+    fn split_fields(&mut self, text: &mut Vec<u8>) -> io::Result<Vec<Field>> {
         let mut fields = Vec::new();
-        let mut value = Vec::new();
-        let mut field_start = 0;
         let mut offset = 0;
-        let mut is_in_quotes = false;
         loop {
-            // A line feed belongs to the value if it is inside quotes or after a backslash.
-            if offset == text.len() && (is_in_quotes || text.ends_with(b"\\\n")) {
-                self.append_line(&mut text)?;
-            }
+            let null = self.dialect.null_text();
             let rest = &text[offset..];
-            let ends_row = matches!(rest, [] | [b'\n'] | [b'\r', b'\n']);
-            if !is_in_quotes && (ends_row || rest.starts_with(&self.dialect.separator)) {
-                if &text[field_start..offset] == NULL_FIELD {
-                    fields.push(None);
-                    value.clear();
-                } else {
-                    fields.push(Some(std::mem::take(&mut value)));
-                }
-                if ends_row {
-                    return Ok(fields);
-                }
-                offset += self.dialect.separator.len();
-                field_start = offset;
-                continue;
+            if let Some(after) = rest.strip_prefix(null)
+                && (self.ends_field(after) || after.starts_with(b"\r"))
+            {
+                offset += null.len();
+                fields.push(Field {
+                    value: null.to_vec(),
+                    form: Form::Null,
+                });
+            } else if rest.first() == Some(&self.dialect.quote) {
+                fields.push(self.read_quoted(text, &mut offset)?);
+            } else {
+                fields.push(self.read_bare(text, &mut offset)?);
             }
-            match *rest {
-                [] => return Err(io::ErrorKind::UnexpectedEof.into()),
-                [b'\\', escaped, ..] => {
-                    value.push(unescape(escaped));
-                    offset += 2;
+            if ends_row(&text[offset..]) {
+                return Ok(fields);
+            }
+            self.refuse_bare_return(&text[offset..])?;
+            offset += self.dialect.separator.len();
+        }
+    }
+
+    fn ends_field(&self, rest: &[u8]) -> bool {
+        ends_row(rest) || rest.starts_with(&self.dialect.separator)
+    }
+
+    fn read_quoted(&mut self, text: &mut Vec<u8>, offset: &mut usize) -> io::Result<Field> {
+        let quote = self.dialect.quote;
+        let mut value = Vec::new();
+        *offset += 1;
+        loop {
+            if *offset == text.len() {
+                if self.append_line(text)? == 0 {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
                 }
-                [first, second, ..] if is_in_quotes && first == quote && second == quote => {
+                self.signs
+                    .note_unlike_dumpling("the file has line breaks inside quotes");
+            }
+            match text[*offset..] {
+                [b'\\', ..] if self.dialect.has_escapes() => {
+                    value.push(self.read_escape(text, offset)?)
+                }
+                [first, second, ..] if first == quote && second == quote => {
+                    self.signs
+                        .note_unlike_dumpling("the file doubles its quotes");
                     value.push(quote);
-                    offset += 2;
+                    *offset += 2;
                 }
-                [byte, ..] if byte == quote && (is_in_quotes || offset == field_start) => {
-                    is_in_quotes = !is_in_quotes;
-                    offset += 1;
-                }
-                [byte, ..] => {
+                [byte, ..] if byte != quote => {
                     value.push(byte);
-                    offset += 1;
+                    *offset += 1;
                 }
+                _ => break,
             }
         }
+        *offset += 1;
+        if !self.ends_field(&text[*offset..]) {
+            self.refuse_bare_return(&text[*offset..])?;
+            let message = format!(
+                "text follows the closing quote of the CSV value {}",
+                shown(&value)
+            );
+            return Err(self.refuse(message, HINT_QUOTING));
+        }
+        Ok(Field {
+            value,
+            form: Form::Quoted,
+        })
+    }
+
+    fn read_bare(&mut self, text: &mut Vec<u8>, offset: &mut usize) -> io::Result<Field> {
+        let mut value = Vec::new();
+        while !self.ends_field(&text[*offset..]) {
+            self.refuse_bare_return(&text[*offset..])?;
+            if text[*offset] == b'\\' && self.dialect.has_escapes() {
+                value.push(self.read_escape(text, offset)?);
+                // The line feed that it escaped belongs to the value.
+                if *offset == text.len() {
+                    self.append_line(text)?;
+                }
+            } else {
+                value.push(text[*offset]);
+                *offset += 1;
+            }
+        }
+        if value.starts_with(b" ") && value.trim_ascii_start().starts_with(&[self.dialect.quote]) {
+            let message = format!(
+                "a space stands before the quote of the CSV value {}",
+                shown(&value)
+            );
+            return Err(self.refuse(
+                message,
+                "take out the spaces after separators, or give both with --csv-separator",
+            ));
+        }
+        if !value.is_empty() && !is_number(&value) {
+            self.signs
+                .note_unlike_dumpling("the file has text without quotes");
+        }
+        Ok(Field {
+            value,
+            form: Form::Bare,
+        })
+    }
+
+    /// Takes a backslash and the byte after it.
+    fn read_escape(&mut self, text: &[u8], offset: &mut usize) -> io::Result<u8> {
+        let Some(&escaped) = text.get(*offset + 1) else {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        };
+        self.signs
+            .note_backslash(self.lines_read, escaped, &self.dialect);
+        *offset += 2;
+        Ok(unescape(escaped))
+    }
+
+    fn refuse_bare_return(&self, rest: &[u8]) -> io::Result<()> {
+        if rest.starts_with(b"\r") {
+            let message = "a line of this CSV file ends in a carriage return alone";
+            return Err(self.refuse(message.into(), "convert its line ends to LF or CRLF"));
+        }
+        Ok(())
     }
 
     /// Appends one line with its line feed, and returns its length. Zero means the end of the file.
@@ -164,13 +281,23 @@ impl RowReader {
             self.lines_read += 1;
         }
         if text.len() >= MAX_ROW_BYTES {
-            return Err(self.damaged("is in a row of more than 128 MiB"));
+            let message = "this CSV row has more than 128 MiB";
+            return Err(self.refuse(message.into(), "look for a quote that is never closed"));
         }
         Ok(length)
     }
 
-    fn damaged(&self, cause: &str) -> io::Error {
-        let message = format!("line {} {cause}", self.lines_read);
-        io::Error::new(io::ErrorKind::InvalidData, message)
+    /// A fault of the last row.
+    pub fn refuse(&self, message: String, hint: &'static str) -> io::Error {
+        let flaw = Flaw {
+            line: self.row_line.max(1),
+            message,
+            hint,
+        };
+        refusal(flaw.in_file(&self.path))
     }
+}
+
+fn ends_row(rest: &[u8]) -> bool {
+    matches!(rest, [] | [b'\n'] | [b'\r', b'\n'])
 }

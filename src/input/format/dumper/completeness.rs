@@ -38,7 +38,7 @@ pub fn check(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) ->
             tables_with_rows.insert(file.stem.as_str());
         }
     }
-    let mut counts = counts_in_metadata(metadata, &metadata_path);
+    let mut counts = counts_in_metadata(metadata, schemas, &metadata_path);
 
     // A dump of rows alone has no definitions to miss.
     if schemas.defines_any_table() {
@@ -67,7 +67,7 @@ pub fn check(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) ->
             input.gaps.push(gap.at(count.at));
             continue;
         }
-        let table = match count.real_name {
+        let table = match schemas.name_behind_alias(&count.stem).or(count.real_name) {
             Some(real_name) => real_name,
             None => table_part(&count.stem).to_owned(),
         };
@@ -92,12 +92,12 @@ fn report_missing_metadata(directory: &Directory, input: &mut Input) {
     }
 }
 
-fn counts_in_metadata(metadata: Metadata, path: &Path) -> Vec<RowCount> {
+fn counts_in_metadata(metadata: Metadata, schemas: &SchemaFiles, path: &Path) -> Vec<RowCount> {
     let mut counts = Vec::new();
     for table in metadata.tables {
         if !table.is_view_or_sequence {
             counts.push(RowCount {
-                stem: table.stem,
+                stem: schemas.stem_of(&table),
                 real_name: table.real_name,
                 rows: table.rows,
                 at: location(path, table.line),
@@ -107,11 +107,14 @@ fn counts_in_metadata(metadata: Metadata, path: &Path) -> Vec<RowCount> {
     counts
 }
 
-/// mydumper 0.10.7 keeps each count in a file named `db.table.metadata`.
+/// mydumper 0.10.7 keeps each count in a file named `db.table.metadata`, and 0.11 to 0.13 in `db.table-metadata`.
 fn counts_in_own_files(directory: &Directory) -> Result<Vec<RowCount>> {
     let mut counts = Vec::new();
     for name in &directory.names {
-        let Some(stem) = name.strip_suffix(".metadata") else {
+        let Some(stem) = name
+            .strip_suffix(".metadata")
+            .or(name.strip_suffix("-metadata"))
+        else {
             continue;
         };
         let path = directory.path.join(name);

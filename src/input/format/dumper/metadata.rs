@@ -1,5 +1,5 @@
-//! The `metadata` file of a dumper's directory. Only that of mydumper 1.0, an INI file, records anything
-//! about tables.
+//! The `metadata` file of a dumper's directory. From mydumper 0.14 on it is an INI file, with a section
+//! for each table.
 
 use crate::input::format::directory::Directory;
 
@@ -23,8 +23,9 @@ pub struct Metadata {
 
 #[derive(Default)]
 pub struct TableSection {
-    /// `db.table` as the names of the table's files spell it.
-    pub stem: String,
+    /// The two names in its heading. Either may be an alias.
+    pub database: String,
+    pub table: String,
     pub real_name: Option<String>,
     /// Zero if the dumper did not count them.
     pub rows: u64,
@@ -64,7 +65,8 @@ impl TableSection {
                 && let Some((database, table)) = names.split_once(&format!("{quote}.{quote}"))
             {
                 return Some(TableSection {
-                    stem: format!("{database}.{table}"),
+                    database: database.into(),
+                    table: table.into(),
                     line,
                     ..TableSection::default()
                 });
@@ -76,7 +78,7 @@ impl TableSection {
     fn set(&mut self, key: &str, value: &str) {
         match key {
             "real_table_name" => self.real_name = Some(value.to_owned()),
-            "rows" => self.rows = value.trim().parse().unwrap_or(0),
+            "rows" | "Rows" => self.rows = value.trim().parse().unwrap_or(0),
             "is_view" | "is_sequence" if value.trim() == "1" => self.is_view_or_sequence = true,
             _ => {}
         }

@@ -10,12 +10,15 @@ mod schema_files;
 mod small_file;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
+use super::csv::{self, CsvFile, LastLine, UnreadCsv};
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::{self, Role};
 use crate::error::Result;
-use crate::input::contents::{Author, Input, Origin, Part};
+use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::{FileId, Store};
+use crate::options::Selection;
 use crate::sql::names::quote_name;
 use crate::sql::split::Delimiter;
 use schema_files::SchemaFiles;
@@ -23,18 +26,23 @@ use schema_files::SchemaFiles;
 pub struct DumperLayout;
 
 impl DirectoryFormat for DumperLayout {
-    fn recognises(&self, directory: &Directory) -> bool {
+    /// People name files `v1.0-schema.sql` too. So without metadata, a file must define what its name says.
+    fn recognises(&self, directory: &Directory) -> Result<bool> {
         if metadata::is_present(directory) || metadata::partial_file_name(directory).is_some() {
-            return true;
+            return Ok(true);
         }
-        directory.files.iter().any(|file| {
-            file.role == Role::Database || (file.role == Role::Table && file.stem.contains('.'))
-        })
+        for file in &directory.files {
+            if schema_files::defines_what_it_names(file)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn add_parts(
         &self,
         mut directory: Directory,
+        selection: &Selection,
         store: &mut Store,
         input: &mut Input,
     ) -> Result<()> {
@@ -48,25 +56,60 @@ impl DirectoryFormat for DumperLayout {
         sort_for_loading(&mut directory.files);
 
         let has_metadata = metadata::is_present(&directory);
+        for file in directory.files.extract_if(.., |file| {
+            file.role.holds_rows() && !file.stem.contains('.')
+        }) {
+            input.passed_over.push(PassedOver {
+                path: file.path,
+                cause: "the directory is a dumper's, where the name of a file of rows starts with db.table",
+                risk: Risk::MissingData,
+            });
+        }
+        let mut csv_files = examine_csv(&directory, &schemas, selection)?.into_iter();
         let mut preambles = Preambles::new(&directory, &schemas);
         for file in directory.files {
-            if file.role.holds_rows() && !file.stem.contains('.') {
-                input.doubts.push(crate::error::Problem::refused(format!(
-                    "{} is not loaded: its name is not db.table",
-                    file.path.display()
-                )));
-                continue;
-            }
             let author = if has_metadata {
                 author_of_dumped_file(file.role)
             } else {
                 Author::HandWrittenDirectory
             };
             input.parts.push(preambles.part_before(&file, store));
-            input.parts.push(part_for_file(file, author, &schemas)?);
+            if file.role != Role::CsvRows {
+                input.parts.push(part_for_sql(file, author));
+            } else if let Some(csv) = csv_files.next() {
+                input
+                    .parts
+                    .push(Part::new(Origin::Csv(Arc::new(csv)), author));
+            }
         }
         Ok(())
     }
+}
+
+/// Gives the CSV files in the directory's order.
+fn examine_csv(
+    directory: &Directory,
+    schemas: &SchemaFiles,
+    selection: &Selection,
+) -> Result<Vec<CsvFile>> {
+    let last_line = if metadata::is_present(directory) {
+        LastLine::IsEnded
+    } else {
+        LastLine::MayBeOpen
+    };
+    let mut unread = Vec::new();
+    for file in &directory.files {
+        if file.role == Role::CsvRows {
+            let table = schemas.read_table(&file.stem)?;
+            unread.push(UnreadCsv {
+                path: file.path.clone(),
+                table: table.name,
+                columns: table.columns.map(Arc::new),
+                last_line,
+            });
+        }
+    }
+    csv::examine(unread, selection)
 }
 
 /// Turns `db.table.00001.00002` into `db.table`. A table's own name may end in a dot and digits too, so
@@ -114,25 +157,13 @@ fn author_of_dumped_file(role: Role) -> Author {
     }
 }
 
-fn part_for_file(file: ListedFile, author: Author, schemas: &SchemaFiles) -> Result<Part> {
-    match file.role {
-        Role::CsvRows => {
-            let table = schemas.read_table(&file.stem)?;
-            let origin = Origin::Csv {
-                path: file.path,
-                table: table.name,
-                columns: table.columns,
-            };
-            Ok(Part::new(origin, author))
-        }
-        // mydumper writes no DELIMITER. Only a semicolon directly before a line feed ends a statement.
-        Role::Routines | Role::Triggers => Ok(Part {
-            origin: Origin::Sql(file.path),
-            author,
-            delimiter: Delimiter::LINE_END,
-        }),
-        _ => Ok(Part::new(Origin::Sql(file.path), author)),
+fn part_for_sql(file: ListedFile, author: Author) -> Part {
+    let mut part = Part::new(Origin::Sql(file.path), author);
+    // mydumper writes no DELIMITER. Only a semicolon directly before a line feed ends a statement.
+    if matches!(file.role, Role::Routines | Role::Triggers) {
+        part.delimiter = Delimiter::LINE_END;
     }
+    part
 }
 
 /// Makes the statements that run before each file.

@@ -4,43 +4,67 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use super::metadata::TableSection;
 use super::small_file;
 use crate::error::Result;
+use crate::input::format::csv::Columns;
 use crate::input::format::directory::ListedFile;
 use crate::input::format::file_name::{self, Role};
 use crate::sql::dialect::{Charset, Dialect, Lexing};
-use crate::sql::names::NameHash;
+use crate::sql::names::ObjectKind;
 use crate::sql::parse::table::Definition;
 use crate::sql::parse::{Body, Create, Statement, classify};
 use crate::sql::split::{Delimiter, Scanned, Splitter};
 
-/// Both maps have the stems of file names as their keys.
+/// mydumper gives a file this name and a number where the real name has unusual characters.
+const ALIAS_PREFIX: &str = "mydumper_";
+
 #[derive(Default)]
 pub struct SchemaFiles {
+    /// These three have the stems of file names as their keys.
     database_names: HashMap<String, String>,
     table_paths: HashMap<String, PathBuf>,
+    aliased_table_names: HashMap<String, String>,
+    /// The stem for each database's name, and for each aliased table's name after its database's stem.
+    database_stems: HashMap<String, String>,
+    aliased_table_stems: HashMap<(String, String), String>,
 }
 
 pub struct TableSchema {
     pub name: String,
     /// `None` if the directory has no definition that lists them.
-    pub columns: Option<Vec<NameHash>>,
+    pub columns: Option<Columns>,
 }
 
 impl SchemaFiles {
-    /// Reads the files of databases. A table's file is read only when `read_table` asks for it.
+    /// Reads the files of databases and of aliased tables. Another table's file is read only when `read_table` asks for it.
     pub fn read(files: &[ListedFile]) -> Result<SchemaFiles> {
         let mut schemas = SchemaFiles::default();
         for file in files {
             if file.role == Role::Database {
                 let name = match first_create(&file.path)? {
-                    Some(create) => create.name.name,
+                    Some(first) => first.create.name.name,
                     None => file_name::unescape(&file.stem),
                 };
+                schemas
+                    .database_stems
+                    .insert(name.clone(), file.stem.clone());
                 schemas.database_names.insert(file.stem.clone(), name);
             } else if file.role == Role::Table {
                 let path = file.path.clone();
                 schemas.table_paths.insert(file.stem.clone(), path);
+                if let Some((database, table)) = file.stem.split_once('.')
+                    && table.starts_with(ALIAS_PREFIX)
+                    && let Some(first) = first_create(&file.path)?
+                {
+                    let name = first.create.name.name;
+                    schemas
+                        .aliased_table_names
+                        .insert(file.stem.clone(), name.clone());
+                    schemas
+                        .aliased_table_stems
+                        .insert((database.into(), name), file.stem.clone());
+                }
             }
         }
         Ok(schemas)
@@ -74,14 +98,36 @@ impl SchemaFiles {
         }
     }
 
+    /// The stem of a table's files, given the names in its section of the metadata. Each version of mydumper
+    /// puts other ones there: aliases, real names, or one of each.
+    pub fn stem_of(&self, section: &TableSection) -> String {
+        let database = self
+            .database_stems
+            .get(&section.database)
+            .unwrap_or(&section.database);
+        let real_name = section.real_name.as_ref().unwrap_or(&section.table);
+        match self
+            .aliased_table_stems
+            .get(&(database.clone(), real_name.clone()))
+        {
+            Some(stem) => stem.clone(),
+            None => format!("{database}.{}", section.table),
+        }
+    }
+
+    /// The table's name, if its files go by an alias.
+    pub fn name_behind_alias(&self, stem: &str) -> Option<String> {
+        self.aliased_table_names.get(stem).cloned()
+    }
+
     pub fn read_table(&self, stem: &str) -> Result<TableSchema> {
         if let Some(path) = self.table_paths.get(stem)
-            && let Some(create) = first_create(path)?
-            && let Body::Table(Definition::Parts(table)) = create.body
+            && let Some(first) = first_create(path)?
+            && let Body::Table(Definition::Parts(table)) = &first.create.body
         {
             return Ok(TableSchema {
-                name: create.name.name,
-                columns: Some(table.columns.iter().map(|column| column.name).collect()),
+                columns: Some(Columns::of(table, &first.text, first.lexing)),
+                name: first.create.name.name,
             });
         }
         Ok(TableSchema {
@@ -99,8 +145,32 @@ pub fn table_part(stem: &str) -> &str {
     }
 }
 
-/// The first `CREATE` in a schema file.
-fn first_create(path: &Path) -> Result<Option<Create>> {
+/// Whether a file is named as a dumper names the definition of a database or table, and holds that.
+pub fn defines_what_it_names(file: &ListedFile) -> Result<bool> {
+    let is_table = file.role == Role::Table && file.stem.contains('.');
+    if !is_table && file.role != Role::Database {
+        return Ok(false);
+    }
+    let Some(FirstCreate { create, .. }) = first_create(&file.path)? else {
+        return Ok(false);
+    };
+    if !is_table {
+        return Ok(create.kind == ObjectKind::Database);
+    }
+    let ending = format!(".{}", create.name.name).to_lowercase();
+    Ok(file_name::unescape(&file.stem)
+        .to_lowercase()
+        .ends_with(&ending)
+        || table_part(&file.stem).starts_with(ALIAS_PREFIX))
+}
+
+struct FirstCreate {
+    create: Create,
+    text: Vec<u8>,
+    lexing: Lexing,
+}
+
+fn first_create(path: &Path) -> Result<Option<FirstCreate>> {
     let text = small_file::read(path)?;
     let default_lexing = Lexing::new(Dialect::MYSQL, Charset::Utf8, "");
     // A dump from a server in ANSI_QUOTES mode has its names in double quotes.
@@ -115,7 +185,12 @@ fn first_create(path: &Path) -> Result<Option<Create>> {
                 let statement = &rest[..used - terminator_length];
                 for lexing in [default_lexing, ansi_lexing] {
                     if let Statement::Create(create) = classify(statement, lexing) {
-                        return Ok(Some(create));
+                        let text = statement.to_vec();
+                        return Ok(Some(FirstCreate {
+                            create,
+                            text,
+                            lexing,
+                        }));
                     }
                 }
             }

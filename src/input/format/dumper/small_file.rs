@@ -23,6 +23,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 fn read_into(path: &Path, bytes: &mut Vec<u8>) -> io::Result<usize> {
-    let stream = decode(Box::new(open_regular(path)?), Content::Sql)?;
+    let stream = decode(Box::new(open_regular(path)?), Content::Text)?.stream;
     stream.take(MAX_BYTES).read_to_end(bytes)
 }

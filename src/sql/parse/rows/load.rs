@@ -13,8 +13,8 @@ pub struct Load {
     pub file: Vec<u8>,
     pub table: Name,
     pub on_duplicate: OnDuplicate,
-    /// The header lines, if rows end at unescaped line feeds and can be counted by them.
-    pub skipped_lines: Option<u64>,
+    /// How the file marks its rows, if they can be counted by that.
+    pub layout: Option<FileLayout>,
     /// The user variables that it fills, if its `SET` clause reads nothing else.
     pub own_variables: Option<Vec<String>>,
 }
@@ -40,53 +40,77 @@ impl Load {
             file: file.value(parser.lexing()),
             table: parser.name()?,
             on_duplicate,
-            skipped_lines: None,
+            layout: None,
             own_variables: None,
         };
-        let layout = FileLayout::parse(parser)?;
-        if layout.has_row_per_line && !is_xml {
-            load.skipped_lines = Some(layout.header_lines);
+        let mut variables = Vec::new();
+        let layout = FileLayout::parse(parser, &mut variables)?;
+        if !is_xml {
+            load.layout = layout;
         }
-        while pure_expression(parser, &layout.variables).is_some() && parser.accept_symbol(b',') {}
+        while pure_expression(parser, &variables).is_some() && parser.accept_symbol(b',') {}
         if parser.at_end() {
-            load.own_variables = Some(layout.variables);
+            load.own_variables = Some(variables);
         }
         Some(load)
     }
 }
 
-/// What the clauses between the table's name and the assignments say.
-struct FileLayout {
-    has_row_per_line: bool,
-    header_lines: u64,
-    variables: Vec<String>,
+/// What the clauses between the table's name and the assignments say about the file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileLayout {
+    pub field_end: Vec<u8>,
+    pub line_start: Vec<u8>,
+    pub line_end: Vec<u8>,
+    pub quote: Option<u8>,
+    pub escape: Option<u8>,
+    pub header_lines: u64,
 }
 
 impl FileLayout {
-    fn parse(parser: &mut Parser) -> Option<FileLayout> {
+    /// The user variables among the columns go to `variables`. The inner `None` is for clauses that are valid
+    /// and do not tell where a row ends.
+    fn parse(parser: &mut Parser, variables: &mut Vec<String>) -> Option<Option<FileLayout>> {
         let lexing = parser.lexing();
         let mut layout = FileLayout {
-            has_row_per_line: true,
+            field_end: b"\t".to_vec(),
+            line_start: Vec::new(),
+            line_end: b"\n".to_vec(),
+            quote: None,
+            escape: Some(b'\\'),
             header_lines: 0,
-            variables: Vec::new(),
         };
         let mut in_lines_clause = false;
+        let mut is_understood = true;
+        // The bytes of a string. Other ways to write them, such as hexadecimal, are not read.
+        let mut marker = |parser: &mut Parser| {
+            let token = parser.next()?;
+            is_understood &= token.kind == Kind::Text;
+            Some(token.value(lexing))
+        };
         while !parser.accept(Keyword::Set) && parser.peek().is_some() {
             if parser.accept_phrase(&[Keyword::Escaped, Keyword::By]) {
-                layout.has_row_per_line &= parser.next()?.value(lexing) == b"\\";
+                layout.escape = marker(parser)?.first().copied();
+            } else if parser.accept_phrase(&[Keyword::Enclosed, Keyword::By]) {
+                layout.quote = marker(parser)?.first().copied();
+            } else if parser.accept_phrase(&[Keyword::Starting, Keyword::By]) {
+                layout.line_start = marker(parser)?;
             } else if in_lines_clause && parser.accept_phrase(&[Keyword::Terminated, Keyword::By]) {
-                layout.has_row_per_line &=
-                    matches!(&parser.next()?.value(lexing)[..], b"\n" | b"\r\n");
+                layout.line_end = marker(parser)?;
+            } else if parser.accept_phrase(&[Keyword::Terminated, Keyword::By]) {
+                layout.field_end = marker(parser)?;
             } else if parser.accept(Keyword::Ignore) {
                 layout.header_lines = parser.next()?.folded(lexing).parse().ok()?;
             } else if !parser.accept_phrase(&[Keyword::Character, Keyword::Set]) {
                 let token = parser.next()?;
                 in_lines_clause |= token.is(Keyword::Lines);
                 if token.kind == Kind::UserVariable {
-                    layout.variables.push(token.folded(lexing));
+                    variables.push(token.folded(lexing));
                 }
             }
         }
-        Some(layout)
+        // Without a terminator, the rows have a fixed width or a fixed number of fields.
+        let has_terminators = !layout.line_end.is_empty() && !layout.field_end.is_empty();
+        Some((is_understood && has_terminators).then_some(layout))
     }
 }

@@ -1,32 +1,31 @@
 //! Reads every part of the input, follows `source`, and refuses what is damaged. Whole statements go
 //! on to the builder.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+mod files;
 
-use super::builder::{Builder, CountedFile, Text};
-use super::completion::{Completion, Ending};
-use super::contents::Script;
-use super::local_file::LineCounter;
-use super::offsets::Cuts;
-use super::probe::{self, ProbeMatcher};
-use super::segment::{LocalFile, Syntax};
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use crate::error::{Problem, Result};
 use crate::input::parts::{self, Author, Input};
 use crate::input::reader::{Item, Reader};
-use crate::input::store::{Content, FileId, Position, Store};
+use crate::input::store::{FileId, Position, Store};
 use crate::options::Options;
-use crate::sql::parse::rows::Load;
+use crate::script::builder::{Builder, Text};
+use crate::script::completion::{Completion, Ending};
+use crate::script::contents::Script;
+use crate::script::offsets::Cuts;
+use crate::script::probe::{self, ProbeMatcher};
+use crate::script::segment::Syntax;
+use crate::sql::dialect::Charset;
 use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
 use crate::target::Capabilities;
 
-const DEEPEST_SOURCE: usize = 16;
-/// Files that source each other twice over would otherwise grow without bound within that depth.
-const MOST_SOURCES: usize = 100_000;
 /// Progress is reported after this many bytes.
 const PROGRESS_STEP: u64 = 256 << 10;
+const HINT_CUT_CSV: &str = "a whole file closes its quotes, gives every field and ends its last line; \
+    --allow-incomplete loads the rows before the cut";
 const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
 /// Reads the whole input. No segment runs across any of `cuts`. `on_progress` is given the bytes read so far.
@@ -64,6 +63,8 @@ struct Scanner<'a> {
     /// The files whose `source` commands are being followed, outermost first.
     sourcing: Vec<FileId>,
     sources_followed: usize,
+    /// The data files of tables whose rows are not restored.
+    unselected_files: HashSet<PathBuf>,
     /// MariaDB's sandbox line has forbidden reading files.
     is_sandboxed: bool,
     has_seen_anything: bool,
@@ -95,6 +96,7 @@ impl<'a> Scanner<'a> {
             probe,
             sourcing: Vec::new(),
             sources_followed: 0,
+            unselected_files: HashSet::new(),
             is_sandboxed: false,
             has_seen_anything: false,
             bytes_read: 0,
@@ -123,6 +125,7 @@ impl<'a> Scanner<'a> {
             let file = part.open(self.store)?;
             self.read(file, part.delimiter, part.author)?;
         }
+        self.check_passed_over(input)?;
         if !self.has_seen_anything {
             let mut message = String::from("the input is empty:");
             for path in &self.options.inputs {
@@ -234,6 +237,10 @@ impl<'a> Scanner<'a> {
             } else {
                 Position::start_of(file)
             };
+            if self.store.csv(file).is_some() {
+                let refusal = self.refusal("the CSV file is cut short after this line", at);
+                return self.incomplete(refusal.hint(HINT_CUT_CSV));
+            }
             let message = "the input is cut short: its compressed or encoded stream has no end";
             return self.incomplete(self.refusal(message, at));
         }
@@ -354,6 +361,7 @@ impl<'a> Scanner<'a> {
             delimiter: item.delimiter,
             lexing: self.builder.lexing(),
         };
+        self.check_encoding(as_read, item.at)?;
         let as_sent = self.builder.begin_statement(as_read);
         if let Some(probe) = &mut self.probe
             && probe.matches(as_read)
@@ -381,6 +389,9 @@ impl<'a> Scanner<'a> {
                 self.builder.add_load(load, file, &text);
             }
             statement => {
+                if let Statement::Load(load) = &statement {
+                    self.note_unselected_file(load, item.at);
+                }
                 let added = self.builder.add(statement, &text);
                 added.map_err(|problem| problem.at(self.store.locate(item.at)))?;
             }
@@ -389,84 +400,19 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    /// Finds a file that the statement at `at` names.
-    fn resolve(&self, name: &[u8], at: Position) -> Result<PathBuf> {
-        if self.is_sandboxed {
-            let message = "the dump reads a file after its sandbox line, which forbids that";
-            return Err(self.refusal(message, at));
+    /// UTF-16 is sent as UTF-8. What bytes the text had in another character set cannot be known, since it may
+    /// have been misread on its way to UTF-16.
+    fn check_encoding(&self, statement: &[u8], at: Position) -> Result<()> {
+        let charset = self.builder.lexing().charset;
+        let takes_utf8 = matches!(charset, Charset::Utf8 | Charset::Utf8Mb3 | Charset::Binary);
+        if takes_utf8 || statement.is_ascii() || !self.store.is_transcoded(at.file) {
+            return Ok(());
         }
-        let outermost = self.sourcing.first().copied().unwrap_or(at.file);
-        let name = Path::new(OsStr::from_bytes(name));
-        parts::resolve(name, self.store.path(at.file), self.store.path(outermost))
-            .map_err(|problem| problem.at(self.store.locate(at)))
-    }
-
-    fn source(&mut self, name: &[u8], at: Position, delimiter: Delimiter) -> Result<()> {
-        self.sources_followed += 1;
-        if self.sourcing.len() >= DEEPEST_SOURCE || self.sources_followed > MOST_SOURCES {
-            let message = format!(
-                "source is nested more than {DEEPEST_SOURCE} deep, or used more than {MOST_SOURCES} times"
-            );
-            let refusal = self.refusal(message, at);
-            return Err(refusal.hint("look for a file that sources itself"));
-        }
-        let path = self.resolve(name, at)?;
-        let file = self.store.open(&path, Content::Sql);
-        let file = file.map_err(|problem| problem.at(self.store.locate(at)))?;
-        self.sourcing.push(at.file);
-        self.read(file, delimiter, Author::Unknown)?;
-        self.sourcing.pop();
-        Ok(())
-    }
-
-    /// Finds a data file of a dump directory, which may have been compressed or unpacked since its
-    /// name was written.
-    fn resolve_in_any_compression(&self, name: &[u8], at: Position) -> Result<PathBuf> {
-        let as_named = self.resolve(name, at);
-        if as_named.is_ok() {
-            return as_named;
-        }
-        let stem = name.strip_suffix(b".gz").or(name.strip_suffix(b".zst"));
-        for suffix in ["", ".gz", ".zst", ".xz"] {
-            let other_name = [stem.unwrap_or(name), suffix.as_bytes()].concat();
-            if let Ok(path) = self.resolve(&other_name, at) {
-                return Ok(path);
-            }
-        }
-        as_named
-    }
-
-    /// Opens the file of a `LOAD DATA LOCAL`, reads it through, and counts its rows.
-    fn local_file(&mut self, load: &Load, at: Position, author: Author) -> Result<CountedFile> {
-        let path;
-        let id;
-        // Only a dumper is known to escape every line feed inside a value.
-        let mut header_lines = None;
-        if !author.is_dump_directory() {
-            path = self.resolve(&load.file, at)?;
-            id = self.store.open(&path, Content::Raw)?;
-        } else {
-            path = self.resolve_in_any_compression(&load.file, at)?;
-            id = self.store.open(&path, Content::Rows)?;
-            header_lines = load.skipped_lines;
-        }
-        let mut counter = LineCounter::new();
-        self.store.read_all(id, |piece| {
-            self.builder.add_to_fingerprint(piece);
-            counter.add(piece);
-            Ok(())
-        })?;
-        if self.store.is_cut(id) || (header_lines.is_some() && !counter.ends_with_whole_line()) {
-            let message = format!("the data file {} is cut short", path.display());
-            return Err(self.refusal(message, at));
-        }
-        Ok(CountedFile {
-            file: LocalFile {
-                id,
-                bytes: counter.bytes,
-                is_counted: header_lines.is_some(),
-            },
-            rows: header_lines.map_or(0, |header| counter.lines.saturating_sub(header)),
-        })
+        let message =
+            "the file is UTF-16, and has set a character set other than UTF-8 for this statement";
+        Err(self.refusal(message, at).hint(
+            "if its text reads right in an editor, change its SET NAMES to utf8mb4; \
+             if not, dump again with --result-file in place of >",
+        ))
     }
 }

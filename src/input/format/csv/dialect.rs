@@ -1,0 +1,71 @@
+//! How a file marks its fields: as the flags say, or as its first line shows.
+
+use super::columns::Columns;
+use crate::options::{CsvEscapes, Selection};
+
+/// What a separator between quoted names may consist of.
+const SEPARATOR_BYTES: &[u8] = b"|+;:\t^~#@!$%&*=/<>\x01";
+const MAX_SEPARATOR_LENGTH: usize = 4;
+/// The separators of spreadsheets, which do not quote their headers.
+const COMMON_SEPARATORS: [u8; 4] = *b",;\t|";
+
+#[derive(Clone)]
+pub struct Dialect {
+    pub quote: u8,
+    pub separator: Vec<u8>,
+    /// `None` where no flag has said. It is then `\N`, and other likely spellings are refused.
+    pub null: Option<Vec<u8>>,
+    /// `None` where no flag has said. Backslashes then escape, unless the file makes that doubtful.
+    pub escapes: Option<CsvEscapes>,
+}
+
+impl Dialect {
+    pub fn new(head: &[u8], columns: Option<&Columns>, selection: &Selection) -> Dialect {
+        let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
+        let quote = if first_line.starts_with(b"'") {
+            b'\''
+        } else {
+            b'"'
+        };
+        let given = selection.csv_separator.clone().map(String::into_bytes);
+        let separator = given
+            .filter(|separator| !separator.is_empty())
+            .or_else(|| separator_between_quotes(first_line, quote))
+            .or_else(|| separator_between_names(first_line, columns?));
+        Dialect {
+            quote,
+            separator: separator.unwrap_or(b",".to_vec()),
+            null: selection.csv_null.clone().map(String::into_bytes),
+            escapes: selection.csv_escapes,
+        }
+    }
+
+    pub fn null_text(&self) -> &[u8] {
+        self.null.as_deref().unwrap_or(b"\\N")
+    }
+
+    pub fn has_escapes(&self) -> bool {
+        self.escapes != Some(CsvEscapes::None)
+    }
+}
+
+/// In a quoted header, the separator stands between the second quote and the third.
+fn separator_between_quotes(line: &[u8], quote: u8) -> Option<Vec<u8>> {
+    let candidate = line.split(|&byte| byte == quote).nth(2)?;
+    let is_separator = line.first() == Some(&quote)
+        && (1..=MAX_SEPARATOR_LENGTH).contains(&candidate.len())
+        && candidate.iter().all(|byte| SEPARATOR_BYTES.contains(byte));
+    is_separator.then(|| candidate.to_vec())
+}
+
+/// The separator under which more than half of the line's fields are the table's columns.
+fn separator_between_names(line: &[u8], columns: &Columns) -> Option<Vec<u8>> {
+    for separator in COMMON_SEPARATORS {
+        let names: Vec<&[u8]> = line.split(|&byte| byte == separator).collect();
+        let known = names.iter().filter(|name| columns.named(name).is_some());
+        if 2 * known.count() > names.len() {
+            return Some(vec![separator]);
+        }
+    }
+    None
+}

@@ -12,6 +12,8 @@ export PATH := $(PATH):/usr/sbin
 # Where the tests and the benchmark find what examples/setup.sh fetches.
 export RESTOW_MYSQL_HOME ?= $(CACHE)/mysql-8.4
 export RESTOW_MARIADB_PLUGINS ?= $(CACHE)/mariadb-server/usr/lib/mysql/plugin
+export RESTOW_MARIADB_11_HOME ?= $(CACHE)/mariadb-11.8
+export RESTOW_GALERA_SCRIPTS ?= $(CACHE)/mariadb-server/usr/bin
 export RESTOW_ZABBIX ?= $(CACHE)/zabbix-server-mysql/usr/share/zabbix-server-mysql
 export RESTOW_DUMPS ?= $(realpath ../shared/dumps)
 RESTOW ?= $(abspath $(TARGET))/release/restow

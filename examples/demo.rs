@@ -3,7 +3,7 @@
 //! Usage, from the top of the repository: `demo COMMAND...`, where the command runs restow.
 
 // Public, because the tests use parts of it that the demo does not.
-#[path = "support/server.rs"]
+#[path = "support/server/mod.rs"]
 pub mod server;
 
 use std::env;

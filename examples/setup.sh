@@ -53,6 +53,10 @@ if [ "$level" = test ]; then
     want zstd zstd
     want xz xz-utils
     want openssl openssl
+    want rsync rsync
+    want ss iproute2
+    want lsof lsof
+    [ -e /usr/lib/galera/libgalera_smm.so ] || missing="$missing galera-4"
     [ -x /usr/bin/time ] || missing="$missing time"
 fi
 
@@ -68,6 +72,13 @@ fi
 
 [ -d "${RESTOW_ZABBIX:-}" ] || unpack zabbix-server-mysql
 [ -d "${RESTOW_MARIADB_PLUGINS:-}" ] || unpack mariadb-server
+
+if [ ! -d "${RESTOW_MARIADB_11_HOME:-}" ] || [ "$RESTOW_MARIADB_11_HOME" = "$cache/mariadb-11.8" ]; then
+    if [ ! -e "$cache/mariadb-11.8/complete" ]; then
+        note "unpacking MariaDB 11.8 into $cache"
+        "$(dirname "$0")/setup-mariadb-11.8.sh" "$cache/mariadb-11.8" || note "could not get MariaDB 11.8: its tests will be skipped"
+    fi
+fi
 
 mysql_home=${RESTOW_MYSQL_HOME:-$cache/mysql-8.4}
 if [ ! -x "$mysql_home/bin/mysqld" ]; then

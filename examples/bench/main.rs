@@ -6,7 +6,7 @@
 // Public, because the tests use parts of them that the benchmark does not.
 #[path = "../support/proxy/mod.rs"]
 pub mod proxy;
-#[path = "../support/server.rs"]
+#[path = "../support/server/mod.rs"]
 pub mod server;
 #[path = "../support/state.rs"]
 pub mod state;

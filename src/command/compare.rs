@@ -13,7 +13,7 @@ use crate::script::objects::{ObjectId, Objects};
 use crate::sql::names::{NameHash, ObjectKind, fold_case};
 use crate::sql::parse::table::{Key, KeyKind};
 use crate::target::session::Session;
-use crate::target::{ObjectName, Survey};
+use crate::target::{Capabilities, ObjectName, Survey};
 
 const MOST_COUNTS_AT_ONCE: usize = 16;
 
@@ -144,7 +144,7 @@ impl Comparer<'_> {
                 .indexes_on_target
                 .get(&table)
                 .map_or(&[][..], Vec::as_slice);
-            verdict.differences = index_differences(expected, indexes);
+            verdict.differences = index_differences(expected, indexes, &self.control.server);
         }
         match expectation.rows {
             Count::Exact(rows) if rows != found => {
@@ -175,7 +175,7 @@ impl Comparer<'_> {
     }
 }
 
-fn index_differences(expected: &Indexes, found: &[Index]) -> Vec<String> {
+fn index_differences(expected: &Indexes, found: &[Index], server: &Capabilities) -> Vec<String> {
     let mut keys = Vec::new();
     let mut foreign_keys = Vec::new();
     for shape in &expected.parts {
@@ -185,7 +185,8 @@ fn index_differences(expected: &Indexes, found: &[Index]) -> Vec<String> {
 
     let mut differences = Vec::new();
     for key in &keys {
-        if !found.iter().any(|index| is_index_of(key, index, expected)) {
+        let is_kept = key.kind != KeyKind::Special || server.keeps_special_indexes();
+        if is_kept && !found.iter().any(|index| is_index_of(key, index, expected)) {
             let name = key.name.as_deref().unwrap_or("without a name");
             differences.push(format!("index {name} is missing or differs"));
         }

@@ -2,6 +2,7 @@
 
 mod advice;
 mod audit;
+mod cluster;
 mod compare;
 mod connections;
 mod destinations;

@@ -7,12 +7,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::Receiver;
 
 use super::advice::add_advice;
 use super::audit::audit;
+use super::cluster;
 use super::destinations::{self, may_write_to};
 use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
@@ -20,7 +21,7 @@ use super::preflight::trials::{self, Leftovers, ScratchPlace};
 use super::resume::{self, Distrust, Start, Target};
 use super::stale::StaleJournal;
 use crate::control::monitor::{self, LongWait};
-use crate::control::{Control, Timeout};
+use crate::control::{Control, Timeout, lease};
 use crate::db::cancel::CancelReason;
 use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
@@ -33,6 +34,7 @@ use crate::execute::context::{Context, NewJournal};
 use crate::execute::coordinator::{self, Past, Run};
 use crate::execute::hints::START_OVER;
 use crate::journal::Journal;
+use crate::journal::lease::Exclusion;
 use crate::options::{JournalMode, Options};
 use crate::plan::analyze::Analysis;
 use crate::plan::journal_home::{JournalHome, journal_home};
@@ -88,17 +90,30 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
         long_waits: &long_waits,
     };
     std::thread::scope(|scope| {
-        let _keep_monitoring = keep_monitoring;
+        let keep_monitoring = keep_monitoring;
         // A wait that finds the channel full is reported again a second later.
         let report = |wait| drop(long_wait_sender.try_send(wait));
         let (control, monitoring_ends) = (&control, &monitoring_ends);
         let watch = move || monitor::watch(control, monitoring_ends, report);
-        std::thread::Builder::new()
-            .spawn_scoped(scope, watch)
-            .map_err(cannot_start_thread)?;
+        let mut threads = Vec::new();
+        let thread = std::thread::Builder::new().spawn_scoped(scope, watch);
+        threads.push(thread.map_err(cannot_start_thread)?);
+        if control.exclusion() == Exclusion::Lease {
+            let keep = move || lease::keep(control, monitoring_ends);
+            let thread = std::thread::Builder::new().spawn_scoped(scope, keep);
+            threads.push(thread.map_err(cannot_start_thread)?);
+        }
+
         let result = restore.run(dump, reporter);
-        // The monitor may be waiting for a server that has gone silent.
-        control.watchdog().cancel_waiting(CancelReason::Stopped);
+        drop(keep_monitoring);
+        // The threads may be waiting for a server that has gone silent.
+        while !threads.iter().all(|thread| thread.is_finished()) {
+            control.watchdog().cancel_waiting(CancelReason::Stopped);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        if result.is_err() || reporter.summary.exit != Exit::Done {
+            lease::release(control);
+        }
         result
     })
 }
@@ -107,14 +122,22 @@ impl Restore<'_> {
     fn run(&self, mut dump: Dump, reporter: &mut Reporter) -> Result<()> {
         let options = self.options;
         let control = self.control;
-        let mut now = survey_target(&dump.script, control)?;
         let journal_name = Journal::name_for(&dump.script.objects);
         let is_unlogged = is_unlogged(&dump.script, &control.server, options);
-        let mut journals =
-            Journal::take_from(&mut now, &journal_name, &dump.script.named_databases);
-        journals.retain(|journal| may_write_to(&journal.database, &dump.script, options));
-        for journal in &mut journals {
-            journal.is_unlogged = is_unlogged;
+        let look = || -> Result<(Survey, Vec<Journal>)> {
+            let script = &dump.script;
+            let mut now = survey_target(script, control)?;
+            let mut journals = Journal::take_from(&mut now, &journal_name, &script.named_databases);
+            journals.retain(|journal| may_write_to(&journal.database, script, options));
+            for journal in &mut journals {
+                journal.is_unlogged = is_unlogged;
+            }
+            Ok((now, journals))
+        };
+        let (mut now, mut journals) = look()?;
+        if !journals.is_empty() && control.exclusion() == Exclusion::Lease {
+            cluster::wait_for_earlier_run(&journals, &dump.script, control)?;
+            (now, journals) = look()?;
         }
         let leftovers = Leftovers::take_from(&mut now, &dump.script);
         dump.script.objects.add_surveyed(&now);
@@ -492,6 +515,12 @@ fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Opt
             "SET GLOBAL tidb_enable_fast_create_table=ON would let TiDB create tables faster"
         );
     }
+    if server.is_galera() && prepared.new_journal.is_none() && !prepared.plan.findings.is_resumed {
+        log::warn!(
+            "without a journal, a second restore into the same databases would not be noticed"
+        );
+    }
+    cluster::warn_of_unreplicated_tables(dump, &prepared.plan, &prepared.survey, server);
     destinations::warn_of_other_databases(&dump.script, &prepared.survey);
     for serial in &prepared.plan.serial {
         log::debug!(

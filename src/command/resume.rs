@@ -239,7 +239,6 @@ fn try_to_resume(
         remaining::judge_begun_work(
             marks,
             script,
-            server,
             &mut OwnSession {
                 connection,
                 session,

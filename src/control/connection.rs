@@ -21,6 +21,7 @@ use crate::db::watchdog::Watchdog;
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
 use crate::journal::Journal;
+use crate::journal::lease::Exclusion;
 use crate::options::Options;
 use crate::sql::dialect::Dialect;
 use crate::target::Capabilities;
@@ -66,6 +67,8 @@ pub struct Control<'a> {
     connection: Mutex<Option<Connection>>,
     target_locks: OnceLock<TargetLocks>,
     journal: Mutex<Option<Journal>>,
+    /// The journals whose lease this run has taken. Some may be gone by now.
+    leases: Mutex<Vec<Journal>>,
     taken_over: OnceLock<Problem>,
     solo: AtomicBool,
     reconnected: AtomicBool,
@@ -93,6 +96,7 @@ impl<'a> Control<'a> {
             connection: Mutex::new(Some(connection)),
             target_locks: OnceLock::new(),
             journal: Mutex::new(None),
+            leases: Mutex::default(),
             taken_over: OnceLock::new(),
             solo: AtomicBool::new(false),
             reconnected: AtomicBool::new(false),
@@ -135,6 +139,14 @@ impl<'a> Control<'a> {
         };
         connection.set_timeout(timeout.duration(self.options));
         work(connection)
+    }
+
+    /// For work that is not worth connecting again for, and whose failure does no harm.
+    pub fn if_connected(&self, work: impl FnOnce(&mut Connection) -> Result<(), DbError>) {
+        if let Some(connection) = &mut *lock(&self.connection) {
+            connection.set_timeout(Some(SHORT_TIMEOUT_MIN));
+            let _ = work(connection);
+        }
     }
 
     fn reconnect(&self) -> Result<Connection, DbError> {
@@ -214,6 +226,11 @@ impl<'a> Control<'a> {
             self.take_locks(connection)?;
             kill::end_all_sessions(connection, locks.session_locks())
         })?;
+        if locks.are_missing() && !self.server.is_galera() {
+            log::warn!(
+                "this server has no named locks, so only the journal can show a second restore into the same databases"
+            );
+        }
         locks.check_hosts(&self.connector, Timeout::Short.duration(self.options))?;
         Ok(locks.session_locks().clone())
     }
@@ -243,10 +260,38 @@ impl<'a> Control<'a> {
 
     /// Gives the permanent error that ends the attempt at hand.
     fn record_takeover(&self, message: String) -> DbError {
-        self.taken_over.get_or_init(|| {
-            Problem::new(Exit::Busy, &message).hint("wait for it to end, or stop it")
-        });
+        self.give_way(message.clone());
         DbError::Setup(message)
+    }
+
+    /// Notes that another restore has the target, and gives the problem to report.
+    pub fn give_way(&self, message: String) -> Problem {
+        let problem = || Problem::new(Exit::Busy, message).hint("wait for it to end, or stop it");
+        self.taken_over.get_or_init(problem).clone()
+    }
+
+    /// Call it after [`Control::lock_target`].
+    pub fn exclusion(&self) -> Exclusion {
+        let lacks_locks = self
+            .target_locks
+            .get()
+            .is_some_and(TargetLocks::are_missing);
+        if lacks_locks || self.server.has_unreliable_named_locks() {
+            Exclusion::Lease
+        } else {
+            Exclusion::NamedLocks
+        }
+    }
+
+    pub fn leases(&self) -> Vec<Journal> {
+        lock(&self.leases).clone()
+    }
+
+    pub fn hold_lease(&self, journal: &Journal) {
+        let mut leases = lock(&self.leases);
+        if !leases.contains(journal) {
+            leases.push(journal.clone());
+        }
     }
 
     /// The problem to report if another restore has the target. This run must then write nothing more.

@@ -2,6 +2,7 @@
 //! watch over pooled connections. Every command that has a server starts here.
 
 mod connection;
+pub mod lease;
 pub mod lock_holders;
 mod login;
 pub mod monitor;

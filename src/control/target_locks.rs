@@ -46,8 +46,8 @@ pub struct TargetLocks {
     /// No other run asks for this one, so whoever holds it is a session of this run.
     run_lock: SessionLock,
     session_locks: SessionLocks,
-    /// The user has been told that the server has no named locks.
-    has_warned: AtomicBool,
+    /// The server has turned out to have no named locks.
+    are_missing: AtomicBool,
 }
 
 impl TargetLocks {
@@ -68,13 +68,18 @@ impl TargetLocks {
                 prefix,
                 can_kill: !server.is_distributed(),
             },
-            has_warned: AtomicBool::new(false),
+            are_missing: AtomicBool::new(false),
         }
     }
 
     /// The locks for this run's pooled connections.
     pub fn session_locks(&self) -> &SessionLocks {
         &self.session_locks
+    }
+
+    /// Known once they have been asked for.
+    pub fn are_missing(&self) -> bool {
+        self.are_missing.load(Ordering::Relaxed)
     }
 
     /// Takes every lock on `connection`. An earlier session of this run that still has them is ended.
@@ -91,11 +96,7 @@ impl TargetLocks {
             let answers: Vec<Row> = result_sets.into_iter().flatten().flatten().collect();
             // Some proxies and servers answer NULL where others refuse.
             if answers.is_empty() || answers.iter().any(|answer| answer.number(0).is_none()) {
-                if !self.has_warned.swap(true, Ordering::Relaxed) {
-                    log::warn!(
-                        "this server has no named locks, so a second restore into the same databases would not be noticed"
-                    );
-                }
+                self.are_missing.store(true, Ordering::Relaxed);
                 return Ok(LockOutcome::Taken);
             }
             let is_denied = |answer: &Row| answer.number(0) != Some(1);
@@ -120,17 +121,18 @@ impl TargetLocks {
                     .databases
                     .get(first_denied)
                     .map_or("", |denied| &denied.database);
-                let session_id = answers[first_denied].number(1).unwrap_or(0);
-                let account = account_of(connection, session_id)?;
-                return Ok(LockOutcome::HeldByAnother(format!(
-                    "another restore holds the database {database}: connection {session_id}, of {account}"
-                )));
+                let mut message = format!("another restore holds the database {database}");
+                if let Some(session_id) = answers[first_denied].number(1) {
+                    let account = account_of(connection, session_id)?;
+                    message += &format!(": connection {session_id}, of {account}");
+                }
+                return Ok(LockOutcome::HeldByAnother(message));
             }
         }
     }
 
     /// Gives one row for each database and a last one for the run lock. Each says whether the lock was
-    /// granted, and which session has it.
+    /// granted, and which session has it if the server can tell.
     fn locking_sql(&self, holder: LockHolder) -> String {
         let mut sql = String::from(match holder {
             // If this host vanishes, the server soon ends the session, and the locks with it. Until then the
@@ -140,7 +142,10 @@ impl TargetLocks {
         });
         let database_locks = self.databases.iter().map(|database| &database.lock);
         for lock in database_locks.chain([&self.run_lock]) {
-            sql += &format!(";SELECT GET_LOCK({lock},0), IS_USED_LOCK({lock})");
+            sql += &format!(";SELECT GET_LOCK({lock},0)");
+            if self.session_locks.can_kill {
+                sql += &format!(", IS_USED_LOCK({lock})");
+            }
         }
         sql
     }
@@ -173,11 +178,12 @@ impl TargetLocks {
 
     fn is_in_locked_cluster(&self, connection: &mut Connection) -> Result<bool, DbError> {
         let (server, _) = inspect::capabilities(connection)?;
-        let sql = format!("SELECT IS_USED_LOCK({})", self.run_lock);
+        // IS_USED_LOCK came to TiDB long after GET_LOCK. A lock that is granted ends with this connection.
+        let sql = format!("SELECT GET_LOCK({},0)", self.run_lock);
         let sees_run_lock = match unless_refused(connection.query_row(&sql))? {
-            Some(row) => row.number(0).is_some(),
+            Some(row) if !self.are_missing() => row.number(0) != Some(1),
             // A TiDB without named locks offers no way to tell.
-            None => true,
+            _ => true,
         };
         Ok(server.is_distributed() && sees_run_lock)
     }

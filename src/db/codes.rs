@@ -44,6 +44,9 @@ pub const PD_SERVER_TIMEOUT_TIDB: u16 = 9001;
 pub const TIKV_SERVER_BUSY_TIDB: u16 = 9003;
 pub const RESOLVE_LOCK_TIMEOUT_TIDB: u16 = 9004;
 pub const WRITE_CONFLICT_TIDB: u16 = 9007;
+pub const TIKV_STORE_LIMIT_TIDB: u16 = 9008;
+pub const TIKV_STALE_COMMAND_TIDB: u16 = 9010;
+pub const TIKV_MAX_TIMESTAMP_NOT_SYNCED_TIDB: u16 = 9011;
 
 // Privileges, definers and accounts.
 pub const DBACCESS_DENIED_ERROR: u16 = 1044;
@@ -129,8 +132,11 @@ pub const NO_SUCH_TABLE_IN_ENGINE_MARIADB: u16 = 1932;
 // Statements and rows that the server does not accept.
 pub const DUP_ENTRY: u16 = 1062;
 pub const PARSE_ERROR: u16 = 1064;
+pub const UNKNOWN_CHARACTER_SET: u16 = 1115;
 pub const NOT_ALLOWED_COMMAND: u16 = 1148;
+pub const SYNTAX_ERROR: u16 = 1149;
 pub const UNKNOWN_SYSTEM_VARIABLE: u16 = 1193;
+pub const WRONG_USAGE: u16 = 1221;
 pub const INCORRECT_GLOBAL_LOCAL_VAR: u16 = 1238;
 pub const COLLATION_CHARSET_MISMATCH: u16 = 1253;
 pub const UNKNOWN_COLLATION: u16 = 1273;
@@ -339,4 +345,15 @@ pub const CURED_ON_SERVER: &[u16] = &[
     LOAD_INFILE_CAPABILITY_DISABLED_MARIADB,
     TXN_TOO_LARGE_TIDB,
     ENTRY_TOO_LARGE_TIDB,
+];
+
+/// TiDB can give these before any statement of a packet has run.
+pub const FROM_PARSER: &[u16] = &[
+    PARSE_ERROR,
+    UNKNOWN_CHARACTER_SET,
+    SYNTAX_ERROR,
+    WRONG_USAGE,
+    COLLATION_CHARSET_MISMATCH,
+    UNKNOWN_COLLATION,
+    ILLEGAL_VALUE_FOR_TYPE,
 ];

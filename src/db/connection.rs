@@ -168,18 +168,25 @@ impl Connection {
     /// Gives the connection these settings.
     pub fn enter(&mut self, session: &Session) -> Result<(), DbError> {
         let statements = self.session.switch(session);
-        if statements.is_empty() {
-            return Ok(());
-        }
-        self.run(&statements.join(";"))
+        self.query_in_order(&statements).map(drop)
     }
 
-    /// The same as `enter` and then `query`, in one round trip.
+    /// The same as `enter` and then `query`, mostly in one round trip.
     pub fn query_in(&mut self, session: &Session, sql: &str) -> Result<Vec<Row>, DbError> {
         let mut statements = self.session.switch(session);
         statements.extend(self.session.prepare_for(sql));
         statements.push(sql.into());
-        self.query(&statements.join(";"))
+        self.query_in_order(&statements)
+    }
+
+    /// TiDB reads a whole packet in the character set that was in force before it. So text outside ASCII
+    /// starts a new one.
+    fn query_in_order(&mut self, statements: &[String]) -> Result<Vec<Row>, DbError> {
+        let mut rows = Vec::new();
+        for packet in statements.chunk_by(|_, next| next.is_ascii()) {
+            rows = self.query(&packet.join(";"))?;
+        }
+        Ok(rows)
     }
 
     /// Runs statements that each give one reply, and goes on after any that the server refuses. Gives

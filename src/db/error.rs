@@ -42,6 +42,9 @@ const CONFLICTS: &[u16] = &[
     codes::PD_SERVER_TIMEOUT_TIDB,
     codes::TIKV_SERVER_BUSY_TIDB,
     codes::RESOLVE_LOCK_TIMEOUT_TIDB,
+    codes::TIKV_STORE_LIMIT_TIDB,
+    codes::TIKV_STALE_COMMAND_TIDB,
+    codes::TIKV_MAX_TIMESTAMP_NOT_SYNCED_TIDB,
 ];
 
 /// The statement or its session was cut short at a point that the error does not tell.

@@ -297,17 +297,25 @@ pub fn account_exists(
     Ok(answer.map(|row| row.number(0) != Some(0)))
 }
 
-/// Fails, as a passing fault, while TiDB still has DDL queued for a database. A job outlives the
-/// session that sent it.
+/// Fails, as a passing fault, while TiDB still has DDL queued for a database, or for one table in it. A job
+/// outlives the session that sent it.
 pub fn check_ddl_queue_is_empty(
     connection: &mut Connection,
     database: &str,
+    table: Option<&str>,
 ) -> Result<(), DbError> {
-    let sql = format!(
+    // The steps of an ALTER TABLE with several clauses stay `done` for ever.
+    let mut sql = format!(
         "SELECT COUNT(*) FROM information_schema.DDL_JOBS \
-         WHERE DB_NAME={} AND STATE NOT IN ('synced','cancelled','rollback done')",
-        quote_text(database)
+         WHERE DB_NAME={} AND STATE NOT IN ('done','synced','cancelled','rollback done')",
+        quote_text(&database.to_lowercase())
     );
+    if let Some(table) = table {
+        // A merged job lists its tables with commas, and a job may name none.
+        let listed = quote_text(&format!(",{},", table.to_lowercase()));
+        sql +=
+            &format!(" AND (TABLE_NAME='' OR INSTR(CONCAT(',',LOWER(TABLE_NAME),','),{listed})>0)");
+    }
     match unless_refused(connection.query_row(&sql))? {
         Some(row) if row.number(0) > Some(0) => Err(DbError::Network(
             "TiDB is still working on earlier DDL".into(),

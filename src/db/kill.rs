@@ -14,6 +14,9 @@ pub fn end_sessions(
     locks: &SessionLocks,
     held: &[SessionLock],
 ) -> Result<(), DbError> {
+    if !locks.can_kill {
+        return wait_for_release(connection, held.iter());
+    }
     let columns: Vec<String> = held
         .iter()
         .map(|lock| format!("IS_USED_LOCK({lock})"))
@@ -29,15 +32,21 @@ pub fn end_sessions(
         let Some(session_id) = holders.number(column) else {
             continue;
         };
-        if locks.can_kill {
-            // The server refuses if the session has just gone, or belongs to another account.
-            unless_refused(connection.run(&format!("KILL {session_id}")))?;
-        }
+        // The server refuses if the session has just gone, or belongs to another account.
+        unless_refused(connection.run(&format!("KILL {session_id}")))?;
         taken.push(lock);
     }
-    for lock in taken {
+    wait_for_release(connection, taken)
+}
+
+fn wait_for_release<'a>(
+    connection: &mut Connection,
+    held: impl IntoIterator<Item = &'a SessionLock>,
+) -> Result<(), DbError> {
+    for lock in held {
         let sql = format!("SELECT GET_LOCK({lock},{WAIT_SECONDS}), RELEASE_LOCK({lock})");
-        if connection.query_row(&sql)?.number(0) != Some(1) {
+        let answer = unless_refused(connection.query_row(&sql))?;
+        if answer.is_some_and(|row| row.number(0) == Some(0)) {
             return Err(earlier_session_still_running());
         }
     }

@@ -13,10 +13,11 @@ use index_vec::{IndexVec, index_vec};
 use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex, Tolerated};
 use super::warnings::{Listener, SHOW_WARNINGS, Warning, Warnings, Watch};
+use crate::db::codes;
 use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
-use crate::plan::task::{LooksBack, Offset, Replies};
+use crate::plan::task::{LooksBack, Offset, Replies, Verb};
 use crate::target::session::Session;
 
 /// A larger request saves no more time, and holds more memory on both sides.
@@ -60,6 +61,18 @@ impl Unsent {
         }
     }
 
+    /// The script's other statements that could do so end their request anyway.
+    fn may_change_parsing(self, text: &[u8]) -> bool {
+        let holds = |word: &[u8]| memchr::memmem::find(text, word).is_some();
+        match self.watch {
+            Some(watch) => watch.verb == Verb::ApplySettings,
+            None => {
+                text.starts_with(b"SET ")
+                    && (holds(b"sql_mode") || holds(b"character_set_") || holds(b"collation_"))
+            }
+        }
+    }
+
     fn looks_back(self) -> bool {
         self.watch
             .is_some_and(|watch| watch.looks_back == LooksBack::Maybe)
@@ -71,6 +84,8 @@ pub struct Batch<'a> {
     connection: &'a mut Connection,
     sql: Vec<u8>,
     unsent: Vec<Unsent>,
+    /// Where each of them ends in `sql`, but for the last.
+    ends: Vec<usize>,
     limit: usize,
     /// The script's own SETs are being sent, so restow no longer knows the session's settings.
     script_has_session: bool,
@@ -93,6 +108,7 @@ impl<'a> Batch<'a> {
             connection,
             sql: Vec::new(),
             unsent: Vec::new(),
+            ends: Vec::new(),
             limit: LARGEST_REQUEST.min(max_packet.saturating_sub(PACKET_OVERHEAD)),
             script_has_session: false,
             bytes_sent: 0,
@@ -200,6 +216,9 @@ impl<'a> Batch<'a> {
         }
         self.awaits_verdict |= next.watch.is_some_and(Watch::can_fail);
         self.add_to_request(text, next);
+        if self.context.control.server.parses_packets_whole() && next.may_change_parsing(text) {
+            self.send(None)?;
+        }
         Ok(())
     }
 
@@ -209,6 +228,7 @@ impl<'a> Batch<'a> {
 
     fn add_to_request(&mut self, text: &[u8], unsent: Unsent) {
         if !self.unsent.is_empty() {
+            self.ends.push(self.sql.len());
             self.sql.extend_from_slice(SEPARATOR);
         }
         self.sql.extend_from_slice(text);
@@ -233,6 +253,10 @@ impl<'a> Batch<'a> {
         bytes: u64,
         upload: Upload,
     ) -> Result<(), Fault> {
+        // The file can be offered only once, so the request must not be one that is sent again in pieces.
+        if self.context.control.server.parses_packets_whole() {
+            self.send(None)?;
+        }
         self.append(text, Unsent::watched(watch, Replies::Any))?;
         self.send(Some(upload))?;
         self.count_sent(bytes);
@@ -305,6 +329,15 @@ impl<'a> Batch<'a> {
                 current += 1;
             }
         });
+        if current == 0
+            && self.unsent.len() > 1
+            && self.context.control.server.parses_packets_whole()
+            && result
+                .as_ref()
+                .is_err_and(|error| error.is_any(codes::FROM_PARSER))
+        {
+            return self.send_one_by_one();
+        }
         if result.as_ref().is_err_and(DbError::is_refusal) {
             conclude(&mut self.listener, &mut self.acknowledged, &mut forbidden);
         }
@@ -320,6 +353,7 @@ impl<'a> Batch<'a> {
         self.count_sent(self.sql.len() as u64);
         self.sql.clear();
         self.unsent.clear();
+        self.ends.clear();
         self.awaits_verdict = false;
 
         if rollback_was_incomplete {
@@ -339,6 +373,21 @@ impl<'a> Batch<'a> {
         if current != expected {
             let cause = "the server split the statements differently than restow did";
             return Err(Fault::Db(DbError::Setup(cause.into()), culprit));
+        }
+        Ok(())
+    }
+
+    /// For a request of which nothing has run, because one of its statements cannot be parsed. This finds
+    /// which, and runs those before it as the client would.
+    fn send_one_by_one(&mut self) -> Result<(), Fault> {
+        let sql = std::mem::take(&mut self.sql);
+        let mut ends = std::mem::take(&mut self.ends);
+        ends.push(sql.len());
+        let mut start = 0;
+        for (unsent, end) in std::mem::take(&mut self.unsent).into_iter().zip(ends) {
+            self.add_to_request(&sql[start..end], unsent);
+            self.send(None)?;
+            start = end + SEPARATOR.len();
         }
         Ok(())
     }

@@ -5,6 +5,7 @@
 //! between runs and releases. `docs/reliability.md` has the format.
 
 pub mod before_image;
+pub mod lease;
 pub mod owed;
 pub mod own_session;
 pub mod record;

@@ -31,6 +31,8 @@ pub(super) struct OwedNote {
     character_set: String,
     sql_mode: String,
     rebase: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    resets_counter: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +56,7 @@ impl OwedNote {
             character_set: owed.character_set.clone(),
             sql_mode: owed.sql_mode.clone(),
             rebase: owed.rebase,
+            resets_counter: owed.resets_counter,
         }
     }
 
@@ -72,6 +75,7 @@ impl OwedNote {
             character_set: self.character_set,
             sql_mode: self.sql_mode,
             rebase: self.rebase,
+            resets_counter: self.resets_counter,
         }
     }
 }
@@ -83,7 +87,7 @@ pub fn missing_indexes<'a>(
 ) -> Result<Option<Vec<&'a OwedIndex>>, DbError> {
     const KEY_NAME_COLUMN: usize = 2;
     let held = target.query_table(&format!("SHOW INDEX FROM {}", owed.table.quoted()))?;
-    // A table that is owed anything has a primary key.
+    // A table that is owed anything has a key.
     if held.is_empty() {
         return Ok(None);
     }
@@ -134,6 +138,9 @@ pub fn statements_to_build(
     if owed.rebase {
         // Other nodes may have cached ids that the explicit values have taken.
         statements.push([&alter_table[..], b" AUTO_RANDOM_BASE=0"].concat());
+    }
+    if owed.resets_counter {
+        statements.push([&alter_table[..], b" AUTO_INCREMENT=0"].concat());
     }
     Ok(statements)
 }

@@ -5,12 +5,10 @@ use super::before_image::{BeforeImage, Counter, TableName};
 use super::own_session::OwnSession;
 use super::record::{Begun, Marks};
 use crate::db::error::DbError;
-use crate::db::inspect;
 use crate::plan::task::{ByteRange, Offset};
 use crate::script::Script;
 use crate::script::offsets::{Cuts, RangeSet};
 use crate::script::segment::SegmentKind;
-use crate::target::Capabilities;
 
 /// What became of the work that was begun. A plan of any shape can go on from this.
 #[derive(Default)]
@@ -53,7 +51,6 @@ fn unfinished<'a>(marks: &'a Marks, done: &'a RangeSet) -> impl Iterator<Item = 
 pub fn judge_begun_work(
     marks: &Marks,
     script: &Script,
-    server: &Capabilities,
     target: &mut OwnSession,
 ) -> Result<Result<Settled, Objection>, DbError> {
     let done = RangeSet::new(marks.done.clone());
@@ -70,11 +67,6 @@ pub fn judge_begun_work(
         match &begun.before {
             BeforeImage::Counters { counters } => settled.counters.extend_from_slice(counters),
             BeforeImage::Definitions { tables, hash } => {
-                if server.queues_ddl() {
-                    for table in tables {
-                        inspect::check_ddl_queue_is_empty(target.connection, &table.database)?;
-                    }
-                }
                 if target.hash_of_definitions(tables)? != *hash {
                     settled.took_effect.push(begun.range);
                 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::lease::Exclusion;
 use super::owed::OwedNote;
 use super::record::{Begun, Contents, Header, Marks, Progress, Record, Version1Marks};
 use crate::db::codes;
@@ -29,6 +30,8 @@ enum RowKind {
     Done,
     Begun,
     Owed,
+    /// The lease of the run that is at work.
+    Alive,
     /// What format 1 had in place of `Begun`.
     Version1Start,
 }
@@ -42,6 +45,7 @@ impl RowKind {
             RowKind::Done => "done",
             RowKind::Begun => "begun",
             RowKind::Owed => "owed",
+            RowKind::Alive => "alive",
             RowKind::Version1Start => "start",
         }
     }
@@ -95,7 +99,7 @@ impl Journal {
         format!("{}.{}", self.database, self.name)
     }
 
-    fn table(&self) -> String {
+    pub(super) fn table(&self) -> String {
         qualified(&self.database, &self.name)
     }
 
@@ -132,6 +136,10 @@ impl Journal {
         )
     }
 
+    pub(super) fn insert_lease(&self, run_id: u64) -> String {
+        self.insert(RowKind::Alive, 0, &format!("'{run_id}:0'"))
+    }
+
     /// Sends statements in as few round trips as fit.
     fn write(&self, connection: &mut Connection, statements: &[String]) -> Result<(), DbError> {
         let session = self.session();
@@ -149,7 +157,8 @@ impl Journal {
         Ok(())
     }
 
-    /// `done` is the work that came before there was a database to hold it.
+    /// `done` is the work that came before there was a database to hold it. With a lease, it fails with a
+    /// duplicate key if the journal has been made already.
     pub fn create(
         &self,
         connection: &mut Connection,
@@ -157,19 +166,32 @@ impl Journal {
         survey: &Survey,
         run_id: u64,
         done: ByteRange,
+        exclusion: Exclusion,
     ) -> Result<(), DbError> {
         let table = self.table();
+        let dropped = match exclusion {
+            Exclusion::NamedLocks => self.table(),
+            // A journal that has appeared meanwhile is another run's.
+            Exclusion::Lease => qualified(&self.database, &format!("{}_none", self.name)),
+        };
+        let guard = match exclusion {
+            Exclusion::NamedLocks => "",
+            Exclusion::Lease => "IF NOT EXISTS ",
+        };
         // Dropping and reading first shows that this account will be able to do both.
         let mut statements = vec![
-            format!("DROP TABLE IF EXISTS {table}"),
+            format!("DROP TABLE IF EXISTS {dropped}"),
             format!(
-                "CREATE TABLE {table} (kind VARBINARY(8) NOT NULL, id BIGINT UNSIGNED NOT NULL, \
+                "CREATE TABLE {guard}{table} (kind VARBINARY(8) NOT NULL, id BIGINT UNSIGNED NOT NULL, \
                  note LONGBLOB NOT NULL, PRIMARY KEY (kind, id)) \
                  ENGINE=InnoDB COMMENT='restow: an unfinished restore'"
             ),
             format!("SELECT 1 FROM {table}"),
             "START TRANSACTION".into(),
         ];
+        if exclusion == Exclusion::Lease {
+            statements.push(self.insert_lease(run_id));
+        }
         statements.extend(self.insert_survey(survey));
         statements.push(self.insert(RowKind::Run, 0, &format!("'{run_id}'")));
         if done.start < done.end {
@@ -198,7 +220,10 @@ impl Journal {
     ) -> Result<(), DbError> {
         let mut statements = vec![
             "START TRANSACTION".into(),
-            format!("DELETE FROM {} WHERE kind<>'run'", self.table()),
+            format!(
+                "DELETE FROM {} WHERE kind NOT IN ('run','alive')",
+                self.table()
+            ),
         ];
         statements.extend(self.insert_survey(survey));
         for &range in &marks.done {

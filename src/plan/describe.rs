@@ -142,6 +142,9 @@ fn describe_owed(owed: &Owed) -> String {
     if owed.rebase {
         names.push("AUTO_RANDOM_BASE");
     }
+    if owed.resets_counter {
+        names.push("AUTO_INCREMENT");
+    }
     names.join(", ")
 }
 

@@ -23,5 +23,4 @@ mod tests;
 pub use contents::{EarlierWork, EndState, Obstacle, Plan, PlannedObject, SerialMode};
 pub use describe::describe_tasks;
 pub use tasks::indexes::owed_indexes;
-pub use tasks::recovery::may_have_counter;
 pub use tasks::{PlanOptions, plan};

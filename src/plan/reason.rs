@@ -19,6 +19,7 @@ pub enum Reason {
     Uncommitted,
     Transaction,
     TableLocks,
+    GeneratedIds,
 
     // The rest make a barrier.
     Destroys,
@@ -54,6 +55,9 @@ impl fmt::Display for Reason {
             Reason::Uncommitted => "the last transaction is never committed",
             Reason::Transaction => "only the server knows what this transaction commits, and when",
             Reason::TableLocks => "the statements under this lock may fail because of it",
+            Reason::GeneratedIds => {
+                "the rows get AUTO_INCREMENT ids, of which each node has a range of its own"
+            }
             Reason::Destroys => {
                 "it removes or overwrites what the target held, so all before it must succeed first"
             }

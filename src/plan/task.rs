@@ -236,6 +236,9 @@ pub struct Owed {
     pub sql_mode: String,
     /// TiDB's AUTO_RANDOM must be moved past the explicit values.
     pub rebase: bool,
+    /// TiDB's nodes must give up their ranges of AUTO_INCREMENT ids, which rows sent through others may
+    /// have taken.
+    pub resets_counter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -37,9 +37,12 @@ pub const VARIABLES: &[&str] = &[
     "sql_mode",
     "sql_require_primary_key",
     "tidb_enable_fast_create_table",
+    "wsrep_load_data_splitting",
     "wsrep_max_ws_rows",
     "wsrep_max_ws_size",
+    "wsrep_mode",
     "wsrep_on",
+    "wsrep_replicate_myisam",
 ];
 
 /// Global variables that dumps save and put back.
@@ -122,6 +125,30 @@ impl Capabilities {
     /// Whether it is a node of a Galera cluster.
     pub fn is_galera(&self) -> bool {
         self.text("wsrep_on") == "ON"
+    }
+
+    /// Whether rows written to a table of this engine, given in lower case, reach the other nodes.
+    pub fn replicates_engine(&self, engine: &str) -> bool {
+        let mode = self.text("wsrep_mode");
+        match engine {
+            _ if !self.is_galera() => true,
+            "innodb" => true,
+            "myisam" => {
+                mode.contains("REPLICATE_MYISAM") || self.text("wsrep_replicate_myisam") == "ON"
+            }
+            "aria" => mode.contains("REPLICATE_ARIA"),
+            _ => false,
+        }
+    }
+
+    /// Galera holds up every write on every node while an ALTER TABLE runs.
+    pub fn ddl_stops_all_writes(&self) -> bool {
+        self.is_galera()
+    }
+
+    /// Galera refuses named locks or keeps them for each node, and TiDB's lapse after an hour.
+    pub fn has_unreliable_named_locks(&self) -> bool {
+        self.is_galera() || self.is_tidb()
     }
 
     /// Whether it is set up to refuse transactions of a size that restow's own may reach.
@@ -209,7 +236,31 @@ impl Capabilities {
 
     /// Whether rows may be sent as `LOAD DATA LOCAL` in place of INSERTs.
     pub fn takes_load_data(&self) -> bool {
-        !self.is_tidb() && self.text("local_infile") == "ON"
+        !self.is_tidb() && self.text("local_infile") == "ON" && self.load_data_rolls_back()
+    }
+
+    /// Otherwise a `LOAD DATA` commits by itself, along with the transaction around it.
+    pub fn load_data_rolls_back(&self) -> bool {
+        const TIDB_7_6: u32 = 70600;
+        if self.is_tidb() {
+            return self.dialect.version >= TIDB_7_6;
+        }
+        !self.is_galera() || self.text("wsrep_load_data_splitting") != "ON"
+    }
+
+    /// Each node takes AUTO_INCREMENT ids from a range of its own, and no counter is ever lowered.
+    pub fn has_counters_per_node(&self) -> bool {
+        self.is_tidb()
+    }
+
+    /// All statements of a packet are parsed before the first runs, under the settings of that moment.
+    pub fn parses_packets_whole(&self) -> bool {
+        self.is_tidb()
+    }
+
+    /// TiDB takes a FULLTEXT index in a definition, and makes none.
+    pub fn keeps_special_indexes(&self) -> bool {
+        !self.is_tidb()
     }
 
     /// Under the older lock modes, a `LOAD DATA` holds its table's AUTO_INCREMENT lock to its end.

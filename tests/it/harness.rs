@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::{env, fs, thread};
 
 use crate::binary::{Restow, Run};
-use crate::server::{Endpoint, Flavor, Server, fast_folder};
+use crate::server::{Build, Endpoint, Flavor, Server, fast_folder};
 use crate::state::{State, quote_name};
 
 const SYSTEM_DATABASES: [&str; 4] = ["information_schema", "mysql", "performance_schema", "sys"];
@@ -43,7 +43,7 @@ pub fn skip_optional(reason: &str) {
 pub fn on_each_server(mut test: impl FnMut(&Db)) {
     static EXTERNAL: Mutex<Option<Db>> = Mutex::new(None);
     let Some(url) = variable("RESTOW_TEST_URL") else {
-        return on_each_own_server(test);
+        return on_each_build(test);
     };
     let mut db = EXTERNAL.lock().unwrap_or_else(PoisonError::into_inner);
     let db = Cleanup(db.get_or_insert_with(|| Db::external(&url)));
@@ -54,39 +54,49 @@ pub fn on_each_server(mut test: impl FnMut(&Db)) {
 /// As `on_each_server`, for a test that makes accounts or other databases, or sets global variables (which
 /// it must put back). It never runs on somebody's server.
 pub fn on_each_own_server(mut test: impl FnMut(&Db)) {
+    if soak() {
+        return on_each_build(test);
+    }
     for flavor in Flavor::ALL {
         on_own_server(flavor, &mut test);
     }
 }
 
-pub fn on_own_server(flavor: Flavor, test: impl FnOnce(&Db)) {
-    static SHARED: [Mutex<Option<Server>>; 2] = [const { Mutex::new(None) }; 2];
+/// As `on_each_own_server`, and on MariaDB 11.8 in the short variant too.
+pub fn on_each_build(mut test: impl FnMut(&Db)) {
+    for build in Build::ALL {
+        on_own_server(build, &mut test);
+    }
+}
+
+pub fn on_own_server(build: impl Into<Build>, test: impl FnOnce(&Db)) {
+    static SHARED: [Mutex<Option<Server>>; 3] = [const { Mutex::new(None) }; 3];
+    let build = build.into();
     // A failed test poisons the lock, but the wipe below undoes what it left.
-    let mut server = SHARED[flavor as usize]
+    let mut server = SHARED[build as usize]
         .lock()
         .unwrap_or_else(PoisonError::into_inner);
     if server.is_none() {
-        *server = fresh_server(flavor, &[]);
+        *server = fresh_server(build, &[]);
     }
     if let Some(server) = &*server {
-        eprintln!("on {flavor}");
+        eprintln!("on {build}");
         test(&Db::on(server));
     }
 }
 
 /// A server for one test alone, or a loud skip.
-pub fn fresh_server(flavor: Flavor, args: &[&str]) -> Option<Server> {
+pub fn fresh_server(build: impl Into<Build>, args: &[&str]) -> Option<Server> {
+    let build = build.into();
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(fast_folder);
     if variable("RESTOW_TEST_URL").is_some() {
         skip_optional(&format!(
-            "it needs a {flavor} of its own, and RESTOW_TEST_URL is set"
+            "it needs a {build} of its own, and RESTOW_TEST_URL is set"
         ));
         return None;
     }
-    if !flavor.is_installed() {
-        skip(&format!(
-            "{flavor} is not installed (for MySQL, set RESTOW_MYSQL_HOME)"
-        ));
+    if !build.is_installed() {
+        skip(&format!("{build} is not installed; `make test` gets it"));
         return None;
     }
     let mut all = vec![
@@ -94,7 +104,7 @@ pub fn fresh_server(flavor: Flavor, args: &[&str]) -> Option<Server> {
         "--innodb-buffer-pool-size=256M",
         "--performance-schema=0",
     ];
-    if flavor == Flavor::MySql {
+    if build == Build::MySql {
         // The binary log stays on, as it is by default, but must not fill the data folder.
         all.extend([
             "--log-bin-trust-function-creators=1",
@@ -104,7 +114,7 @@ pub fn fresh_server(flavor: Flavor, args: &[&str]) -> Option<Server> {
         all.push("--loose-mysql-native-password=ON");
     }
     all.extend(args);
-    Some(Server::start(flavor, &FOLDER, &all))
+    Some(Server::start(build, &FOLDER, &all))
 }
 
 /// Leaves somebody's server as it was found, even after a failed test.
@@ -127,12 +137,16 @@ pub struct Db {
 impl Db {
     /// Wipes a server that the tests started.
     pub fn on(server: &Server) -> Db {
-        let db = Db {
-            endpoint: server.endpoint().clone(),
-            others: None,
-        };
+        let db = Db::as_it_is(server);
         db.wipe();
         db
+    }
+
+    pub fn as_it_is(server: &Server) -> Db {
+        Db {
+            endpoint: server.endpoint().clone(),
+            others: None,
+        }
     }
 
     fn external(url: &str) -> Db {
@@ -140,6 +154,7 @@ impl Db {
             mysql::Opts::from_url(url).expect("RESTOW_TEST_URL is mysql://user:password@host:port");
         let mut endpoint = Endpoint {
             flavor: Flavor::MariaDb,
+            build: Build::MariaDb,
             host: url.get_ip_or_hostname().into(),
             port: url.get_tcp_port(),
             user: url.get_user().unwrap_or("root").into(),
@@ -150,6 +165,7 @@ impl Db {
         };
         if !endpoint.value("SELECT VERSION()").contains("MariaDB") {
             endpoint.flavor = Flavor::MySql;
+            endpoint.build = Build::MySql;
         }
         assert!(
             endpoint.flavor.is_installed(),

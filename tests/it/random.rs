@@ -15,7 +15,7 @@ use std::time::{Instant, SystemTime, UNIX_EPOCH};
 use crate::binary::Restow;
 use crate::generator::{Generator, Style, Target};
 use crate::harness::{Db, Scratch, fresh_server, on_each_server, soak, variable};
-use crate::server::Flavor;
+use crate::server::{Build, Flavor};
 use case::{Case, Tally};
 
 fn number(name: &str) -> Option<u64> {
@@ -28,30 +28,31 @@ fn number(name: &str) -> Option<u64> {
 }
 
 /// The quick run always takes the same seeds, so that it fails only when the code changes.
-fn seeds(flavor: Flavor) -> Range<u64> {
+fn seeds(build: Build) -> Range<u64> {
     let mut first = 0;
-    let mut count = match flavor {
-        Flavor::MariaDb => 210,
-        Flavor::MySql => 63,
+    let mut count = match build {
+        Build::MariaDb => 210,
+        Build::MySql | Build::MariaDb11 => 63,
     };
     if soak() {
         let now = SystemTime::now().duration_since(UNIX_EPOCH);
         first = now.expect("a clock").as_secs() * 1000;
-        count = match flavor {
-            Flavor::MariaDb => 5000,
-            Flavor::MySql => 1000,
+        count = match build {
+            Build::MariaDb => 5000,
+            Build::MySql | Build::MariaDb11 => 1000,
         };
     }
     let first = number("RESTOW_SEED").unwrap_or(first);
     first..first + number("RESTOW_SCRIPTS").unwrap_or(count)
 }
 
-fn flavors() -> Vec<Flavor> {
+fn builds() -> Vec<Build> {
     match variable("RESTOW_FLAVOR").as_deref() {
-        None => Flavor::ALL.to_vec(),
-        Some("mariadb") => vec![Flavor::MariaDb],
-        Some("mysql") => vec![Flavor::MySql],
-        Some(other) => panic!("RESTOW_FLAVOR must be mariadb or mysql, not {other}"),
+        None => Build::ALL.to_vec(),
+        Some("mariadb") => vec![Build::MariaDb],
+        Some("mariadb-11.8") => vec![Build::MariaDb11],
+        Some("mysql") => vec![Build::MySql],
+        Some(other) => panic!("RESTOW_FLAVOR must be mariadb, mariadb-11.8 or mysql, not {other}"),
     }
 }
 
@@ -65,29 +66,31 @@ fn seeded_scripts_end_as_with_the_client() {
     if variable("RESTOW_TEST_URL").is_some() {
         return on_each_server(|db| run_seeds(db, |_| {}));
     }
-    // Each server has a thread. The scope waits for both, and fails if either does.
+    // Each server has a thread. The scope waits for all, and fails if any does.
     thread::scope(|scope| {
-        for flavor in flavors() {
-            scope.spawn(move || run_seeds_on_own_server(flavor));
+        for build in builds() {
+            scope.spawn(move || run_seeds_on_own_server(build));
         }
     });
 }
 
-fn run_seeds_on_own_server(flavor: Flavor) {
+fn run_seeds_on_own_server(build: Build) {
     let mut args = vec!["--innodb-flush-log-at-trx-commit=0".to_string()];
-    if flavor == Flavor::MySql {
+    if build == Build::MySql {
         // A handshake for each of a case's connections would take a good part of its time.
         args.push("--tls-version=".into());
     } else {
         // So does a file for each table. MySQL cannot partition a table without one.
         args.push("--innodb-file-per-table=0".into());
-        if let Some(plugins) = variable("RESTOW_MARIADB_PLUGINS") {
+        if build == Build::MariaDb
+            && let Some(plugins) = variable("RESTOW_MARIADB_PLUGINS")
+        {
             args.push(format!("--plugin-dir={plugins}"));
             args.push("--plugin-load-add=ha_blackhole".into());
         }
     }
     let args: Vec<_> = args.iter().map(String::as_str).collect();
-    let Some(server) = fresh_server(flavor, &args) else {
+    let Some(server) = fresh_server(build, &args) else {
         return;
     };
     let db = Db::on(&server);
@@ -99,20 +102,20 @@ fn run_seeds_on_own_server(flavor: Flavor) {
 /// Runs every seed, even after one fails. `configure` may change the server's settings for a case.
 fn run_seeds(db: &Db, configure: impl Fn(&Case)) {
     const PROGRESS_EVERY: usize = 500;
-    let flavor = db.flavor;
+    let build = db.build;
     let engines = db.column("SELECT engine FROM information_schema.engines WHERE support = 'YES'");
     let target = Target {
-        flavor,
+        flavor: db.flavor,
         has_blackhole: engines.iter().any(|engine| engine == "BLACKHOLE"),
     };
-    let seeds = seeds(flavor);
+    let seeds = seeds(build);
     let started = Instant::now();
     let mut tally = Tally::default();
     let mut failed = Vec::new();
     for (done, seed) in seeds.clone().enumerate() {
         if done > 0 && done % PROGRESS_EVERY == 0 {
             report(&format!(
-                "{flavor}: {done} scripts so far, {} failed",
+                "{build}: {done} scripts so far, {} failed",
                 failed.len()
             ));
         }
@@ -124,16 +127,16 @@ fn run_seeds(db: &Db, configure: impl Fn(&Case)) {
         }
     }
     report(&format!(
-        "{flavor}: {} scripts from seed {} in {:.0?}, {} failed; {tally}",
+        "{build}: {} scripts from seed {} in {:.0?}, {} failed; {tally}",
         seeds.end - seeds.start,
         seeds.start,
         started.elapsed(),
         failed.len()
     ));
-    assert!(failed.is_empty(), "failed on {flavor}: seeds {failed:?}");
+    assert!(failed.is_empty(), "failed on {build}: seeds {failed:?}");
     assert!(
         tally.statements < 1000 || tally.rejected_statements * 10 < tally.statements,
-        "the generator writes too many statements that {flavor} rejects"
+        "the generator writes too many statements that {build} rejects"
     );
 }
 

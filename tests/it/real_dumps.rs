@@ -5,9 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::binary::Restow;
-use crate::harness::{
-    Db, Scratch, on_each_own_server, on_each_server, skip, skip_optional, variable,
-};
+use crate::harness::{Db, Scratch, on_each_build, on_each_server, skip, skip_optional, variable};
 
 fn dumps() -> Option<PathBuf> {
     let folder = variable("RESTOW_DUMPS").map(PathBuf::from);
@@ -48,7 +46,7 @@ fn as_published_and_dumped_again(db: &Db, files: &[PathBuf], database: &str) {
 fn sakila() {
     let Some(dumps) = dumps() else { return };
     let files = ["schema", "data"].map(|part| dumps.join(format!("sakila/sakila-mv-{part}.sql")));
-    on_each_own_server(|db| {
+    on_each_build(|db| {
         as_published_and_dumped_again(db, &files, "sakila");
         assert_eq!(db.count("sakila.film_text"), 1000);
     });
@@ -58,13 +56,13 @@ fn sakila() {
 fn chinook() {
     let Some(dumps) = dumps() else { return };
     let files = [dumps.join("chinook/Chinook_MySql_AutoIncrementPKs.sql")];
-    on_each_own_server(|db| as_published_and_dumped_again(db, &files, "Chinook_AutoIncrement"));
+    on_each_build(|db| as_published_and_dumped_again(db, &files, "Chinook_AutoIncrement"));
 }
 
 /// Restores one of TiDB Lightning's directories, which have no `metadata`, and checks queries on the result.
 fn lightning(name: &str, flags: &[&str], checks: &[(&str, &str)]) {
     let Some(dumps) = dumps() else { return };
-    on_each_own_server(|db| {
+    on_each_build(|db| {
         db.connected("restore")
             .args(flags)
             .arg(dumps.join("lightning").join(name))

@@ -1,78 +1,15 @@
-//! What restow decides when its target says that it is TiDB. The target here is MariaDB behind a proxy that
-//! rewrites a few queries, so these tests show restow's decisions, not how TiDB takes them.
+//! What restow decides when its target says that it is TiDB. The target here is MariaDB in the disguise of
+//! `tidb_disguise.rs`, so these tests show restow's decisions, not how TiDB takes them.
 
 use std::net::{TcpListener, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use crate::binary::Restow;
 use crate::fault_scripts::{Drops, builds_index, creates_table, large_table, mixed, small_tables};
-use crate::harness::{Db, Scratch, check_all, on_each_own_server, on_own_server};
+use crate::harness::{Scratch, check_all, on_each_own_server};
 use crate::interference::{Proxied, error_at, gather, once};
-use crate::proxy::{Action, Event, Fault, Owner, Query, Rules};
-use crate::server::Flavor;
-
-const FAST_CREATE: &str = "tidb_enable_fast_create_table";
-
-/// Answers as TiDB would, with what MariaDB accepts in place of TiDB's own statements.
-fn disguise(query: &Query, fast_create: &str) -> Action {
-    let variables = format!(
-        "SELECT '{FAST_CREATE}' AS Variable_name, '{fast_create}' AS Value UNION ALL \
-         SELECT LOWER(variable_name), variable_value FROM information_schema.session_variables WHERE"
-    );
-    let swaps = [
-        ("VERSION()", "'8.0.11-TiDB-v8.5.0'"),
-        ("SHOW VARIABLES WHERE", &variables),
-        ("allow_auto_random_explicit_insert", "sql_warnings"),
-        ("AUTO_RANDOM_BASE=0", "COMMENT=''"),
-    ];
-    if !swaps.iter().any(|(from, _)| query.has(from)) {
-        return Action::Pass;
-    }
-    let sql = String::from_utf8_lossy(&query.sql).into_owned();
-    Action::Rewrite(
-        swaps
-            .iter()
-            .fold(sql, |sql, (from, to)| sql.replace(from, to))
-            .into(),
-    )
-}
-
-/// `hook` has the first say on each query.
-fn tidb_with(db: &Db, hook: impl Fn(&Query) -> Action + Send + Sync + 'static) -> Proxied {
-    let rules = Rules::default()
-        .owner(Owner::new(10, 0))
-        .on_query(move |query| match hook(query) {
-            Action::Pass => disguise(query, "ON"),
-            action => action,
-        });
-    Proxied::new(db, rules)
-}
-
-fn tidb(db: &Db) -> Proxied {
-    tidb_with(db, |_| Action::Pass)
-}
-
-fn on_mariadb(test: impl FnOnce(&Db, &Scratch)) {
-    on_own_server(Flavor::MariaDb, |db| test(db, &Scratch::default()));
-}
-
-fn restore_to_hosts(ports: &[u16]) -> Restow {
-    let hosts: Vec<_> = ports
-        .iter()
-        .map(|port| format!("127.0.0.1:{port}"))
-        .collect();
-    Restow::new("restore").args([
-        "--no-defaults",
-        "-uroot",
-        "-D",
-        "c",
-        "-j",
-        "6",
-        "-h",
-        &hosts.join(","),
-    ])
-}
+use crate::proxy::{Action, Event, Fault};
+use crate::tidb_disguise::{FAST_CREATE, Tidb, on_mariadb, restore_to_hosts, tidb, tidb_with};
 
 fn with_stored_programs() -> String {
     mixed(Drops::With)
@@ -193,7 +130,8 @@ fn its_retryable_errors_are_retried() {
         let expected = db.reference(&script);
         check_all(
             [
-                1205, 1213, 8005, 8022, 8027, 8028, 9001, 9002, 9003, 9004, 9005, 9007,
+                1205, 1213, 8005, 8022, 8027, 8028, 9001, 9002, 9003, 9004, 9005, 9007, 9008, 9010,
+                9011,
             ],
             |&code| {
                 let target = tidb_with(db, once(move |query| error_at(query, "row of t002", code)));
@@ -266,7 +204,11 @@ fn a_create_that_also_fails_alone_fails_the_run() {
 fn the_fast_create_hint_comes_only_when_it_is_off() {
     on_mariadb(|db, scratch| {
         let script = scratch.write("dump.sql", small_tables(120, Drops::With));
-        let off = Proxied::hooked(db, |query| disguise(query, "OFF"));
+        let off = Tidb {
+            fast_create: "OFF",
+            ..Tidb::LATEST
+        }
+        .before(db, |_| Action::Pass);
         off.restore()
             .arg(&script)
             .run()

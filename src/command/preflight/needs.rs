@@ -12,7 +12,7 @@ use crate::execute::hints;
 use crate::input::store::Position;
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::script::segment::{OtherKind, SegmentId};
+use crate::script::segment::{Handling, OtherKind, SegmentId, SegmentKind};
 use crate::script::{Need, Script};
 use crate::sql::names::quote_text;
 use crate::target::Capabilities;
@@ -109,7 +109,10 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
     let mut all_needed = Vec::new();
     for needed in &script.needed_at {
         let segment = needed.segment;
-        if plan.findings.unsent.contains(&segment) || !seen.insert(needed.need) {
+        if plan.findings.unsent.contains(&segment)
+            || is_for_unsupported_program(segment, script)
+            || !seen.insert(needed.need)
+        {
             continue;
         }
         let need = &script.needs[needed.need];
@@ -131,6 +134,18 @@ fn needs_to_check<'a>(script: &'a Script, plan: &Plan) -> Vec<Needed<'a>> {
         }
     }
     all_needed
+}
+
+/// Whether it is one of the settings that a dumper puts before a program, which is being left out.
+fn is_for_unsupported_program(id: SegmentId, script: &Script) -> bool {
+    // There is one segment for each change of the delimiter or of the way that text is read.
+    const MOST_SEGMENTS: usize = 16;
+    let mut following = script.segments[id..].iter().take(MOST_SEGMENTS);
+    let work = following.find(|segment| !matches!(segment.kind, SegmentKind::Settings));
+    matches!(script.segments[id].kind, SegmentKind::Settings)
+        && work.is_some_and(|work| {
+            matches!(&work.kind, SegmentKind::Create(create) if create.handling == Handling::Unsupported)
+        })
 }
 
 /// Whether it may install an engine, load time zones, grant a privilege or raise a limit.

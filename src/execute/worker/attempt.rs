@@ -1,5 +1,6 @@
 //! One attempt at a task: getting a connection ready, and leaving it fit for the next task.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
@@ -7,6 +8,7 @@ use index_vec::IndexVec;
 
 use super::{Counted, Worker};
 use crate::db::codes;
+use crate::db::connection::Connection;
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::inspect;
 use crate::db::locks::SessionLock;
@@ -19,7 +21,8 @@ use crate::journal::Journal;
 use crate::journal::before_image::BeforeImage;
 use crate::journal::record::Begun;
 use crate::plan::graph::TaskId;
-use crate::plan::task::{ByteRange, Offset, Recovery, Task};
+use crate::plan::task::{ByteRange, Offset, Recovery, Task, Verb};
+use crate::sql::names::ObjectKind;
 use crate::target::session::Session;
 
 pub struct Job<'a> {
@@ -178,11 +181,29 @@ fn prepare(context: &Context, pooled: &mut PooledConnection, job: &mut Job) -> R
         .pool
         .end_abandoned_sessions(&mut pooled.connection, &mut state.abandoned_sessions)?;
 
-    if control.server.queues_ddl() && state.is_in_doubt() {
-        let parts = job.task.parts();
-        if let Some(subject) = parts.iter().find_map(|part| part.subject.as_ref()) {
-            inspect::check_ddl_queue_is_empty(&mut pooled.connection, &subject.name.database)?;
+    if control.server.queues_ddl() && state.has_failed {
+        wait_for_queued_ddl(&mut pooled.connection, job.task)?;
+    }
+    Ok(())
+}
+
+/// The other tasks' DDL is in the same queue, so only that on this task's objects counts.
+fn wait_for_queued_ddl(connection: &mut Connection, task: &Task) -> Result<(), DbError> {
+    let mut checked = HashSet::new();
+    for part in task.parts() {
+        let Some(subject) = &part.subject else {
+            continue;
+        };
+        if part.verb == Verb::LoadRows || !checked.insert(subject.line) {
+            continue;
         }
+        let name = &subject.name;
+        let (database, table) = match name.namespace {
+            ObjectKind::Table => (&*name.database, Some(&*name.name)),
+            ObjectKind::Database => (&*name.name, None),
+            _ => (&*name.database, None),
+        };
+        inspect::check_ddl_queue_is_empty(connection, database, table)?;
     }
     Ok(())
 }

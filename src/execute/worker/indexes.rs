@@ -1,7 +1,7 @@
 //! Builds the indexes that a table is owed.
 
 use super::{Work, Worker};
-use crate::execute::fault::Fault;
+use crate::execute::fault::{Fault, Origin};
 use crate::journal::owed::{missing_indexes, statements_to_build};
 use crate::plan::task::{BuildIndexes, Replies};
 
@@ -15,8 +15,13 @@ impl Worker<'_> {
         let work = Work::as_written(0, &build.part);
         self.enter(work)?;
         for sql in statements_to_build(owed, &missing, &self.context.control.server)? {
-            self.batch
-                .push_watched(&sql, self.watch(work), Replies::One)?;
+            // TiDB answers a reset of its counter with a warning, though nothing is wrong.
+            if missing.is_empty() {
+                self.batch.push(&sql, Origin::Statement(work.place()))?;
+            } else {
+                self.batch
+                    .push_watched(&sql, self.watch(work), Replies::One)?;
+            }
         }
         if let Some(journal) = self.journal {
             self.push_in_own_session(&journal.unmark_owed(owed))?;

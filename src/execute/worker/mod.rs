@@ -20,8 +20,11 @@ pub use count::Counted;
 use super::batch::Batch;
 use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex};
+use crate::control::lease;
+use crate::db::codes;
 use crate::input::reader::Reader;
 use crate::journal::Journal;
+use crate::journal::lease::Exclusion;
 use crate::journal::own_session::OwnSession;
 use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, RowsPart, Task};
 use crate::target::session::{ROLLBACK, Session};
@@ -212,11 +215,33 @@ impl Worker<'_> {
         };
         let control = self.context.control;
         let connection = self.batch.connection()?;
-        match new
-            .journal
-            .create(connection, &new.header, new.survey, control.run_id, done)
+        let exclusion = control.exclusion();
+        let mut result = new.journal.create(
+            connection,
+            &new.header,
+            new.survey,
+            control.run_id,
+            done,
+            exclusion,
+        );
+        if result
+            .as_ref()
+            .is_err_and(|error| error.is(codes::DUP_ENTRY))
         {
-            Ok(()) => control.set_journal(new.journal.clone()),
+            connection.run(ROLLBACK)?;
+            // It may be from an attempt of this run whose answer was lost.
+            if new.journal.newest_run(connection)? != Some(control.run_id) {
+                return Err(control.give_way(lease::at_work(&new.journal)).into());
+            }
+            result = Ok(());
+        }
+        match result {
+            Ok(()) => {
+                control.set_journal(new.journal.clone());
+                if exclusion == Exclusion::Lease {
+                    control.hold_lease(&new.journal);
+                }
+            }
             Err(error) if error.is_refusal() => {
                 connection.run(ROLLBACK)?;
                 // It may never have been made, or this account may not drop it.

@@ -4,6 +4,7 @@
 pub mod admission;
 pub mod catalog;
 pub mod confinement;
+pub mod counters;
 pub mod effects;
 pub mod expectations;
 pub mod impact;

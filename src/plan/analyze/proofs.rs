@@ -299,7 +299,8 @@ pub fn changes_nothing(segment: &Segment, catalog: &Catalog) -> Option<ChangesNo
 
 /// The table is new, is InnoDB, and every foreign key that points at it is one that the dump
 /// defines. So which of its indexes it needs during the load can be read from the dump. And the
-/// session has no limit that an index build could meet where the dump's own statements do not.
+/// session has no limit that an index build could meet where the dump's own statements do not, and
+/// the build holds up nobody else.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanDeferIndexes(());
 
@@ -314,6 +315,7 @@ pub fn can_defer_indexes(
     let children = &catalog.foreign_keys(create.object).children;
     let algorithm = session.text("alter_algorithm", catalog.server);
     if engine != Engine::InnoDb
+        || catalog.server.ddl_stops_all_writes()
         || algorithm.eq_ignore_ascii_case("instant")
         || is_limit(session.text("max_statement_time", catalog.server))
         || catalog.script.objects[create.object].is_system()

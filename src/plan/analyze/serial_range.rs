@@ -40,9 +40,10 @@ impl RangeCommits {
     fn demanded_by(reason: Reason) -> Option<RangeCommits> {
         match reason {
             Reason::Variable | Reason::History => None,
-            Reason::TemporaryTable | Reason::Transaction | Reason::TableLocks => {
-                Some(RangeCommits::AsWritten)
-            }
+            Reason::TemporaryTable
+            | Reason::Transaction
+            | Reason::TableLocks
+            | Reason::GeneratedIds => Some(RangeCommits::AsWritten),
             Reason::Rollback => Some(RangeCommits::AsWrittenWithRollback),
             _ => Some(RangeCommits::AsWrittenToEnd),
         }

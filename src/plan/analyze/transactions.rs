@@ -17,11 +17,16 @@
 //! 7. A serial range never holds part of a transaction or of a lock. If only variables or history pin
 //!    it, it runs in one transaction where rule 1, 2 or 4 would allow that for its statements, plain
 //!    or not. That is what lets it be replayed.
+//! 8. Where each node has a counter of its own, a new table's rows are sent as written in a serial range,
+//!    from its first row to the last that draws an id.
+
+use std::collections::HashMap;
 
 use index_vec::IndexVec;
 
 use super::admission::Admission;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Presence};
+use super::counters::drawn_counters;
 use super::impact::{Impact, impact_of};
 use super::pins::Pin;
 use super::proofs::{CanMergeCommits, CanMoveCommits, CanRollBack, CommitFreedom, commit_freedom};
@@ -104,6 +109,8 @@ pub struct TransactionFollower<'a> {
     /// Every transaction and lock, which no serial range may cut.
     whole: Vec<SegmentRange>,
     pins: Vec<Pin>,
+    /// For rule 8: the first segment that gives each table rows.
+    first_rows: HashMap<ObjectId, SegmentId>,
 }
 
 impl<'a> TransactionFollower<'a> {
@@ -122,6 +129,7 @@ impl<'a> TransactionFollower<'a> {
             units: IndexVec::with_capacity(script.segments.len()),
             whole: Vec::new(),
             pins: Vec::new(),
+            first_rows: HashMap::new(),
         }
     }
 
@@ -203,7 +211,11 @@ impl<'a> TransactionFollower<'a> {
         let is_row_work = !kind.commits_implicitly()
             && !is_administration
             && kind.other_kind() != Some(&OtherKind::TemporaryTable);
-        let freedom = if is_row_work {
+        if self.server.has_counters_per_node() {
+            self.pin_generated_ids(examined, catalog);
+        }
+        let commits_by_itself = kind.file().is_some() && !self.server.load_data_rolls_back();
+        let freedom = if is_row_work && !commits_by_itself {
             commit_freedom(&examined.effects, catalog)
         } else {
             CommitFreedom::None
@@ -230,6 +242,25 @@ impl<'a> TransactionFollower<'a> {
                 .rolls_back()
                 .map_or(CommitUnit::Irreversible, CommitUnit::Alone),
         };
+    }
+
+    /// Another connection may be to another node, and a second attempt would get other ids too. In a table
+    /// that the run found, the client's own ids depend on which node it reaches.
+    fn pin_generated_ids(&mut self, examined: &Examined, catalog: &Catalog) {
+        let id = examined.id;
+        for &table in &examined.effects.seen().writes {
+            if examined.makes_object {
+                self.first_rows.remove(&table);
+            } else if !examined.segment.kind.commits_implicitly() {
+                self.first_rows.entry(table).or_insert(id);
+            }
+        }
+        for table in drawn_counters(examined, catalog) {
+            if matches!(catalog[table].presence, Presence::Made(_)) {
+                let first = self.first_rows.get(&table).copied().unwrap_or(id);
+                self.pin(first, id, id, Reason::GeneratedIds);
+            }
+        }
     }
 
     fn pin(&mut self, first: SegmentId, last: SegmentId, cause: SegmentId, reason: Reason) {
@@ -328,9 +359,10 @@ impl<'a> TransactionFollower<'a> {
         switches.next().is_some()
     }
 
-    /// Dissolves every lock so far, as release 0.1.0 did. It serves only to read that release's journals.
-    pub fn forget_pins_of_locks(&mut self) {
-        self.pins.retain(|pin| pin.reason != Reason::TableLocks);
+    /// Drops the pins that release 0.1.0 did not make. It serves only to read that release's journals.
+    pub fn forget_newer_pins(&mut self) {
+        self.pins
+            .retain(|pin| !matches!(pin.reason, Reason::TableLocks | Reason::GeneratedIds));
     }
 
     /// Takes the pins that other state demands, and makes the serial ranges.

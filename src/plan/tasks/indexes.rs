@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::draft::SMALL;
 use crate::plan::analyze::proofs::CanDeferIndexes;
 use crate::plan::task::{Owed, OwedIndex};
 use crate::script::Script;
@@ -26,7 +27,8 @@ pub struct Filling {
 }
 
 pub struct IndexPlanner {
-    /// By the segment that creates the table. Only for large tables, and those with AUTO_RANDOM.
+    /// By the segment that creates the table. Only for large tables, and those whose counters need
+    /// attention.
     fillings: HashMap<SegmentId, Filling>,
     /// The first column that each foreign key points at. Its index must be there all along.
     referenced: HashSet<(ObjectId, NameHash)>,
@@ -35,11 +37,30 @@ pub struct IndexPlanner {
 struct OpenTable {
     create: SegmentId,
     bytes: u64,
-    has_auto_random: bool,
+    /// From this many bytes on, its rows are followed by an ALTER TABLE.
+    threshold: u64,
+}
+
+fn threshold(table: &Table, server: &Capabilities) -> u64 {
+    if table.auto_random {
+        0
+    } else if needs_counter_reset(table, server) {
+        // Fewer rows go over one connection, as the client's do.
+        SMALL
+    } else {
+        WORTHWHILE
+    }
+}
+
+pub fn needs_counter_reset(table: &Table, server: &Capabilities) -> bool {
+    server.has_counters_per_node()
+        && !table.auto_random
+        && !table.keys.is_empty()
+        && table.columns.iter().any(|column| column.auto_increment)
 }
 
 impl IndexPlanner {
-    pub fn new(script: &Script) -> IndexPlanner {
+    pub fn new(script: &Script, server: &Capabilities) -> IndexPlanner {
         let mut planner = IndexPlanner {
             fillings: HashMap::new(),
             referenced: HashSet::new(),
@@ -54,7 +75,7 @@ impl IndexPlanner {
                         let table = OpenTable {
                             create: id,
                             bytes: 0,
-                            has_auto_random: shape.table.auto_random,
+                            threshold: threshold(&shape.table, server),
                         };
                         open.insert(create.object, table);
                     }
@@ -64,7 +85,7 @@ impl IndexPlanner {
                         continue;
                     };
                     table.bytes += segment.size();
-                    if table.bytes >= WORTHWHILE || table.has_auto_random {
+                    if table.bytes >= table.threshold {
                         let filling = Filling {
                             bytes: table.bytes,
                             last: id,
@@ -175,5 +196,6 @@ pub fn owed_indexes(
         character_set: session.text("character_set_client", server).into(),
         sql_mode: session.text("sql_mode", server).into(),
         rebase: shape.table.auto_random,
+        resets_counter: needs_counter_reset(&shape.table, server),
     })
 }

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use crate::plan::analyze::catalog::Catalog;
+use crate::plan::analyze::counters::drawn_counters;
 use crate::plan::analyze::effects::Known;
 use crate::plan::analyze::proofs::RowsInContext;
 use crate::plan::analyze::storage::Engine;
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{Commits, Recovery};
-use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Create, OtherKind, Rename, SegmentKind};
-use crate::sql::names::ObjectKind;
 use crate::sql::parse::Guard;
 use crate::target::ObjectName;
 
@@ -30,43 +29,12 @@ pub fn recovery_of(examined: &Examined, unit: CommitUnit, catalog: &Catalog) -> 
     }
 }
 
-/// Whether it is a table that has an AUTO_INCREMENT column, or whose columns are not known.
-pub fn may_have_counter(table: ObjectId, catalog: &Catalog) -> bool {
-    if catalog.kind(table) != Some(ObjectKind::Table) {
-        return false;
-    }
-    let Some(shape) = &catalog[table].shape else {
-        return true;
-    };
-    let mut columns = shape.table.columns.iter();
-    columns.any(|column| column.auto_increment) || catalog.server.generates_primary_keys()
-}
-
-/// The tables from whose counters a segment may draw ids.
+/// The names of the tables from whose counters a segment may draw ids.
 pub fn counters_of(examined: &Examined, catalog: &Catalog) -> Vec<Arc<ObjectName>> {
-    let known = examined.effects.seen();
-    let may_generate_ids = match &examined.segment.kind {
-        SegmentKind::Rows(rows) => RowsInContext::new(rows, examined, catalog)
-            .generates_no_ids()
-            .is_none(),
-        _ if known.runs_code => true,
-        SegmentKind::Other(other) => {
-            let inserts = |word: &str| other.mentions.words.contains(word);
-            other.kind == OtherKind::Insert
-                || (other.kind == OtherKind::Delete && (inserts("replace") || inserts("load")))
-                || inserts("portion")
-        }
-        _ => false,
-    };
-    let mut counters = Vec::new();
-    if may_generate_ids {
-        for &table in &known.writes {
-            if may_have_counter(table, catalog) {
-                counters.push(catalog.script.objects.shared(table));
-            }
-        }
-    }
-    counters
+    let tables = drawn_counters(examined, catalog).into_iter();
+    tables
+        .map(|table| catalog.script.objects.shared(table))
+        .collect()
 }
 
 fn recovery_without_rollback(examined: &Examined, catalog: &Catalog) -> Recovery {
@@ -104,7 +72,10 @@ fn recovery_of_rows(rows: &RowsInContext) -> Recovery {
     {
         return Recovery::Repeat;
     }
-    if holding.storage.engine != Engine::NonTransactional
+    let commits_by_itself = rows.rows.file.is_some()
+        && holding.storage.engine.rolls_back()
+        && !rows.catalog.server.load_data_rolls_back();
+    if (holding.storage.engine != Engine::NonTransactional && !commits_by_itself)
         || rows.known.writes.len() > 1
         || rows.known.session.uses_sequence
     {

@@ -86,7 +86,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn new(db: &Db, target: Target, seed: u64) -> Case<'_> {
-        let folder = format!("random-{}-{seed}", db.flavor);
+        let folder = format!("random-{}-{seed}", db.build);
         Case {
             db,
             target,
@@ -114,7 +114,7 @@ impl Case<'_> {
         }
         let label = format!(
             "{} seed {} ({:?}, {:?}, -j {}, local_infile {})",
-            self.db.flavor, self.seed, self.mode, self.style, self.width, self.local_infile
+            self.db.build, self.seed, self.mode, self.style, self.width, self.local_infile
         );
         fs::write(self.folder.join(CAUSE), format!("{label}: {details}\n")).expect("a file");
         let cause = details.lines().next().unwrap_or_default();

@@ -51,7 +51,7 @@ pub fn commit_units(analysis: &Analysis) -> CommitUnits {
         transactions.add(&examined, &walk.catalog);
         walk.apply(&examined);
     }
-    transactions.forget_pins_of_locks();
+    transactions.forget_newer_pins();
 
     let mut pins = analysis.pins.clone();
     let passes_state = |pin: &Pin| matches!(pin.reason, Reason::Variable | Reason::History);

@@ -96,7 +96,7 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
                 keeps_objects_apart: options.keep_going,
             },
         ),
-        indexes: IndexPlanner::new(script),
+        indexes: IndexPlanner::new(script, analysis.server),
         owed_tables: BTreeMap::new(),
         serial: None,
         transaction: None,

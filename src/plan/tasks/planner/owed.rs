@@ -8,7 +8,7 @@ use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{BuildIndexes, Deferred, Definition, DefinitionAction, Owed, Verb};
 use crate::plan::tasks::dependencies::dependencies_of_index_build;
 use crate::plan::tasks::draft::Draft;
-use crate::plan::tasks::indexes::owed_indexes;
+use crate::plan::tasks::indexes::{needs_counter_reset, owed_indexes};
 use crate::plan::tasks::parts::{Committer, own_part};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Create, SegmentId};
@@ -38,10 +38,11 @@ impl Planner<'_> {
             Some(proof) => self.indexes.deferrable(create.object, &shape.table, proof),
             None => Vec::new(),
         };
-        if keys.is_empty() && !shape.table.auto_random {
+        let server = self.analysis.server;
+        if keys.is_empty() && !shape.table.auto_random && !needs_counter_reset(&shape.table, server)
+        {
             return None;
         }
-        let server = self.analysis.server;
         let owed = owed_indexes(create.object, shape, &keys, segment, self.script, server);
         assert_eq!(
             owed.indexes.len(),

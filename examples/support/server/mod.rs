@@ -2,6 +2,8 @@
 //!
 //! Everything here panics on failure: its callers have nothing better to do with an error.
 
+mod build;
+
 use std::fs::{self, File};
 use std::io::Write;
 use std::net::TcpListener;
@@ -10,11 +12,14 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
-use std::{env, fmt, thread};
+use std::{env, thread};
 
 use mysql::prelude::Queryable;
 use mysql::{Conn, OptsBuilder, Value};
 
+pub use build::*;
+
+const NODE_ACCOUNT: &str = "nobody";
 const START_TIMEOUT: Duration = Duration::from_secs(180);
 
 /// Waits for its standard input to close, which happens however the parent ends. Then it kills the last
@@ -26,58 +31,6 @@ while read -r line; do pid=$line; done
 if [ -n "$pid" ]; then kill -9 "$pid"; sleep 1; fi
 rm -rf "$1"
 "#;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flavor {
-    MariaDb,
-    MySql,
-}
-
-impl Flavor {
-    pub const ALL: [Flavor; 2] = [Flavor::MariaDb, Flavor::MySql];
-
-    /// MariaDB is looked for on PATH and in `/usr/sbin`, MySQL under `RESTOW_MYSQL_HOME`.
-    pub fn is_installed(self) -> bool {
-        self.find("mariadbd", "mysqld").is_some() && self.find("mariadb", "mysql").is_some()
-    }
-
-    fn find(self, mariadb: &str, mysql: &str) -> Option<PathBuf> {
-        match self {
-            Flavor::MariaDb => find_program(mariadb),
-            Flavor::MySql => {
-                let home = env::var_os("RESTOW_MYSQL_HOME").filter(|home| !home.is_empty())?;
-                Some(Path::new(&home).join("bin").join(mysql)).filter(|path| path.is_file())
-            }
-        }
-    }
-
-    fn command(self, mariadb: &str, mysql: &str) -> Command {
-        let program = self
-            .find(mariadb, mysql)
-            .unwrap_or_else(|| panic!("{self} is not installed"));
-        let mut command = Command::new(program);
-        command.arg("--no-defaults").env_remove("MYSQL_PWD");
-        command
-    }
-}
-
-impl fmt::Display for Flavor {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Flavor::MariaDb => "MariaDB",
-            Flavor::MySql => "MySQL",
-        })
-    }
-}
-
-/// Looks on PATH, then in `/usr/sbin`, which an ordinary user's PATH lacks.
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path)
-        .chain(["/usr/sbin".into()])
-        .map(|dir| dir.join(name))
-        .find(|file| file.is_file())
-}
 
 /// `/dev/shm` if it has room for several servers, else the temporary folder.
 pub fn fast_folder() -> PathBuf {
@@ -113,8 +66,9 @@ pub fn free_port() -> u16 {
 /// Where a server listens and how to log in to it.
 #[derive(Clone)]
 pub struct Endpoint {
-    /// Also decides whose client and dumper are used.
     pub flavor: Flavor,
+    /// Whose client and dumper are used.
+    pub build: Build,
     pub host: String,
     pub port: u16,
     pub user: String,
@@ -152,7 +106,7 @@ impl Endpoint {
 
     /// The server's own client, set up as the reference that restow must match.
     pub fn client(&self) -> Command {
-        let mut command = self.flavor.command("mariadb", "mysql");
+        let mut command = self.build.command("mariadb", "mysql");
         command.args(self.flags());
         command.args([
             "--binary-mode",
@@ -167,7 +121,7 @@ impl Endpoint {
 
     /// The server's own dumper.
     pub fn dumper(&self) -> Command {
-        let mut command = self.flavor.command("mariadb-dump", "mysqldump");
+        let mut command = self.build.command("mariadb-dump", "mysqldump");
         command.args(self.flags());
         command
     }
@@ -257,13 +211,31 @@ pub struct Server {
     endpoint: Endpoint,
     folder: PathBuf,
     args: Vec<String>,
+    /// It is a node of a Galera cluster.
+    node: Option<Node>,
     process: Option<Child>,
     watchdog: Child,
 }
 
+/// What a Galera node needs beside its arguments.
+pub struct Node {
+    /// It makes the cluster's data. The others get a copy when they join.
+    pub is_first: bool,
+    /// The folder that holds the scripts which make that copy.
+    pub scripts: PathBuf,
+}
+
 impl Server {
     /// Starts a server with its data in a new folder under `parent`. `args` override the defaults.
-    pub fn start(flavor: Flavor, parent: &Path, args: &[&str]) -> Server {
+    pub fn start(build: impl Into<Build>, parent: &Path, args: &[&str]) -> Server {
+        Server::start_as(build.into(), None, parent, args)
+    }
+
+    pub fn start_node(node: Node, parent: &Path, args: &[&str]) -> Server {
+        Server::start_as(Build::MariaDb, Some(node), parent, args)
+    }
+
+    fn start_as(build: Build, node: Option<Node>, parent: &Path, args: &[&str]) -> Server {
         let folder = tempfile::Builder::new()
             .prefix("restow-server-")
             .tempdir_in(parent);
@@ -281,7 +253,8 @@ impl Server {
             .spawn()
             .expect("sh starts");
         let endpoint = Endpoint {
-            flavor,
+            flavor: build.flavor(),
+            build,
             host: "127.0.0.1".into(),
             port: 0,
             user: "root".into(),
@@ -292,6 +265,7 @@ impl Server {
             endpoint,
             folder,
             args,
+            node,
             process: None,
             watchdog,
         };
@@ -303,7 +277,7 @@ impl Server {
                 return server;
             }
         }
-        panic!("{flavor} did not start:\n{}", server.log());
+        panic!("{build} did not start:\n{}", server.log());
     }
 
     pub fn endpoint(&self) -> &Endpoint {
@@ -343,7 +317,13 @@ impl Server {
 
     fn initialize(&mut self) {
         fs::create_dir(self.folder.join("tmp")).expect("the server's temporary folder");
-        let mut command = self.flavor.command("mariadb-install-db", "mysqld");
+        if let Some(node) = &self.node {
+            self.prepare_node(node);
+            if !node.is_first {
+                return;
+            }
+        }
+        let mut command = self.build.command("mariadb-install-db", "mysqld");
         match self.flavor {
             Flavor::MariaDb => {
                 command.args(["--auth-root-authentication-method=normal", "--skip-test-db"])
@@ -362,11 +342,30 @@ impl Server {
         );
     }
 
+    /// Under root, rsync would not let a joining node write its copy. So a node runs as `nobody`, who
+    /// needs folders and scripts that it can reach.
+    fn prepare_node(&self, node: &Node) {
+        let [data, bin] = ["data", "bin"].map(|name| self.folder.join(name));
+        for folder in [&data, &bin] {
+            fs::create_dir(folder).expect("a folder for the node");
+        }
+        for script in ["wsrep_sst_common", "wsrep_sst_rsync"] {
+            fs::copy(node.scripts.join(script), bin.join(script)).expect("Galera's scripts");
+        }
+        if nix::unistd::geteuid().is_root() {
+            let owner = nix::unistd::User::from_name(NODE_ACCOUNT).ok().flatten();
+            let owner = owner.expect("an account for the node").uid.as_raw();
+            for folder in [&self.folder, &self.folder.join("tmp"), &data] {
+                std::os::unix::fs::chown(folder, Some(owner), None).expect("a new owner");
+            }
+        }
+    }
+
     /// Returns whether the server came up.
     fn launch(&mut self) -> bool {
         // A killed MySQL leaves this behind, and may then refuse to start.
         let _ = fs::remove_file(self.folder.join("sock.lock"));
-        let mut command = self.flavor.command("mariadbd", "mysqld");
+        let mut command = self.build.command("mariadbd", "mysqld");
         command
             .arg("--bind-address=127.0.0.1")
             .arg(format!("--port={}", self.port));
@@ -411,8 +410,24 @@ impl Server {
     fn spawn(&mut self, mut command: Command) {
         command.arg(format!("--datadir={}", self.folder.join("data").display()));
         command.arg(format!("--tmpdir={}", self.folder.join("tmp").display()));
+        if self.build == Build::MariaDb11 {
+            command.args(
+                self.build
+                    .base()
+                    .map(|base| format!("--basedir={}", base.display())),
+            );
+        }
+        let mut account = "root";
+        if self.node.is_some() {
+            account = NODE_ACCOUNT;
+            let path = format!(
+                "{}/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                self.folder.display()
+            );
+            command.env("PATH", path).current_dir(&self.folder);
+        }
         if nix::unistd::geteuid().is_root() {
-            command.arg("--user=root");
+            command.arg(format!("--user={account}"));
         }
         let log = File::options()
             .create(true)

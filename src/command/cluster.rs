@@ -1,0 +1,109 @@
+//! What a restore into a cluster must see to before it writes.
+
+use std::collections::{HashMap, HashSet};
+
+use super::dump::Dump;
+use crate::control::{Control, Timeout, lease};
+use crate::db::inspect;
+use crate::error::Result;
+use crate::journal::Journal;
+use crate::plan::Plan;
+use crate::script::Script;
+use crate::script::segment::{Body, SegmentKind};
+use crate::sql::names::ObjectKind;
+use crate::target::{Capabilities, Survey};
+
+/// More tables than this are counted, and not named.
+const MOST_NAMED: usize = 10;
+
+/// Makes sure that the runs which left these journals are over, and that none of their DDL is still queued.
+pub fn wait_for_earlier_run(
+    journals: &[Journal],
+    script: &Script,
+    control: &Control,
+) -> Result<()> {
+    for journal in journals {
+        lease::claim(control, journal)?;
+    }
+    if control.server.queues_ddl() {
+        for database in script.written_databases() {
+            control.with_retries("look at the target", Timeout::Long, |connection| {
+                inspect::check_ddl_queue_is_empty(connection, database, None)
+            })?;
+        }
+    }
+    Ok(())
+}
+
+/// Galera creates a MyISAM table on every node, and leaves its rows on one.
+pub fn warn_of_unreplicated_tables(
+    dump: &Dump,
+    plan: &Plan,
+    survey: &Survey,
+    server: &Capabilities,
+) {
+    if !server.is_galera() {
+        return;
+    }
+    let script = &dump.script;
+    let mut engines = HashMap::new();
+    for found in &survey.objects {
+        if found.kind == ObjectKind::Table
+            && let Some(id) = script
+                .objects
+                .find_member(found.kind, &found.database, &found.name)
+        {
+            engines.insert(id, found.detail.to_ascii_lowercase());
+        }
+    }
+    let mut seen = HashSet::new();
+    let mut names = Vec::new();
+    for (id, segment) in script.segments.iter_enumerated() {
+        let Some(table) = segment.kind.object() else {
+            continue;
+        };
+        if plan.findings.unsent.contains(&id) {
+            continue;
+        }
+        let default = || {
+            script
+                .session(segment)
+                .text("default_storage_engine", server)
+                .to_ascii_lowercase()
+        };
+        let engine = match &segment.kind {
+            SegmentKind::Create(create) => match &create.body {
+                Body::Table(shape, _) => Some(shape.table.engine.clone().unwrap_or_else(default)),
+                Body::Like(source) => engines.get(source).cloned(),
+                _ => None,
+            },
+            SegmentKind::Alter(alter) => alter.added.table.engine.clone(),
+            SegmentKind::Drop(_) => continue,
+            _ => None,
+        };
+        if let Some(engine) = engine {
+            engines.insert(table, server.engine_given(&engine, &default()));
+        }
+        if let Some(engine) = engines.get(&table)
+            && !server.replicates_engine(engine)
+            && seen.insert(table)
+        {
+            names.push(format!(
+                "{} ({engine}, {})",
+                script.objects[table],
+                dump.locate(id)
+            ));
+        }
+    }
+    if names.len() > MOST_NAMED {
+        let more = names.split_off(MOST_NAMED).len();
+        names.push(format!("and {more} more"));
+    }
+    if !names.is_empty() {
+        log::warn!(
+            "Galera does not replicate the rows of these tables, so only this node gets them: {}; \
+             give them ENGINE=InnoDB in the dump",
+            names.join(", ")
+        );
+    }
+}

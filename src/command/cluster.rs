@@ -1,6 +1,6 @@
 //! What a restore into a cluster must see to before it writes.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
 use super::dump::Dump;
 use crate::control::{Control, Timeout, lease};
@@ -56,8 +56,9 @@ pub fn warn_of_unreplicated_tables(
             engines.insert(id, found.detail.to_ascii_lowercase());
         }
     }
-    let mut seen = HashSet::new();
-    let mut names = Vec::new();
+    // A table counts if it is written to while it has such an engine, or if the script leaves it with one.
+    let mut written = BTreeMap::new();
+    let mut defined = BTreeMap::new();
     for (id, segment) in script.segments.iter_enumerated() {
         let Some(table) = segment.kind.object() else {
             continue;
@@ -65,35 +66,47 @@ pub fn warn_of_unreplicated_tables(
         if plan.findings.unsent.contains(&id) {
             continue;
         }
-        let default = || {
-            script
-                .session(segment)
-                .text("default_storage_engine", server)
-                .to_ascii_lowercase()
-        };
-        let engine = match &segment.kind {
+        let default = script
+            .session(segment)
+            .text("default_storage_engine", server);
+        let default = default.to_ascii_lowercase();
+        let wanted = match &segment.kind {
             SegmentKind::Create(create) => match &create.body {
-                Body::Table(shape, _) => Some(shape.table.engine.clone().unwrap_or_else(default)),
+                Body::Table(shape, _) => shape.table.engine.clone().or(Some(default.clone())),
                 Body::Like(source) => engines.get(source).cloned(),
                 _ => None,
             },
             SegmentKind::Alter(alter) => alter.added.table.engine.clone(),
-            SegmentKind::Drop(_) => continue,
+            SegmentKind::Drop(dropped) => {
+                for table in &dropped.objects {
+                    engines.remove(table);
+                    defined.remove(table);
+                }
+                None
+            }
             _ => None,
         };
-        if let Some(engine) = engine {
-            engines.insert(table, server.engine_given(&engine, &default()));
-        }
-        if let Some(engine) = engines.get(&table)
+        if let Some(wanted) = wanted {
+            let engine = server.engine_given(&wanted, &default);
+            defined.insert(table, (id, engine.clone()));
+            engines.insert(table, engine);
+        } else if let Some(engine) = engines.get(&table)
+            && !segment.kind.commits_implicitly()
             && !server.replicates_engine(engine)
-            && seen.insert(table)
         {
-            names.push(format!(
-                "{} ({engine}, {})",
-                script.objects[table],
-                dump.locate(id)
-            ));
+            let at = defined.get(&table).map_or(id, |(at, _)| *at);
+            written.entry(table).or_insert((at, engine.clone()));
         }
+    }
+    defined.retain(|_, (_, engine)| !server.replicates_engine(engine));
+    defined.append(&mut written);
+    let mut names = Vec::new();
+    for (table, (at, engine)) in defined {
+        names.push(format!(
+            "{} ({engine}, {})",
+            script.objects[table],
+            dump.locate(at)
+        ));
     }
     if names.len() > MOST_NAMED {
         let more = names.split_off(MOST_NAMED).len();

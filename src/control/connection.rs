@@ -153,7 +153,7 @@ impl<'a> Control<'a> {
         self.reconnected.store(true, Ordering::Relaxed);
         let mut connection = self.connector.open()?;
         connection.set_timeout(Timeout::Short.duration(self.options));
-        connection.run(&inspect::own_settings(&self.server))?;
+        inspect::apply_own_settings(&mut connection, &self.server)?;
         self.take_locks(&mut connection)?;
         Ok(connection)
     }

@@ -84,7 +84,7 @@ fn renew(
         Some(connection) => connection,
         None => {
             let connection = slot.insert(control.connector.open()?);
-            connection.run(&inspect::own_settings(&control.server))?;
+            inspect::apply_own_settings(connection, &control.server)?;
             connection
         }
     };

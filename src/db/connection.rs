@@ -12,6 +12,7 @@ use super::cancel::{CancelHandle, CancelReason};
 use super::error::{DbError, ErrorClass};
 use super::mutex::lock;
 use super::watchdog::Watchdog;
+use crate::target::Packing;
 use crate::target::session::Session;
 
 /// Writes the file of a `LOAD DATA LOCAL`.
@@ -67,6 +68,7 @@ pub struct Connection {
     upload: Arc<Mutex<Option<Upload>>>,
     /// The settings that its user has sent. A reset clears them.
     pub session: Session,
+    pub packing: Packing,
 }
 
 impl Connection {
@@ -80,6 +82,7 @@ impl Connection {
             watchdog: watchdog.clone(),
             upload,
             session: Session::default(),
+            packing: Packing::ManyStatements,
         }
     }
 

@@ -38,7 +38,7 @@ const INDEXES: &str = "SELECT TABLE_SCHEMA,TABLE_NAME,INDEX_NAME,NON_UNIQUE,COLU
     FROM information_schema.STATISTICS WHERE TABLE_SCHEMA=? ORDER BY SEQ_IN_INDEX";
 
 /// What the server can do, and how many more connections it has room for. `connection` must be new, and is
-/// given [`own_settings`].
+/// given [`apply_own_settings`].
 pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option<usize>), DbError> {
     let names: Vec<String> = VARIABLES
         .iter()
@@ -77,7 +77,7 @@ pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option
         server.name_case = folded_name_case(connection)?;
     }
     if server.is_off("autocommit") || server.limits_statement_time() || server.is_galera() {
-        connection.run(&own_settings(&server))?;
+        apply_own_settings(connection, &server)?;
     }
 
     let connected = status.first().and_then(|row| row.number(1)).unwrap_or(0);
@@ -91,9 +91,13 @@ pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option
     Ok((server, rooms.into_iter().min()))
 }
 
-/// The `SET` for a connection that only restow's own statements use. Whatever the server's defaults are,
+/// Sets up a connection that only restow's own statements use. Whatever the server's defaults are,
 /// these must give all their rows, take their time, and leave no transaction open.
-pub fn own_settings(server: &Capabilities) -> String {
+pub fn apply_own_settings(
+    connection: &mut Connection,
+    server: &Capabilities,
+) -> Result<(), DbError> {
+    connection.packing = server.packing();
     let mut sql =
         format!("SET NAMES utf8mb4,autocommit=1,sql_select_limit={NO_ROW_LIMIT},sql_big_selects=1");
     for variable in TIME_LIMITS {
@@ -104,7 +108,7 @@ pub fn own_settings(server: &Capabilities) -> String {
     if server.is_galera() {
         sql += &format!(",{READ_LATEST}");
     }
-    sql
+    connection.run(&sql)
 }
 
 /// The character sets of a new session, if they are not those that the driver asked for at login.

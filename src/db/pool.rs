@@ -20,7 +20,7 @@ use super::locks::{SessionLock, SessionLocks};
 use super::mutex::lock;
 use super::threads::cannot_start_thread;
 use crate::error::Problem;
-use crate::target::Capabilities;
+use crate::target::{Capabilities, Packing};
 
 /// How long a new connection's first statements may take. After them it has no timeout.
 const SET_UP_TIMEOUT: Duration = Duration::from_secs(30);
@@ -34,6 +34,7 @@ struct Shared {
     settings: String,
     /// The server runs `init_connect` at login, and not after a reset.
     has_login_commands: bool,
+    packing: Packing,
     /// A lock that is handed back goes to the end, which gives its last session time to go.
     free_locks: Mutex<VecDeque<SessionLock>>,
 }
@@ -56,7 +57,8 @@ pub struct PooledConnection {
 
 impl PooledConnection {
     fn open(shared: &Arc<Shared>) -> Result<PooledConnection, DbError> {
-        let connection = shared.connector.open()?;
+        let mut connection = shared.connector.open()?;
+        connection.packing = shared.packing;
         let session_lock = lock(&shared.free_locks).pop_front();
         if let Some(session_lock) = session_lock {
             connection.handle().set_session_lock(session_lock);
@@ -196,6 +198,7 @@ impl Pool {
             connector,
             settings,
             has_login_commands: server.has_login_commands(),
+            packing: server.packing(),
             free_locks: Mutex::new(session_locks.all().into()),
         });
         // r2d2's thread pool panics if its thread cannot start, so another is tried first.

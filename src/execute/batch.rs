@@ -18,6 +18,7 @@ use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
 use crate::plan::task::{LooksBack, Offset, Replies, Verb};
+use crate::target::Packing;
 use crate::target::session::Session;
 
 /// A larger request saves no more time, and holds more memory on both sides.
@@ -202,7 +203,8 @@ impl<'a> Batch<'a> {
         let total = self.sql.len() + text.len() + PACKET_OVERHEAD;
         let takes_prefix_along =
             self.sql.len() < SMALL_PREFIX && total < self.context.control.server.max_packet();
-        if !self.has_room(text.len()) && !takes_prefix_along {
+        let goes_alone = self.connection.packing == Packing::OneStatement;
+        if goes_alone || (!self.has_room(text.len()) && !takes_prefix_along) {
             self.send(None)?;
         }
         if !next.looks_back() {

@@ -14,7 +14,7 @@ use crate::plan::task::{ByteRange, Offset, Owed};
 use crate::script::objects::Objects;
 use crate::sql::names::{ObjectKind, fold_case, hex, qualified};
 use crate::target::session::{COMMIT, Session};
-use crate::target::{Existing, Survey};
+use crate::target::{Existing, Packing, Survey};
 
 /// The format that is written. Every earlier one is read too.
 pub const VERSION: u32 = 2;
@@ -145,7 +145,8 @@ impl Journal {
         let session = self.session();
         let mut sql = String::new();
         for statement in statements {
-            if sql.len() > LARGEST_WRITE {
+            let goes_alone = connection.packing == Packing::OneStatement && !sql.is_empty();
+            if goes_alone || sql.len() > LARGEST_WRITE {
                 connection.query_in(&session, &std::mem::take(&mut sql))?;
             }
             if !sql.is_empty() {

@@ -59,6 +59,13 @@ pub const TIME_LIMITS: [&str; 2] = ["max_statement_time", "max_execution_time"];
 /// No server takes a larger packet.
 const LARGEST_PACKET: u64 = 1 << 30;
 
+/// How much of a transaction may go into one request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Packing {
+    ManyStatements,
+    OneStatement,
+}
+
 #[derive(Clone, Debug)]
 pub struct Capabilities {
     pub dialect: Dialect,
@@ -139,6 +146,22 @@ impl Capabilities {
             "aria" => mode.contains("REPLICATE_ARIA"),
             _ => false,
         }
+    }
+
+    /// When Galera rolls a transaction back between two statements of one request, it may run the second
+    /// again on its own and report no error. The rest would then be committed without what came before.
+    pub fn packing(&self) -> Packing {
+        if self.is_galera() {
+            Packing::OneStatement
+        } else {
+            Packing::ManyStatements
+        }
+    }
+
+    /// Galera's DDL does not wait for a metadata lock, but rolls back whoever holds it. A transaction holds
+    /// those of its table's foreign-key neighbours too.
+    pub fn ddl_aborts_transactions(&self) -> bool {
+        self.is_galera()
     }
 
     /// Galera holds up every write on every node while an ALTER TABLE runs.

@@ -5,5 +5,7 @@ mod capabilities;
 pub mod session;
 mod survey;
 
-pub use capabilities::{Capabilities, SAVED_GLOBALS, TIME_LIMITS, VARIABLES, is_limit, is_off};
+pub use capabilities::{
+    Capabilities, Packing, SAVED_GLOBALS, TIME_LIMITS, VARIABLES, is_limit, is_off,
+};
 pub use survey::{Constraint, Existing, ObjectName, Survey, is_system_database};

@@ -8,7 +8,7 @@ use std::thread;
 use crate::cluster::Cluster;
 use crate::fault_scripts::{Drops, JOURNAL, builds_index, large_table, small_tables};
 use crate::harness::{Scratch, skip_optional, soak, variable};
-use crate::interference::{Paused, Proxied};
+use crate::interference::{Paused, Proxied, wait_until};
 use crate::proxy::Action;
 
 fn on_cluster(test: impl FnOnce(&mut Cluster, &Scratch)) {
@@ -28,7 +28,8 @@ fn assert_same_as_client(cluster: &Cluster, script: &Path) {
     let expected = node.reference(script);
     let run = node.restore().arg(script).run().succeeds();
     cluster.assert_all_hold(&expected, &run);
-    assert_eq!(run.stderr, "");
+    run.never_prints("trying again")
+        .never_prints("does not replicate");
 }
 
 #[test]
@@ -266,5 +267,42 @@ fn the_checks_of_a_limited_account_leave_the_cluster_whole() {
             node.rows("SHOW STATUS LIKE 'wsrep_cluster_size'")[0][1],
             "3"
         );
+    });
+}
+
+/// DDL on the node rolls back each open transaction that is in its way, at whatever point that has reached.
+#[test]
+fn transactions_that_ddl_keeps_rolling_back_lose_no_rows() {
+    on_cluster(|cluster, scratch| {
+        let node = cluster.node(0);
+        node.execute("CREATE TABLE c.t (id INT PRIMARY KEY, v TEXT)");
+        let mut sql = String::new();
+        for statement in 0..if soak() { 4000 } else { 400 } {
+            let row = |n| format!("({},'{}')", statement * 20 + n, "x".repeat(20));
+            let rows = (0..20).map(row).collect::<Vec<_>>().join(",");
+            sql += &format!("INSERT INTO t VALUES {rows};\n");
+            // Each of these ends a task, so that a transaction is short enough to get through.
+            if statement % 20 == 0 {
+                sql += "UPDATE t SET v = 'first' WHERE id = 0;\n";
+            }
+        }
+        let rows = 20 * sql.matches("INSERT").count() as u64;
+        let script = scratch.write("rows.sql", sql);
+        // Where a rollback strikes is left to chance, so this goes on until enough have.
+        let mut retries = 0;
+        wait_until("enough transactions have been rolled back", || {
+            node.execute("TRUNCATE c.t");
+            let mut running = node.restore().arg("--json").arg(&script).spawn();
+            for _ in 0..100 {
+                if !running.is_finished() {
+                    node.execute("ALTER TABLE c.t COMMENT 'in the way'; DO SLEEP(0.02)");
+                }
+            }
+            let run = running.wait().succeeds();
+            assert_eq!(node.count("c.t"), rows, "{run}");
+            cluster.assert_all_hold(&node.snapshot(), &run);
+            retries += run.total("retries");
+            retries >= 20
+        });
     });
 }

@@ -322,6 +322,9 @@ impl<'a> Finder<'a> {
             Body::Trigger(table, _) => {
                 self.dependencies.write(*table);
                 self.dependencies.lock(*table, LockMode::Exclusive);
+                if self.catalog.server.ddl_aborts_transactions() {
+                    self.exclude_neighbours(*table);
+                }
                 self.place(*table);
             }
             Body::Code(_) | Body::Plain => {}

@@ -1,12 +1,14 @@
-//! The section that times restow against another build of it, to show that a change has cost no speed.
+//! The sections that time restow against another build of it, to show what a change has cost.
 
-use crate::cases::Case;
-use crate::lab::{Lab, Tool};
+use crate::cases::{Case, Workload};
+use crate::lab::{Before, Lab, Tool};
 use crate::measure::{Sample, median};
 use crate::report::{Limit, Table, figure, ratio};
 
 const RESTOW: Tool = Tool::Restow(None);
 const SLOWDOWN_LIMIT: Limit = Limit::AtMost(1.05);
+/// What trying the definitions may add, against a build that does not.
+const CHECK_LIMIT: Limit = Limit::AtMost(1.25);
 
 /// The runs of both builds on one case.
 #[derive(Default)]
@@ -16,12 +18,25 @@ struct Pairs {
 }
 
 pub fn baseline(lab: &mut Lab) {
+    let title = "Seconds to restore, against another build";
+    let cases = lab.options.baseline_cases();
+    compare_builds(lab, title, &cases, Before::Nothing, SLOWDOWN_LIMIT);
+}
+
+pub fn replace(lab: &mut Lab) {
+    let title = "Seconds to restore over existing tables, against another build";
+    let mut cases = lab.options.cases();
+    cases.retain(|case| case.workload == Workload::Many);
+    compare_builds(lab, title, &cases, Before::EarlierRestore, CHECK_LIMIT);
+}
+
+fn compare_builds(lab: &mut Lab, title: &str, cases: &[&Case], before: Before, limit: Limit) {
     let Some(program) = &lab.baseline else {
-        eprintln!("skipping baseline: RESTOW_BASELINE does not name another restow");
+        eprintln!("skipping \"{title}\": RESTOW_BASELINE does not name another restow");
         return;
     };
     let mut table = Table::new(
-        "Seconds to restore, against another build",
+        title,
         &["Workload", "Baseline", "restow", "restow ÷ baseline"],
     );
     table.note(format!(
@@ -29,15 +44,20 @@ pub fn baseline(lab: &mut Lab) {
         program.display(),
         lab.options.runs
     ));
-    for case in lab.options.baseline_cases() {
+    for case in cases {
+        if before == Before::EarlierRestore {
+            lab.add_run(case, RESTOW, &mut Vec::new());
+        }
+        lab.before = before;
         let pairs = time_pairs(lab, case);
+        lab.before = Before::Nothing;
         let baseline = pairs.as_ref().map(|pairs| median(&pairs.baseline).seconds);
         let restow = pairs.as_ref().map(|pairs| median(&pairs.restow).seconds);
         table.row([
             case.title.into(),
             figure(baseline),
             figure(restow),
-            SLOWDOWN_LIMIT.judge(ratio(restow, baseline)),
+            limit.judge(ratio(restow, baseline)),
         ]);
     }
     table.print();

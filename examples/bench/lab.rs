@@ -37,10 +37,19 @@ impl fmt::Display for Tool {
     }
 }
 
+/// What a run finds on the target.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Before {
+    Nothing,
+    /// What the run before it has left.
+    EarlierRestore,
+}
+
 pub struct Lab {
     pub options: Options,
     pub myloader: Option<Myloader>,
     pub baseline: Option<PathBuf>,
+    pub before: Before,
     /// Failures and wrong end states, for the report.
     pub problems: Vec<String>,
     restow: PathBuf,
@@ -62,6 +71,7 @@ impl Lab {
             baseline: env::var_os("RESTOW_BASELINE")
                 .filter(|path| !path.is_empty())
                 .map(PathBuf::from),
+            before: Before::Nothing,
             problems: Vec::new(),
             restow: env::var_os("RESTOW").map_or("target/release/restow".into(), PathBuf::from),
             restow_failed: false,
@@ -207,7 +217,9 @@ impl Lab {
                 command = self.restore_with(program, &target, &dump.script);
             }
         }
-        wipe(&server, case.workload);
+        if self.before == Before::Nothing {
+            wipe(&server, case.workload);
+        }
 
         let pid = self.servers[case.flavor as usize]
             .as_ref()

@@ -32,9 +32,10 @@ use lab::Lab;
 
 type Section = fn(&mut Lab);
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("compare", speed::compare),
     ("baseline", baseline::baseline),
+    ("replace", baseline::replace),
     ("widths", speed::widths),
     ("auto", speed::auto),
     ("one-row", speed::one_row),

@@ -7,13 +7,13 @@ use crate::cases::{CASES, Case, MEDIUM};
 const TOOLS: [&str; 3] = ["client", "myloader", "restow"];
 
 /// Times restow against the mysql client and myloader. RESTOW and MYLOADER name the programs to time.
-/// RESTOW_BASELINE names another build of restow, for the section baseline.
+/// RESTOW_BASELINE names another build of restow, for the sections baseline and replace.
 #[derive(FromArgs)]
 pub struct Options {
-    /// any of compare, baseline, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
+    /// any of compare, baseline, replace, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
     #[argh(positional)]
     sections: Vec<String>,
-    /// for compare, baseline, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
+    /// for compare, baseline, replace, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
     /// many-mariadb, many-mysql, big-mariadb, big-mysql, zabbix, for baseline also extended, one-row, or of
     /// their beginnings, such as small (default: all)
     #[argh(option, short = 'w')]

@@ -293,6 +293,10 @@ fn transactions_that_ddl_keeps_rolling_back_lose_no_rows() {
         wait_until("enough transactions have been rolled back", || {
             node.execute("TRUNCATE c.t");
             let mut running = node.restore().arg("--json").arg(&script).spawn();
+            // A table that is being altered can be missing from the server's list of tables.
+            wait_until("the restore has looked at the target", || {
+                running.is_finished() || node.tables("c").iter().any(|name| name == JOURNAL)
+            });
             for _ in 0..100 {
                 if !running.is_finished() {
                     node.execute("ALTER TABLE c.t COMMENT 'in the way'; DO SLEEP(0.02)");

@@ -67,6 +67,7 @@ fn every_way_of_saving_the_same_rows_gives_the_same_rows() {
             format!("\u{FEFF}{excel}\r\n").into(),
             bare,
         ),
+        ("spaces after commas", with_separator(", ").into(), bare),
         ("semicolons", with_separator(";").into(), bare),
         (
             "Unicode text",
@@ -133,6 +134,7 @@ fn what_could_be_misread_is_refused_with_its_line_and_cause() {
     ));
     cases.push((b"1;a;1.5;2021-03-04\n".into(), 1, "--csv-separator"));
     cases.push((b"\"name\",\"id\"\n\"a\",1\n\"b\",12".into(), 2, "cut short"));
+    cases.push((Vec::new(), 1, "cut short"));
     on_each_server(|db| {
         check_all(&cases, |(csv, line, cause)| {
             let dump = dump_of(TABLE, csv);

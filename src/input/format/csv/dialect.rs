@@ -31,7 +31,7 @@ impl Dialect {
         let separator = given
             .filter(|separator| !separator.is_empty())
             .or_else(|| separator_between_quotes(first_line, quote))
-            .or_else(|| separator_between_names(first_line, columns?));
+            .or_else(|| separator_between_names(head, columns?));
         Dialect {
             quote,
             separator: separator.unwrap_or(b",".to_vec()),
@@ -58,14 +58,25 @@ fn separator_between_quotes(line: &[u8], quote: u8) -> Option<Vec<u8>> {
     is_separator.then(|| candidate.to_vec())
 }
 
-/// The separator under which more than half of the line's fields are the table's columns.
-fn separator_between_names(line: &[u8], columns: &Columns) -> Option<Vec<u8>> {
+/// The separator under which more than half of the first line's fields are the table's columns. A space
+/// belongs to it if the header and the first row both have one after each.
+fn separator_between_names(head: &[u8], columns: &Columns) -> Option<Vec<u8>> {
+    let mut lines = head.split(|&byte| byte == b'\n');
+    let header = lines.next()?;
+    let first_row = lines.next().unwrap_or_default();
     for separator in COMMON_SEPARATORS {
-        let names: Vec<&[u8]> = line.split(|&byte| byte == separator).collect();
+        let names: Vec<&[u8]> = header.split(|&byte| byte == separator).collect();
         let known = names.iter().filter(|name| columns.named(name).is_some());
-        if 2 * known.count() > names.len() {
-            return Some(vec![separator]);
+        if 2 * known.count() <= names.len() {
+            continue;
         }
+        let spaced = vec![separator, b' '];
+        let spaces_in = |line| memchr::memmem::find_iter(line, &spaced).count();
+        let gaps = names.len() - 1;
+        if gaps > 0 && spaces_in(header) == gaps && spaces_in(first_row) >= gaps {
+            return Some(spaced);
+        }
+        return Some(vec![separator]);
     }
     None
 }

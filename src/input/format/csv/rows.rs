@@ -99,6 +99,10 @@ impl RowReader {
 
     fn read_row(&mut self) -> io::Result<Option<Vec<Field>>> {
         let Some(mut text) = self.first_line_of_row()? else {
+            // A dumper writes no file for a table without rows.
+            if self.lines_read == 0 && self.last_line == LastLine::IsEnded {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
             return Ok(None);
         };
         self.row_line = self.lines_read;

@@ -110,6 +110,8 @@ pub struct Selection {
     pub csv_escapes: Option<CsvEscapes>,
     /// `None` is what the header shows, or else a comma.
     pub csv_separator: Option<String>,
+    /// The character around quoted values. `None` is what the header shows, or else a double quote.
+    pub csv_quote: Option<u8>,
     /// `None` goes by the table's columns.
     pub csv_header: Option<CsvHeader>,
 }

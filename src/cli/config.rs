@@ -243,6 +243,7 @@ fn selection(flags: &Flags) -> Selection {
     selection.csv_null = flags.csv_null.clone();
     selection.csv_escapes = flags.csv_escapes;
     selection.csv_separator = flags.csv_separator.clone();
+    selection.csv_quote = flags.csv_quote;
     selection.csv_header = flags.csv_header;
     // Saying the default must not count as another option, or a restore could not be resumed.
     if let Some(name) = &flags.default_character_set

@@ -143,6 +143,9 @@ pub struct Flags {
     /// what stands between fields; tab for a tab (default: what the header shows, or a comma)
     #[argh(option, arg_name = "TEXT", from_str_fn(parse_csv_separator))]
     pub csv_separator: Option<String>,
+    /// the character around quoted values (default: what the header shows, or a double quote)
+    #[argh(option, arg_name = "CHARACTER", from_str_fn(parse_csv_quote))]
+    pub csv_quote: Option<u8>,
     /// whether the first line names the columns (default: as the table's definition shows)
     #[argh(option, arg_name = "yes|no", from_str_fn(parse_csv_header))]
     pub csv_header: Option<CsvHeader>,
@@ -250,6 +253,7 @@ pub fn check_value(long: &str, value: &str) -> Result<(), String> {
         "--if-exists" => parse_if_exists(value).map(drop),
         "--csv-escapes" => parse_csv_escapes(value).map(drop),
         "--csv-separator" => parse_csv_separator(value).map(drop),
+        "--csv-quote" => parse_csv_quote(value).map(drop),
         "--csv-header" => parse_csv_header(value).map(drop),
         _ => Ok(()),
     }
@@ -310,6 +314,13 @@ fn parse_csv_escapes(text: &str) -> Result<CsvEscapes, String> {
 
 fn parse_csv_header(text: &str) -> Result<CsvHeader, String> {
     parse_choice(text, &[("yes", CsvHeader::Yes), ("no", CsvHeader::No)])
+}
+
+fn parse_csv_quote(text: &str) -> Result<u8, String> {
+    match *text.as_bytes() {
+        [quote] if quote.is_ascii_punctuation() && !b"\\,".contains(&quote) => Ok(quote),
+        _ => Err("expected one punctuation mark, other than a backslash or a comma".into()),
+    }
 }
 
 fn parse_csv_separator(text: &str) -> Result<String, String> {

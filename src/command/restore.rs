@@ -171,7 +171,7 @@ impl Restore<'_> {
         }
 
         let has_stale_journal = matches!(&start, Start::Afresh { stale, .. } if !stale.is_empty());
-        let pool = self.pool_for(plan)?;
+        let pool = self.pool_for(&dump, plan)?;
         let place = ScratchPlace::new(&dump.script, &prepared.survey, options, is_unlogged);
         leftovers.remove(&place, control)?;
         let mut problems = preflight::obstacles(&dump, plan, has_stale_journal);
@@ -306,9 +306,6 @@ impl Restore<'_> {
         if self.options.selection.skip_binlog {
             settings.push("sql_log_bin=0");
         }
-        if self.options.strict {
-            settings.push(KEEP_ALL_WARNINGS);
-        }
         if self.control.server.is_galera() {
             settings.push(READ_LATEST);
         }
@@ -323,15 +320,19 @@ impl Restore<'_> {
         )
     }
 
-    fn pool_for(&self, plan: &Plan) -> Result<Pool> {
+    fn pool_for(&self, dump: &Dump, plan: &Plan) -> Result<Pool> {
         let server = &self.control.server;
+        let mut settings = Vec::new();
+        // A warning whose text cannot be read would fail the run.
+        if self.options.strict || dump.store.has_csv() {
+            settings.push(KEEP_ALL_WARNINGS);
+        }
         let may_give_auto_random =
             plan.findings.has_auto_random || server.is_off("allow_auto_random_explicit_insert");
         if server.has_auto_random() && may_give_auto_random {
-            self.new_pool(&["allow_auto_random_explicit_insert=1"])
-        } else {
-            self.new_pool(&[])
+            settings.push("allow_auto_random_explicit_insert=1");
         }
+        self.new_pool(&settings)
     }
 
     fn execute(

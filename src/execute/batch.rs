@@ -309,7 +309,7 @@ impl<'a> Batch<'a> {
             let is_final_reply = match reply {
                 Reply::Row(row) => {
                     if unsent.origin == Origin::Warnings {
-                        self.listener.list(&row);
+                        self.listener.list(&row, self.context.store);
                     }
                     false
                 }

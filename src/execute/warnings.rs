@@ -7,6 +7,7 @@ use super::fault::Place;
 use crate::db::codes;
 use crate::db::connection::Row;
 use crate::error::ServerError;
+use crate::input::store::{CsvFile, Store};
 use crate::plan::task::{LooksBack, Verb};
 
 pub const SHOW_WARNINGS: &str = "SHOW WARNINGS";
@@ -132,7 +133,7 @@ impl Listener {
     }
 
     /// Takes a row of `SHOW WARNINGS`. After a statement without any, MariaDB may still list older ones.
-    pub fn list(&mut self, row: &Row) {
+    pub fn list(&mut self, row: &Row, store: &Store) {
         let Some((watch, _)) = self.counted else {
             return;
         };
@@ -140,9 +141,13 @@ impl Listener {
             code: row.text(1).parse().unwrap_or(0),
             message: row.text(2),
         };
+        let effect = match store.csv(watch.place.at.file) {
+            Some(csv) if is_about_empty_enum(&said, csv) => Effect::Harmless,
+            _ => effect_of(&row.text(0), &said),
+        };
         self.listed.push(Warning {
             place: watch.place,
-            effect: effect_of(&row.text(0), &said),
+            effect,
             said,
         });
     }
@@ -176,6 +181,18 @@ impl Listener {
             forbidden,
         })
     }
+}
+
+/// The empty string is the only value outside its members that a CSV file may give an ENUM. The server stores it
+/// as it is, and still calls it truncated.
+fn is_about_empty_enum(said: &ServerError, csv: &CsvFile) -> bool {
+    if said.code == codes::WARN_DATA_TRUNCATED
+        && let Some((_, rest)) = said.message.split_once('\'')
+        && let Some((column, _)) = rest.rsplit_once('\'')
+    {
+        return csv.is_enum(column);
+    }
+    false
 }
 
 /// A warning counts as a change unless it is known to be none. For a note it is the other way round.

@@ -43,12 +43,12 @@ impl Input {
 
 impl Part {
     /// Returns the part's first file. It may be called again for another pass over the same bytes; a
-    /// file of a directory then gets a new id.
-    pub fn open(&self, store: &mut Store) -> Result<FileId> {
+    /// file of a directory then gets a new id. `most_rows` limits each INSERT that is made of CSV.
+    pub fn open(&self, store: &mut Store, most_rows: u64) -> Result<FileId> {
         match &self.origin {
             Origin::Open(file) => Ok(*file),
             Origin::Sql(path) => store.open(path, Content::Text),
-            Origin::Csv(csv) => store.open_csv(csv),
+            Origin::Csv(csv) => store.open_csv(csv, most_rows),
         }
     }
 }

@@ -86,10 +86,10 @@ impl Store {
     }
 
     /// Adds the INSERTs that stand for a CSV file.
-    pub(super) fn open_csv(&mut self, csv: &Arc<CsvFile>) -> Result<FileId> {
+    pub(super) fn open_csv(&mut self, csv: &Arc<CsvFile>, most_rows: u64) -> Result<FileId> {
         let path = csv.path();
         let inserts = csv
-            .as_inserts()
+            .as_inserts(most_rows)
             .map_err(|error| unreadable(path.display(), &error))?;
         let backing = Backing::Converted(SpooledStream::decoded(inserts), csv.clone());
         Ok(self.add_with_path(path, backing))
@@ -158,6 +158,11 @@ impl Store {
             Backing::Converted(_, csv) => Some(csv),
             _ => None,
         }
+    }
+
+    pub fn has_csv(&self) -> bool {
+        let mut backings = self.files.iter().map(|entry| &entry.backing);
+        backings.any(|backing| matches!(backing, Backing::Converted(..)))
     }
 
     /// Whether the file is UTF-16, and is read as UTF-8. This is known once it has been read from.

@@ -181,9 +181,16 @@ impl Capabilities {
             self.number(variable)
                 .is_some_and(|bytes| bytes < AMPLE_BYTES)
         };
-        let limits_rows = self.number("wsrep_max_ws_rows") > Some(0);
         (self.text("log_bin") == "ON" && is_low("max_binlog_cache_size"))
-            || (self.is_galera() && (limits_rows || is_low("wsrep_max_ws_size")))
+            || (self.is_galera() && is_low("wsrep_max_ws_size"))
+            || self.most_rows_in_transaction().is_some()
+    }
+
+    pub fn most_rows_in_transaction(&self) -> Option<u64> {
+        match self.number("wsrep_max_ws_rows") {
+            Some(rows @ 1..) if self.is_galera() => Some(rows),
+            _ => None,
+        }
     }
 
     /// How much row text goes into one transaction. TiDB's default limit is 100 MiB, counted with

@@ -67,6 +67,24 @@ fn every_way_of_saving_the_same_rows_gives_the_same_rows() {
             format!("\u{FEFF}{excel}\r\n").into(),
             bare,
         ),
+        (
+            "apostrophes",
+            format!("{HEADER}{dumpling}")
+                .replace("\\\"", "@")
+                .replace('"', "'")
+                .replace('@', "\"")
+                .into(),
+            &[],
+        ),
+        (
+            "quote by flag",
+            dumpling
+                .replace("\\\"", "@")
+                .replace('"', "|")
+                .replace('@', "\"")
+                .into(),
+            &["--csv-quote=|"],
+        ),
         ("spaces after commas", with_separator(", ").into(), bare),
         ("semicolons", with_separator(";").into(), bare),
         (
@@ -103,7 +121,7 @@ fn every_way_of_saving_the_same_rows_gives_the_same_rows() {
 #[test]
 fn what_could_be_misread_is_refused_with_its_line_and_cause() {
     let good = "1,\"a\",1.5,\"2021-03-04\"\n";
-    let rows: [(&[u8], &str); 17] = [
+    let rows: [(&[u8], &str); 22] = [
         (b"2,NULL,1,\\N\n", "--csv-null NULL"),
         (b"2,,1,\\N\n", "--csv-null ''"),
         (b"2,\"a\",\"\",\\N\n", "a plain number"),
@@ -118,6 +136,14 @@ fn what_could_be_misread_is_refused_with_its_line_and_cause() {
         (b"2,\"C:\\temp\",1,\\N\n", "--csv-escapes"),
         (b"2,C:\\new,1,\\N\n", "--csv-escapes"),
         (b"2,\"\\N\",1,\\N\n", "--csv-escapes"),
+        (b"\"2\",\"C:\\new\",\"1\",\\N\n", "quotes its numbers"),
+        (b"\\N,\"a\",1,\\N\n", "other than NULL"),
+        (
+            b"2,\"a\",1,\"2021-03-04 00:00:00+02:00\"\n",
+            "without a zone",
+        ),
+        (b"2,\"a\",1,\"2021-03-04 00.00.00\"\n", "HH:MM:SS"),
+        (b"2,\"a\",1\n", "3 fields"),
         (b"2,\"a\"b,1,\\N\n", "closing quote"),
         (b"2, \"a\",1,\\N\n", "a space"),
         (b"2,\"a\",1,\\N\r3,\"b\",1,\\N\r", "carriage return"),
@@ -134,6 +160,9 @@ fn what_could_be_misread_is_refused_with_its_line_and_cause() {
     ));
     cases.push((b"1;a;1.5;2021-03-04\n".into(), 1, "--csv-separator"));
     cases.push((b"\"name\",\"id\"\n\"a\",1\n\"b\",12".into(), 2, "cut short"));
+    cases.push((b"\"id\"".into(), 1, "cut short"));
+    cases.push((b"1,'a',1.5,\\N\n".into(), 1, "--csv-quote"));
+    cases.push((b"sep=;\nid;name\n1;a\n".into(), 1, "any line before it"));
     cases.push((Vec::new(), 1, "cut short"));
     on_each_server(|db| {
         check_all(&cases, |(csv, line, cause)| {
@@ -142,6 +171,119 @@ fn what_could_be_misread_is_refused_with_its_line_and_cause() {
                 .says(cause)
                 .points_at(FILE, *line);
         });
+    });
+}
+
+#[test]
+fn each_type_takes_only_what_it_stores_as_it_stands() {
+    let cases = [
+        ("year", "0", None),
+        ("year", "\"0000\"", Some("0000")),
+        ("time(1)", "05:06.7", None),
+        ("time(1)", "-5:06:07.50", Some("-05:06:07.5")),
+        ("timestamp NOT NULL", "\\N", None),
+        ("int8", "1.5", None),
+        ("double precision(5,1)", "1.25", None),
+        ("bit(8)", "T", None),
+        ("bit(8)", "\"1\"", Some("1")),
+        ("enum('a','b')", "\"+2\"", None),
+        ("enum('a','b') COLLATE utf8mb4_bin", "\"A\"", None),
+        ("enum('a','it''s')", "\"it's\"", Some("it's")),
+        ("enum('a','b')", "\"\"", Some("")),
+        ("set('a','b')", "\"a,3\"", None),
+        ("set('a','b')", "\"a,b\"", Some("a,b")),
+    ];
+    on_each_server(|db| {
+        check_all(cases, |(column, value, stored)| {
+            db.wipe();
+            let table = format!("CREATE TABLE `t` (`id` int, `v` {column})");
+            // There are more of them than the server keeps warnings of by default.
+            let rows = format!("1,{value}\n").repeat(1100);
+            let dump = dump_of(&table, format!("\"id\",\"v\"\n{rows}").as_bytes());
+            if let Some(stored) = stored {
+                restore(db, &dump).arg("--strict").run().succeeds();
+                assert_eq!(db.rows("SELECT DISTINCT id, v FROM c.t"), [["1", stored]]);
+            } else {
+                db.assert_untouched(restore(db, &dump), 3)
+                    .points_at(FILE, 2);
+            }
+        });
+    });
+}
+
+#[test]
+fn an_empty_enum_excuses_no_other_change() {
+    let dump = dump_of(
+        "CREATE TABLE `t` (`e` enum('a'), `v` char(1))",
+        b"\"e\",\"v\"\n\"\",\"a\"\n\"\",\"ab\"\n",
+    );
+    on_each_server(|db| {
+        restore(db, &dump).run().exits(1).says("'v' at row 2");
+    });
+}
+
+#[test]
+fn a_spreadsheets_empty_cells_make_no_row_and_no_null_where_none_fits() {
+    let table = "CREATE TABLE `t` (`id` int, `v` char(3) NOT NULL, `b` bit(8))";
+    let flags = ["--csv-null=", "--csv-escapes=none"];
+    on_each_server(|db| {
+        let refused: [(&[u8], &str); 3] = [
+            (b"id,v,b\n1,a,\n,,\n", "only empty fields"),
+            (b"id,v,b\n1,a,\n2,b,", "cut short"),
+            (b"\"id\",\"v\",\"b\"\n\"1\",\"a\",\"1\"\n", "raw bytes"),
+        ];
+        for (csv, cause) in refused {
+            let dump = dump_of(table, csv);
+            db.assert_untouched(restore(db, &dump).args(flags), 3)
+                .says(cause);
+        }
+        let dump = dump_of(table, b"id,v,b\n1,,\n");
+        restore(db, &dump).args(flags).run().succeeds();
+        assert_eq!(
+            db.rows("SELECT id, QUOTE(v), b FROM c.t"),
+            [["1", "''", "NULL"]]
+        );
+    });
+}
+
+#[test]
+fn the_first_row_of_a_file_without_a_header_is_read_like_the_rest() {
+    let cases = [
+        ("'t Zand\nd'\n", ["'t Zand", "d'"]),
+        ("\nb\n", ["NULL", "b"]),
+    ];
+    on_each_server(|db| {
+        for (csv, expected) in cases {
+            db.wipe();
+            let dump = dump_of("CREATE TABLE `t` (`v` char(9))", csv.as_bytes());
+            restore(db, &dump)
+                .args(["--csv-header=no", "--csv-null="])
+                .run()
+                .succeeds();
+            assert_eq!(db.column("SELECT v FROM c.t"), expected);
+        }
+    });
+}
+
+#[test]
+fn a_fault_in_rows_that_are_not_restored_stops_nothing() {
+    let faulty: [&[u8]; 3] = [b"id,title\n", b"\"id\"x\n", b"\"id\"\n1\n1.5\n"];
+    on_each_server(|db| {
+        for csv in faulty {
+            db.wipe();
+            let dump = dump_of(TABLE, csv);
+            dump.write("c.u-schema.sql", "CREATE TABLE `u` (`id` int);\n");
+            dump.write("c.u.000000000.csv", "\"id\"\n7\n");
+            db.assert_untouched(restore(db, &dump), 3);
+            restore(db, &dump)
+                .args(["--exclude", "c.t"])
+                .run()
+                .succeeds();
+            assert_eq!(db.value("SELECT id FROM c.u"), "7");
+            db.wipe();
+            restore(db, &dump).arg("--no-data").run().succeeds();
+            assert_eq!(db.tables("c"), ["t", "u"]);
+        }
     });
 }
 
@@ -216,6 +358,10 @@ fn without_a_definition_in_the_dump_the_targets_is_used() {
         db.execute("ALTER TABLE c.t MODIFY day CHAR(8)");
         restore(db, &dump).run().succeeds();
         assert_eq!(db.value("SELECT day FROM c.t"), "04/03/21");
+        let headless = dump_of(TABLE, b"2,\"b\",1,\"x\"\n");
+        std::fs::remove_file(headless.path().join("c.t-schema.sql")).unwrap();
+        restore(db, &headless).run().succeeds();
+        assert_eq!(db.count("c.t"), 2);
     });
 }
 

@@ -33,6 +33,12 @@ impl Builder<'_> {
         }
     }
 
+    pub fn most_rows_in_statement(&self) -> u64 {
+        // The journal's mark is one more row in the statement's transaction.
+        let limit = self.server.most_rows_in_transaction();
+        limit.map_or(u64::MAX, |rows| (rows - 1).max(1))
+    }
+
     pub fn wants_rows(&mut self, table: &Name) -> bool {
         self.table_for_rows(table).is_some()
     }

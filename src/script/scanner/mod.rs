@@ -6,8 +6,8 @@ mod files;
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::error::{Problem, Result};
-use crate::input::parts::{self, Author, Input};
+use crate::error::{Exit, Problem, Result};
+use crate::input::parts::{self, Author, Input, Origin, Part};
 use crate::input::reader::{Item, Reader};
 use crate::input::store::{FileId, Position, Store};
 use crate::options::Options;
@@ -18,13 +18,15 @@ use crate::script::offsets::Cuts;
 use crate::script::probe::{self, ProbeMatcher};
 use crate::script::segment::Syntax;
 use crate::sql::dialect::Charset;
+use crate::sql::names::Name;
 use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
 use crate::target::Capabilities;
 
 /// Progress is reported after this many bytes.
 const PROGRESS_STEP: u64 = 256 << 10;
-const HINT_CUT_CSV: &str = "a whole file closes its quotes, gives every field and ends its last line; \
+const HINT_CUT_CSV: &str = "a whole file closes its quotes, gives every field and ends its last line, \
+    so add a line end if that is all it lacks; \
     --allow-incomplete loads the rows before the cut";
 const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
@@ -122,8 +124,7 @@ impl<'a> Scanner<'a> {
             self.doubt(doubt.clone())?;
         }
         for part in &input.parts {
-            let file = part.open(self.store)?;
-            self.read(file, part.delimiter, part.author)?;
+            self.read_part(part)?;
         }
         self.check_passed_over(input)?;
         if !self.has_seen_anything {
@@ -174,6 +175,25 @@ impl<'a> Scanner<'a> {
         Problem::refused(message).at(self.store.locate(at))
     }
 
+    fn read_part(&mut self, part: &Part) -> Result<()> {
+        let file = part.open(self.store, self.builder.most_rows_in_statement())?;
+        let result = self.read(file, part.delimiter, part.author);
+        // Nothing else can hide in a CSV file, so a fault in rows that are not restored harms nothing.
+        if let Err(problem) = &result
+            && problem.exit == Exit::Refused
+            && let Origin::Csv(csv) = &part.origin
+            && !self.builder.wants_rows(&Name {
+                database: None,
+                name: csv.table().into(),
+                is_bare: false,
+            })
+        {
+            self.builder.close_segment();
+            return Ok(());
+        }
+        result
+    }
+
     /// Reads a file, and those that are joined to it.
     fn read(&mut self, first: FileId, delimiter: Delimiter, author: Author) -> Result<()> {
         let mut part = PartState {
@@ -200,7 +220,8 @@ impl<'a> Scanner<'a> {
                 break item.at;
             }
             self.count_read(item.text.len() as u64);
-            self.has_seen_anything |= author != Author::User;
+            let is_content = !matches!(item.scanned, Scanned::Sandbox | Scanned::Nothing);
+            self.has_seen_anything |= is_content && author != Author::User;
             match &item.scanned {
                 Scanned::End | Scanned::Nothing => {}
                 Scanned::Comment => self.comment(&item, &mut part)?,

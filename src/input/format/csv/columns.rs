@@ -3,11 +3,18 @@
 //! The server warns of most values that it has to change. But it rounds `1.5` to an integer, and reads
 //! `04/03/21` as a day of 2004, without a word. So numbers and times must be in their plain form.
 
+use std::collections::HashSet;
+
+use super::plain_forms::{fits, is_date, is_digits, is_number, is_time, second_places};
 use super::rows::{Field, Form};
 use crate::sql::dialect::Lexing;
+use crate::sql::lexer::{self, Lexer};
 use crate::sql::names::NameHash;
 use crate::sql::parse::table::Table;
 use crate::sql::parse::table::outline::Outline;
+
+pub const RAW_BYTES: &str = "raw bytes in quotes, as it would store a digit's own bits";
+const MEMBER: &str = "one of its members, spelled as in its definition";
 
 pub struct Columns(Vec<Column>);
 
@@ -15,9 +22,12 @@ pub struct Columns(Vec<Column>);
 pub struct Column {
     name: NameHash,
     kind: Kind,
-    nullable: bool,
+    /// NULL is stored, or stands for a value that the server works out.
+    takes_null: bool,
     invisible: bool,
 }
+
+type Members = HashSet<Vec<u8>>;
 
 #[derive(Clone, PartialEq, Eq)]
 enum Kind {
@@ -34,9 +44,9 @@ enum Kind {
         places: usize,
     },
     Bit,
-    /// ENUM and SET, with their definition.
-    Choice(Vec<u8>),
-    Utf8Text,
+    Enum(Members),
+    Set(Members),
+    UnicodeText,
     /// Text in other character sets, bytes, and types whose values the server checks in full.
     Other,
 }
@@ -51,8 +61,10 @@ impl Columns {
             let definition = outline.columns.get(&column.name);
             columns.push(Column {
                 name: column.name,
-                kind: Kind::of(definition.map_or(&[][..], Vec::as_slice), &options),
-                nullable: column.nullable && !column.in_primary_key,
+                kind: Kind::of(definition.map_or(&[][..], Vec::as_slice), &options, lexing),
+                takes_null: (column.nullable && !column.in_primary_key)
+                    || column.auto_increment
+                    || column.is_generated,
                 invisible: column.invisible,
             });
         }
@@ -81,9 +93,12 @@ impl Columns {
 
 impl Kind {
     /// `definition` is what follows the column's name, with a space after each token.
-    fn of(definition: &[u8], table_options: &str) -> Kind {
+    fn of(definition: &[u8], table_options: &str, lexing: Lexing) -> Kind {
         let text = String::from_utf8_lossy(definition).to_ascii_lowercase();
-        let words: Vec<&str> = text.split(' ').collect();
+        let words: Vec<&str> = text
+            .split(' ')
+            .filter(|word| *word != "precision")
+            .collect();
         let (size, scale) = match words[1.min(words.len())..] {
             ["(", size, ")", ..] => (size.parse().ok(), None),
             ["(", _, ",", scale, ")", ..] => (None, scale.parse().ok()),
@@ -91,11 +106,13 @@ impl Kind {
         };
         match words[0] {
             "tinyint" | "smallint" | "mediumint" | "int" | "integer" | "bigint" | "bool"
-            | "boolean" | "serial" => Kind::Number { places: Some(0) },
+            | "boolean" | "serial" | "middleint" | "int1" | "int2" | "int3" | "int4" | "int8" => {
+                Kind::Number { places: Some(0) }
+            }
             "decimal" | "numeric" | "dec" | "fixed" => Kind::Number {
                 places: scale.or(Some(0)),
             },
-            "float" | "double" | "real" => Kind::Number { places: scale },
+            "float" | "double" | "real" | "float4" | "float8" => Kind::Number { places: scale },
             "year" => Kind::Year,
             "date" | "datetime" | "timestamp" => Kind::Date {
                 places: size.unwrap_or(0),
@@ -104,16 +121,20 @@ impl Kind {
                 places: size.unwrap_or(0),
             },
             "bit" => Kind::Bit,
-            "enum" | "set" => Kind::Choice(definition.to_vec()),
+            "enum" => members(definition, lexing).map_or(Kind::Other, Kind::Enum),
+            "set" => members(definition, lexing).map_or(Kind::Other, Kind::Set),
+            "nchar" | "nvarchar" | "national" => Kind::UnicodeText,
             "char" | "varchar" | "tinytext" | "text" | "mediumtext" | "longtext" => {
                 let is_naming = |word: &&str| ["set", "charset", "collate", "ascii"].contains(word);
-                let is_utf8 = match words.iter().position(is_naming) {
-                    Some(at) => words
-                        .get(at + 1)
-                        .is_some_and(|name| name.starts_with("utf8")),
-                    None => table_options.contains("utf8"),
+                let naming = match words.iter().position(is_naming) {
+                    Some(at) => words.get(at + 1).unwrap_or(&""),
+                    None => table_options,
                 };
-                if is_utf8 { Kind::Utf8Text } else { Kind::Other }
+                if names_unicode(naming) {
+                    Kind::UnicodeText
+                } else {
+                    Kind::Other
+                }
             }
             _ => Kind::Other,
         }
@@ -129,39 +150,61 @@ impl Column {
         )
     }
 
+    pub fn is_number(&self) -> bool {
+        matches!(self.kind, Kind::Number { .. })
+    }
+
+    pub fn is_enum(&self) -> bool {
+        matches!(self.kind, Kind::Enum(_))
+    }
+
+    /// Dumpling writes a BIT as raw bytes. Any other program writes digits, which would be stored as such bytes.
+    pub fn is_bit(&self) -> bool {
+        self.kind == Kind::Bit
+    }
+
     /// Whether an empty field can only be the empty string.
     pub fn is_never_null_text(&self) -> bool {
-        !self.nullable && !self.takes_no_words()
+        !self.takes_null && !self.takes_no_words() && !self.is_bit()
     }
 
     /// What the column wants, if it would store something else than the field says.
     pub fn objection(&self, field: &Field) -> Option<&'static str> {
+        if field.form == Form::Null {
+            return if self.takes_null {
+                None
+            } else {
+                Some("a value other than NULL")
+            };
+        }
         let value = field.value.trim_ascii();
-        let is_bare_number = field.form == Form::Bare && is_digits(value);
         match &self.kind {
-            _ if field.form == Form::Null => None,
             Kind::Number { .. } if !is_number(value) => Some("a plain number, such as 1234.5"),
             Kind::Number {
                 places: Some(places),
             } if !fits(value, *places) => {
                 Some("a number with no more decimal places than it keeps, and no exponent")
             }
-            Kind::Year if !(value == b"0" || (value.len() == 4 && is_digits(value))) => {
-                Some("a year of four digits")
+            // The server takes '0' for the year 2000.
+            Kind::Year if value.len() != 4 || !is_digits(value) => Some("a year of four digits"),
+            Kind::Date { .. } if !is_date(value) => {
+                Some("a date as YYYY-MM-DD, and any time as HH:MM:SS without a zone")
             }
-            Kind::Date { .. } if !starts_with_year(value) => Some("a date as YYYY-MM-DD"),
-            Kind::Time { .. } if !value.contains(&b':') => Some("a time as HH:MM:SS"),
+            Kind::Time { .. } if !is_time(value) => Some("a time as HH:MM:SS"),
             Kind::Date { places } | Kind::Time { places } if second_places(value) > *places => {
                 Some("no more digits of a second than it keeps")
             }
-            Kind::Bit if is_bare_number => {
-                Some("raw bytes in quotes, as it would store a digit's own bits")
+            Kind::Bit if field.form == Form::Bare => Some(RAW_BYTES),
+            Kind::Enum(members) if !is_member(&field.value, members) => Some(MEMBER),
+            Kind::Set(members) => {
+                let mut chosen = field.value.split(|&byte| byte == b',');
+                if chosen.all(|one| is_member(one, members)) {
+                    None
+                } else {
+                    Some(MEMBER)
+                }
             }
-            // The server would take a number that is no member for the position of one.
-            Kind::Choice(definition) if is_digits(value) && !has_member(definition, value) => {
-                Some("one of its members")
-            }
-            Kind::Utf8Text if str::from_utf8(value).is_err() => {
+            Kind::UnicodeText if str::from_utf8(value).is_err() => {
                 Some("UTF-8, and the file seems to be saved in another encoding")
             }
             _ => None,
@@ -169,46 +212,29 @@ impl Column {
     }
 }
 
-fn is_digits(text: &[u8]) -> bool {
-    !text.is_empty() && text.iter().all(u8::is_ascii_digit)
-}
-
-pub fn is_number(text: &[u8]) -> bool {
-    let has_no_word = text.iter().all(|byte| b"0123456789+-.eE".contains(byte));
-    has_no_word && str::from_utf8(text).is_ok_and(|text| text.parse::<f64>().is_ok())
-}
-
-/// A spreadsheet writes a long number with an exponent, and has lost its last digits by then.
-fn fits(number: &[u8], places: usize) -> bool {
-    let has_exponent = number.iter().any(|byte| byte.eq_ignore_ascii_case(&b'e'));
-    !has_exponent && places_after_point(number) <= places
-}
-
-/// Zeros at the end do not count.
-fn places_after_point(text: &[u8]) -> usize {
-    let Some(point) = text.iter().position(|&byte| byte == b'.') else {
-        return 0;
-    };
-    let digits = text[point + 1..]
-        .iter()
-        .take_while(|byte| byte.is_ascii_digit());
-    let significant = digits.enumerate().filter(|(_, digit)| **digit != b'0');
-    significant.last().map_or(0, |(index, _)| index + 1)
-}
-
-fn second_places(time: &[u8]) -> usize {
-    match time.iter().position(|&byte| byte == b':') {
-        Some(colon) => places_after_point(&time[colon..]),
-        None => 0,
+/// `None` if one is not given as a string, as with a binary character set.
+fn members(definition: &[u8], lexing: Lexing) -> Option<Members> {
+    let mut members = Members::new();
+    // The type's name and the bracket come first.
+    for token in Lexer::new(definition, lexing).skip(2) {
+        match token.kind {
+            lexer::Kind::Text => {
+                members.insert(token.value(lexing).trim_ascii_end().to_vec());
+            }
+            lexer::Kind::Symbol(b',') => {}
+            lexer::Kind::Symbol(b')') => return Some(members),
+            _ => break,
+        }
     }
+    None
 }
 
-/// As in `2021-03-04`, `20210304` and `20210304050607`.
-fn starts_with_year(date: &[u8]) -> bool {
-    let digits = date.iter().take_while(|byte| byte.is_ascii_digit()).count();
-    (digits == 4 && date.len() > digits) || (matches!(digits, 8 | 14) && date.len() == digits)
+/// The server would take a number that is no member for the position of one. The empty string is what a
+/// lax server has stored for a wrong value.
+fn is_member(value: &[u8], members: &Members) -> bool {
+    value.is_empty() || members.contains(value.trim_ascii_end())
 }
 
-fn has_member(definition: &[u8], member: &[u8]) -> bool {
-    memchr::memmem::find(definition, &[b"'", member, b"'"].concat()).is_some()
+fn names_unicode(words: &str) -> bool {
+    ["utf", "ucs2"].iter().any(|start| words.contains(start))
 }

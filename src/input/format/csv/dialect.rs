@@ -12,6 +12,7 @@ const COMMON_SEPARATORS: [u8; 4] = *b",;\t|";
 #[derive(Clone)]
 pub struct Dialect {
     pub quote: u8,
+    pub is_quote_given: bool,
     pub separator: Vec<u8>,
     /// `None` where no flag has said. It is then `\N`, and other likely spellings are refused.
     pub null: Option<Vec<u8>>,
@@ -22,11 +23,12 @@ pub struct Dialect {
 impl Dialect {
     pub fn new(head: &[u8], columns: Option<&Columns>, selection: &Selection) -> Dialect {
         let first_line = head.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let quote = if first_line.starts_with(b"'") {
+        let shown_quote = if is_header_in_apostrophes(first_line, columns) {
             b'\''
         } else {
             b'"'
         };
+        let quote = selection.csv_quote.unwrap_or(shown_quote);
         let given = selection.csv_separator.clone().map(String::into_bytes);
         let separator = given
             .filter(|separator| !separator.is_empty())
@@ -34,6 +36,7 @@ impl Dialect {
             .or_else(|| separator_between_names(head, columns?));
         Dialect {
             quote,
+            is_quote_given: selection.csv_quote.is_some(),
             separator: separator.unwrap_or(b",".to_vec()),
             null: selection.csv_null.clone().map(String::into_bytes),
             escapes: selection.csv_escapes,
@@ -47,6 +50,16 @@ impl Dialect {
     pub fn has_escapes(&self) -> bool {
         self.escapes != Some(CsvEscapes::None)
     }
+}
+
+/// A row may start with an apostrophe too, as in `'s-Hertogenbosch`.
+fn is_header_in_apostrophes(line: &[u8], columns: Option<&Columns>) -> bool {
+    let Some(rest) = line.strip_prefix(b"'") else {
+        return false;
+    };
+    let first_name = rest.split(|&byte| byte == b'\'').next().unwrap_or_default();
+    rest.trim_ascii_end().ends_with(b"'")
+        && columns.is_none_or(|columns| columns.named(first_name).is_some())
 }
 
 /// In a quoted header, the separator stands between the second quote and the third.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::columns::Columns;
 use super::dialect::Dialect;
+use super::plain_forms::is_number;
 use super::rows::{self, Field, Form, RowReader};
 use super::{CsvFile, Flaw, LastLine, shown};
 use crate::error::Result;
@@ -45,12 +46,12 @@ pub fn examine(unread: Vec<UnreadCsv>, selection: &Selection) -> Result<Vec<CsvF
     let mut files = Vec::new();
     for (mut file, first_line) in examined {
         file.header = match (selection.csv_header, first_line) {
-            (Some(given), _) => given,
-            (None, FirstLine::Header | FirstLine::Missing) => CsvHeader::Yes,
+            (Some(given), _) => Ok(given),
+            (None, FirstLine::Header | FirstLine::Missing) => Ok(CsvHeader::Yes),
             (None, FirstLine::Doubtful(flaw)) if any_has_header || !any_has_none => {
-                return Err(flaw.in_file(&file.path));
+                Err(flaw.in_file(&file.path))
             }
-            (None, FirstLine::Row | FirstLine::Doubtful(_)) => CsvHeader::No,
+            (None, FirstLine::Row | FirstLine::Doubtful(_)) => Ok(CsvHeader::No),
         };
         files.push(file);
     }
@@ -61,11 +62,8 @@ fn examine_one(csv: UnreadCsv, selection: &Selection) -> io::Result<(CsvFile, Fi
     let (head, input) = rows::open(&csv.path)?;
     let dialect = Dialect::new(&head, csv.columns.as_deref(), selection);
     let mut reader = RowReader::new(input, &csv.path, dialect.clone(), LastLine::MayBeOpen);
-    let row = match reader.next_row() {
-        // The scan says where a file is cut.
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => None,
-        row => row?,
-    };
+    // The scan meets the same fault, and reports it if the rows are wanted.
+    let row = reader.next_row().unwrap_or_default();
     let mut last_line = csv.last_line;
     let mut first_line = FirstLine::Missing;
     if let Some(row) = row {
@@ -82,7 +80,7 @@ fn examine_one(csv: UnreadCsv, selection: &Selection) -> io::Result<(CsvFile, Fi
         table: csv.table,
         columns: csv.columns,
         dialect,
-        header: CsvHeader::Yes,
+        header: Ok(CsvHeader::Yes),
         last_line,
     };
     Ok((file, first_line))
@@ -95,9 +93,17 @@ fn judge(row: &[Field], line: u64, csv: &UnreadCsv) -> FirstLine {
     {
         return FirstLine::Row;
     }
-    // Dumpling writes a header by default. If this is none, the server refuses its names.
+    // Dumpling writes a header by default, and quotes its names. They are checked against the target's.
     let Some(columns) = &csv.columns else {
-        return FirstLine::Header;
+        let starts_with_id = row
+            .first()
+            .is_some_and(|first| first.form == Form::Bare && is_number(&first.value));
+        let quotes_text = row.iter().any(|field| field.form == Form::Quoted);
+        return if starts_with_id && quotes_text {
+            FirstLine::Row
+        } else {
+            FirstLine::Header
+        };
     };
     let Some(stranger) = row
         .iter()
@@ -118,6 +124,7 @@ fn judge(row: &[Field], line: u64, csv: &UnreadCsv) -> FirstLine {
             csv.table,
             shown(&stranger.value)
         ),
-        hint: "correct the header, give its separator with --csv-separator, or pass --csv-header no if the line is a row",
+        hint: "correct the header and take out any line before it, give --csv-separator or --csv-quote, \
+            or pass --csv-header no if the line is a row",
     })
 }

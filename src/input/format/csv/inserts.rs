@@ -1,14 +1,14 @@
-//! Checks each row of a file, and writes it as part of an INSERT.
+//! Writes the rows of a file as INSERTs.
 //!
 //! The text of the INSERTs is part of the input's fingerprint in the journal. If a byte of it changes, a
 //! restore that an earlier release began can no longer be resumed.
 
 use std::io;
 
-use super::columns::Column;
+use super::checks::RowChecks;
 use super::rows::{self, Field, Form, RowReader};
 use super::{CsvFile, shown};
-use crate::input::stream::Converter;
+use crate::input::stream::{Converter, refusal};
 use crate::options::CsvHeader;
 use crate::sql::names::quote_name;
 
@@ -16,10 +16,9 @@ use crate::sql::names::quote_name;
 const STATEMENT_BYTES: usize = 256 << 10;
 
 pub struct InsertWriter {
-    file: CsvFile,
     rows: RowReader,
-    /// The column of each field, where the table's definition is known.
-    columns: Option<Vec<Column>>,
+    checks: RowChecks,
+    most_rows: u64,
     /// Everything of a statement that comes before its first row. It is empty until the header is read.
     statement_head: String,
     /// The line that the output has reached, counted from 1.
@@ -27,12 +26,16 @@ pub struct InsertWriter {
 }
 
 impl InsertWriter {
-    pub fn open(file: &CsvFile) -> io::Result<InsertWriter> {
+    pub fn open(file: &CsvFile, most_rows: u64) -> io::Result<InsertWriter> {
         let (_, input) = rows::open(&file.path)?;
         Ok(InsertWriter {
-            file: file.clone(),
             rows: RowReader::new(input, &file.path, file.dialect.clone(), file.last_line),
-            columns: None,
+            checks: RowChecks {
+                file: file.clone(),
+                columns: None,
+                has_bare_header: false,
+            },
+            most_rows,
             statement_head: String::new(),
             output_line: 1,
         })
@@ -40,12 +43,21 @@ impl InsertWriter {
 
     fn read_header(&mut self) -> io::Result<()> {
         let mut column_list = String::new();
-        if self.file.header == CsvHeader::No {
-            self.columns = self.file.columns.as_ref().map(|columns| columns.visible());
+        let file = &self.checks.file;
+        let table = quote_name(&file.table);
+        if file.header.clone().map_err(refusal)? == CsvHeader::No {
+            let columns = file.columns.as_ref().map(|columns| columns.visible());
+            if columns.as_ref().is_some_and(|columns| columns.len() == 1) {
+                self.rows.expect_one_column();
+            }
+            self.checks.columns = columns;
         } else if let Some(header) = self.rows.next_row()? {
+            if self.rows.stops_in_line() {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
+            self.checks.has_bare_header = header.iter().any(|name| name.form == Form::Bare);
             column_list = format!("({}) ", self.find_columns(&header)?.join(","));
         }
-        let table = quote_name(&self.file.table);
         self.statement_head = format!("INSERT INTO {table} {column_list}VALUES ");
         Ok(())
     }
@@ -54,7 +66,7 @@ impl InsertWriter {
     fn find_columns(&mut self, header: &[Field]) -> io::Result<Vec<String>> {
         let mut names = Vec::new();
         for field in header {
-            let Some(columns) = &self.file.columns else {
+            let Some(columns) = &self.checks.file.columns else {
                 names.push(quote_name(&String::from_utf8_lossy(&field.value)));
                 continue;
             };
@@ -62,7 +74,7 @@ impl InsertWriter {
                 let message = format!(
                     "the CSV header names {}, which is no column of {}",
                     shown(&field.value),
-                    self.file.table
+                    self.checks.file.table
                 );
                 return Err(self.rows.refuse(
                     message,
@@ -70,55 +82,12 @@ impl InsertWriter {
                 ));
             };
             names.push(quote_name(name));
-            self.columns.get_or_insert_default().push(column.clone());
+            self.checks
+                .columns
+                .get_or_insert_default()
+                .push(column.clone());
         }
         Ok(names)
-    }
-
-    fn check_row(&self, row: &[Field]) -> io::Result<()> {
-        if let Some(columns) = &self.columns
-            && columns.len() != row.len()
-        {
-            let message = format!(
-                "this CSV row has {} fields, and {} has {} columns",
-                row.len(),
-                self.file.table,
-                columns.len()
-            );
-            return Err(self.rows.refuse(
-                message,
-                "give the file a header, or its separator with --csv-separator",
-            ));
-        }
-        for (index, field) in row.iter().enumerate() {
-            let column = self.columns.as_ref().map(|columns| &columns[index]);
-            let refuse = |cause: &str, hint| {
-                let value = shown(&field.value);
-                let message = format!("field {} of this CSV row is {value}, {cause}", index + 1);
-                Err(self.rows.refuse(message, hint))
-            };
-            if self.file.dialect.null.is_none() && field.form == Form::Bare {
-                if field.value.eq_ignore_ascii_case(b"NULL") {
-                    return refuse(
-                        "which may be text or NULL",
-                        "say what stands for NULL, as in --csv-null NULL; with --csv-null '\\N' this is text",
-                    );
-                }
-                if field.value.is_empty() && !column.is_some_and(Column::is_never_null_text) {
-                    return refuse(
-                        "which may be empty text or NULL",
-                        "say what stands for NULL, as in --csv-null ''; with --csv-null '\\N' this is text",
-                    );
-                }
-            }
-            if let Some(wanted) = column.and_then(|column| column.objection(field)) {
-                return refuse(
-                    &format!("and its column wants {wanted}"),
-                    "correct it in the file; the server would store something else",
-                );
-            }
-        }
-        Ok(())
     }
 
     /// Writes one statement, without its semicolon.
@@ -126,11 +95,13 @@ impl InsertWriter {
         if self.statement_head.is_empty() {
             self.read_header()?;
         }
-        while output.len() < STATEMENT_BYTES {
-            let Some(row) = self.rows.next_row()? else {
+        let mut rows_written = 0;
+        while output.len() < STATEMENT_BYTES && rows_written < self.most_rows {
+            let Some(mut row) = self.rows.next_row()? else {
                 break;
             };
-            self.check_row(&row)?;
+            self.checks.check(&mut row, &mut self.rows)?;
+            rows_written += 1;
             if output.is_empty() {
                 self.write_line_feeds(output);
                 output.extend_from_slice(self.statement_head.as_bytes());
@@ -217,7 +188,7 @@ mod tests {
         };
         let mut inserts = Vec::new();
         let mut stream = examine(vec![unread], &selection).unwrap()[0]
-            .as_inserts()
+            .as_inserts(u64::MAX)
             .unwrap();
         stream.read_to_end(&mut inserts).unwrap();
         let expected = b"\n\nINSERT INTO `t` (`id`,`v`) VALUES ('1','it\\'s\\n\"a\"'),\n('2',NULL),\n('3',_binary '\xFF\\0');";

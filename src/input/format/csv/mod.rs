@@ -4,10 +4,12 @@
 //! A dump does not record how its CSV was written, and people pass such files through spreadsheets. So a file
 //! is read with Dumpling's defaults, and refused where it gives reason to doubt them and no flag settles it.
 
+mod checks;
 mod columns;
 mod dialect;
 mod header;
 mod inserts;
+mod plain_forms;
 mod rows;
 mod signs;
 
@@ -32,7 +34,8 @@ pub struct CsvFile {
     /// `None` if the directory has no definition that lists them.
     columns: Option<Arc<Columns>>,
     dialect: Dialect,
-    header: CsvHeader,
+    /// The refusal waits until the file is read, since its rows may not be wanted.
+    header: Result<CsvHeader>,
     last_line: LastLine,
 }
 
@@ -49,8 +52,23 @@ impl CsvFile {
         &self.path
     }
 
-    pub fn as_inserts(&self) -> io::Result<Stream> {
-        Ok(stream::from_converter(inserts::InsertWriter::open(self)?))
+    pub fn table(&self) -> &str {
+        &self.table
+    }
+
+    /// No statement gets more than `most_rows`.
+    pub fn as_inserts(&self, most_rows: u64) -> io::Result<Stream> {
+        let writer = inserts::InsertWriter::open(self, most_rows)?;
+        Ok(stream::from_converter(writer))
+    }
+
+    /// The values of such a column are checked in full when the file is read.
+    pub fn is_enum(&self, name: &str) -> bool {
+        let column = self
+            .columns
+            .as_ref()
+            .and_then(|all| all.named(name.as_bytes()));
+        column.is_some_and(|(column, _)| column.is_enum())
     }
 
     /// Reads the file through, and checks its values against another definition than the directory's.
@@ -60,7 +78,7 @@ impl CsvFile {
             ..self.clone()
         };
         let result = file
-            .as_inserts()
+            .as_inserts(u64::MAX)
             .and_then(|mut inserts| io::copy(&mut inserts, &mut io::sink()));
         match result {
             // The scan has dealt with a cut already.

@@ -3,8 +3,8 @@
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use super::columns::is_number;
 use super::dialect::Dialect;
+use super::plain_forms::is_number;
 use super::signs::EscapeSigns;
 use super::{Flaw, LastLine, shown};
 use crate::input::decode::{Content, decode};
@@ -23,6 +23,17 @@ const HINT_QUOTING: &str = "put the whole value in quotes, and double the quotes
 pub struct Field {
     pub value: Vec<u8>,
     pub form: Form,
+}
+
+impl Field {
+    /// Nothing at all stands between its separators.
+    pub fn is_blank(&self) -> bool {
+        self.form != Form::Quoted && self.value.is_empty()
+    }
+
+    fn has_no_closing_mark(&self) -> bool {
+        self.form == Form::Bare || self.is_blank()
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +66,9 @@ pub struct RowReader {
     row_line: u64,
     /// The number of fields in the first row, once that has been read.
     column_count: usize,
+    /// The table has one column, so a blank line is a row.
+    has_one_column: bool,
+    has_ended_line: bool,
 }
 
 impl RowReader {
@@ -73,6 +87,8 @@ impl RowReader {
             lines_read: 0,
             row_line: 0,
             column_count: 0,
+            has_one_column: false,
+            has_ended_line: true,
         }
     }
 
@@ -82,6 +98,20 @@ impl RowReader {
 
     pub fn row_line(&self) -> u64 {
         self.row_line
+    }
+
+    /// Without this, that is known only after the first row.
+    pub fn expect_one_column(&mut self) {
+        self.has_one_column = true;
+    }
+
+    /// Whether a dumper's file stops in the last row's line, which the dumper would have ended.
+    pub fn stops_in_line(&self) -> bool {
+        self.last_line == LastLine::IsEnded && !self.has_ended_line
+    }
+
+    pub fn note_unlike_dumpling(&mut self, sign: &'static str) {
+        self.signs.note_unlike_dumpling(sign);
     }
 
     /// The next row, which has as many fields as the first. A file that stops in the middle of a row
@@ -109,12 +139,12 @@ impl RowReader {
         let row = self.split_fields(&mut text)?;
         if self.column_count == 0 {
             self.column_count = row.len();
+            self.has_one_column = row.len() == 1;
         }
-        let may_be_cut = self.last_line == LastLine::IsEnded
-            && !text.ends_with(b"\n")
-            && row.last().is_some_and(|field| field.form == Form::Bare);
+        self.has_ended_line = text.ends_with(b"\n");
+        let may_go_on = row.last().is_some_and(Field::has_no_closing_mark);
         let is_short = row.len() < self.column_count;
-        if may_be_cut || (is_short && matches!(self.input.fill_buf(), Ok([]))) {
+        if (may_go_on && self.stops_in_line()) || (is_short && !self.has_ended_line) {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
         if row.len() != self.column_count {
@@ -137,10 +167,10 @@ impl RowReader {
             if self.append_line(&mut line)? == 0 {
                 return Ok(None);
             }
-            // A blank line is a row only where there is one column. Tabs may be separators.
+            // Tabs may be separators.
             let is_blank =
                 line.trim_ascii().is_empty() && !line.starts_with(&self.dialect.separator);
-            if self.column_count == 1 || !is_blank {
+            if self.has_one_column || !is_blank {
                 return Ok(Some(line));
             }
             line.clear();

@@ -25,9 +25,18 @@ const DUMPED: &[(&str, &str)] = &[
 
 #[test]
 fn a_name_that_only_looks_like_a_dumpers_is_a_plain_file() {
-    for schema in ["v1.0-schema.sql", "app-schema-create.sql"] {
+    let table = "CREATE TABLE t (id INT);\n";
+    let database = format!("CREATE DATABASE IF NOT EXISTS c;\n{table}");
+    let cases = [
+        ("v1.0-schema.sql", table),
+        ("v1.0.t-schema.sql", table),
+        ("app-schema-create.sql", table),
+        ("app-schema-create.sql", &database),
+    ];
+    for (schema, text) in cases {
         let folder = folder(&[
-            (schema, "CREATE TABLE t (id INT);\n"),
+            (schema, text),
+            ("metadata/notes.md", "x"),
             ("z-seed.sql", "INSERT INTO t VALUES (1);\n"),
         ]);
         on_each_server(|db| {
@@ -46,6 +55,9 @@ fn a_file_that_may_hold_data_is_refused_unless_allowed() {
         (DUMPED, "c.t.000000000.sql.bz2"),
         (DUMPED, "c.t.000000000.csv.lz4"),
         (DUMPED, "c.t.00000.dat"),
+        (DUMPED, "c.t.000000000.txt"),
+        (DUMPED, "data/c/c.t.000000000.sql"),
+        (PLAIN, "1.sql.002"),
         (PLAIN, "2.sql.bz2"),
         (PLAIN, "t.csv"),
     ];
@@ -67,17 +79,61 @@ fn a_file_that_may_hold_data_is_refused_unless_allowed() {
 
 #[test]
 fn a_file_that_is_put_aside_gets_a_warning_and_a_note_none() {
-    check_all(["2.sql.disabled", "down/1.sql"], |name| {
-        let folder = folder(PLAIN);
-        folder.write(name, "DROP TABLE t;\n");
-        plan(&folder).run().succeeds().says(name);
-        plan(&folder).arg("--strict").run().exits(3).says(name);
-    });
+    check_all(
+        [
+            "2.sql.disabled",
+            "down/1.sql",
+            "a/b/1.sql",
+            "1.sql.bz2",
+            "2.mysql",
+            "2.gz",
+        ],
+        |name| {
+            let folder = folder(PLAIN);
+            folder.write(name, "DROP TABLE t;\n");
+            plan(&folder).run().succeeds().says(name);
+            plan(&folder).arg("--strict").run().exits(3).says(name);
+        },
+    );
     let folder = folder(PLAIN);
-    for name in ["README.md", "1.sql.md5", "1.sql.bak", "1.sql~", "._1.sql"] {
+    for name in [
+        "README.md",
+        "1.sql.md5",
+        "1.sql.bak",
+        "1.sql~",
+        "._1.sql",
+        "1.sql.asc",
+        "~$t.csv",
+    ] {
         folder.write(name, "x");
     }
     assert_eq!(plan(&folder).arg("--strict").run().succeeds().stderr, "");
+}
+
+#[test]
+fn an_older_dump_in_a_folder_of_its_own_is_put_aside() {
+    let folder = folder(DUMPED);
+    for (name, text) in DUMPED {
+        folder.write(&format!("old/{name}"), text);
+    }
+    plan(&folder)
+        .run()
+        .succeeds()
+        .says("in a folder of its own");
+}
+
+#[test]
+fn the_same_rows_as_sql_and_as_csv_are_refused() {
+    let folder = folder(DUMPED);
+    folder.write("c.t.0.sql", "INSERT INTO t VALUES (1);\n");
+    folder.write("c.t.0.csv", "\"id\"\n1\n");
+    plan(&folder).run().exits(3).says("load twice");
+}
+
+#[test]
+fn a_dump_that_is_cut_after_its_sandbox_line_is_empty() {
+    let folder = folder(&[("1.sql", "/*M!999999\\- enable the sandbox mode */ \n")]);
+    plan(&folder).run().exits(3).says("empty");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use std::{fs, io};
 
 use super::file_name::{self, Role};
 use crate::error::{Problem, Result};
-use crate::input::contents::{Input, PassedOver, Risk};
+use crate::input::contents::Input;
 use crate::input::disk::unreadable;
 use crate::input::store::Store;
 use crate::input::{compression, foreign};
@@ -29,10 +29,12 @@ pub trait DirectoryFormat {
 
 pub struct Directory {
     pub path: PathBuf,
-    /// The name of every entry that is not hidden, without the suffix of its compression.
+    /// The name of every file that is not hidden, without the suffix of its compression.
     pub names: BTreeSet<String>,
     /// The `.sql` and `.csv` files, in the natural order of their names.
     pub files: Vec<ListedFile>,
+    pub other_files: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 pub struct ListedFile {
@@ -45,8 +47,10 @@ pub struct ListedFile {
 impl Directory {
     /// Refuses a directory that is in a format which restow does not read, or that holds a file both
     /// plain and compressed.
-    pub fn list(path: &Path, passed_over: &mut Vec<PassedOver>) -> Result<Directory> {
+    pub fn list(path: &Path) -> Result<Directory> {
         let entries = visible_entries(path).map_err(|error| unreadable(path.display(), &error))?;
+        let (folders, entries): (Vec<_>, Vec<_>) =
+            entries.into_iter().partition(|entry| entry.is_dir());
         let names = entries
             .iter()
             .map(|entry| uncompressed_name(entry))
@@ -61,11 +65,12 @@ impl Directory {
         }
 
         let mut files = Vec::new();
+        let mut other_files = Vec::new();
         let mut seen_names = BTreeSet::new();
         for entry in entries {
             let name = uncompressed_name(&entry);
             let Some((stem, role)) = file_name::split_suffix(&name) else {
-                passed_over.extend(pass_over(entry));
+                other_files.push(entry);
                 continue;
             };
             if !seen_names.insert(name.clone()) {
@@ -85,39 +90,19 @@ impl Directory {
             path: path.to_owned(),
             names,
             files,
+            other_files,
+            folders,
         })
     }
 }
 
-/// For an entry that has no role: the files that someone may expect to be loaded.
-fn pass_over(entry: PathBuf) -> Vec<PassedOver> {
-    if !entry.is_dir() {
-        let risk = file_name::risk_of_passing_over(&uncompressed_name(&entry));
-        return Vec::from_iter(risk.map(|risk| PassedOver {
-            path: entry,
-            cause: "restow reads no file with that ending",
-            risk,
-        }));
-    }
-    let mut passed_over = Vec::new();
-    // Such as lost+found, which may not be read.
-    for path in visible_entries(&entry).unwrap_or_default() {
-        if file_name::split_suffix(&uncompressed_name(&path)).is_some() {
-            passed_over.push(PassedOver {
-                path,
-                cause: "it is in a folder of its own",
-                risk: Risk::PutAside,
-            });
-        }
-    }
-    passed_over
-}
-
-fn visible_entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn visible_entries(directory: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for entry in fs::read_dir(directory)? {
         let path = entry?.path();
-        if !name_of(&path).starts_with('.') {
+        let name = name_of(&path);
+        // Excel keeps a hidden `~$` file beside each that it has open.
+        if !name.starts_with('.') && !name.starts_with("~$") {
             paths.push(path);
         }
     }
@@ -130,6 +115,6 @@ fn name_of(path: &Path) -> String {
     name.to_string_lossy().into_owned()
 }
 
-fn uncompressed_name(path: &Path) -> String {
+pub fn uncompressed_name(path: &Path) -> String {
     compression::without_suffix(&name_of(path)).to_owned()
 }

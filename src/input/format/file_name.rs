@@ -1,7 +1,5 @@
 //! What the name of a file in a directory says about it.
 
-use crate::input::contents::Risk;
-
 /// What a file holds according to the dumpers' naming, in the order of loading.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -47,42 +45,6 @@ pub fn split_suffix(name: &str) -> Option<(&str, Role)> {
         }
     }
     None
-}
-
-/// For a file without a role, such as `a.sql.bz2`. `None` if it holds neither statements nor rows.
-pub fn risk_of_passing_over(name: &str) -> Option<Risk> {
-    const OF_DATA: [&str; 4] = ["sql", "csv", "tsv", "dat"];
-    /// Checksums, signatures and an editor's backups.
-    const OF_NO_DATA: [&str; 9] = [
-        "md5",
-        "md5sum",
-        "sha1",
-        "sha256",
-        "sha256sum",
-        "sha512",
-        "sig",
-        "log",
-        "bak",
-    ];
-    const OF_PUT_ASIDE: [&str; 10] = [
-        "old", "orig", "disabled", "off", "skip", "example", "sample", "dist", "template", "j2",
-    ];
-    let name = name.to_ascii_lowercase();
-    let endings: Vec<&str> = name.split('.').skip(1).collect();
-    let last = endings.last()?;
-    // In a dumper's `db.sql.metadata`, the word is a table's name.
-    let is_dumpers_note = last.ends_with("metadata") || last.ends_with("checksum");
-    if !endings.iter().any(|ending| OF_DATA.contains(ending))
-        || OF_NO_DATA.contains(last)
-        || last.ends_with('~')
-        || is_dumpers_note
-    {
-        None
-    } else if OF_PUT_ASIDE.contains(last) {
-        Some(Risk::PutAside)
-    } else {
-        Some(Risk::MissingData)
-    }
 }
 
 /// Undoes the `%XX` with which Dumpling writes special characters in file names.

@@ -4,6 +4,7 @@ pub mod csv;
 mod directory;
 mod dumper;
 mod file_name;
+mod passed_over;
 mod plain;
 
 use std::path::Path;
@@ -25,7 +26,7 @@ pub fn add_directory(
     store: &mut Store,
     input: &mut Input,
 ) -> Result<()> {
-    let directory = Directory::list(path, &mut input.passed_over)?;
+    let directory = Directory::list(path)?;
     for format in FORMATS {
         if format.recognises(&directory)? {
             return format.add_parts(directory, selection, store, input);

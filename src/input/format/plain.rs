@@ -3,6 +3,7 @@
 
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::Role;
+use super::passed_over;
 use crate::error::Result;
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::Store;
@@ -22,6 +23,14 @@ impl DirectoryFormat for PlainFolder {
         _: &mut Store,
         input: &mut Input,
     ) -> Result<()> {
+        input
+            .passed_over
+            .extend(passed_over::with_other_endings(&directory, |_| false));
+        for folder in &directory.folders {
+            input
+                .passed_over
+                .extend(passed_over::in_folder(folder, Risk::PutAside));
+        }
         for file in directory.files {
             if is_sql(&file) {
                 let part = Part::new(Origin::Sql(file.path), Author::Unknown);

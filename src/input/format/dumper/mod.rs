@@ -15,7 +15,8 @@ use std::sync::Arc;
 use super::csv::{self, CsvFile, LastLine, UnreadCsv};
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::{self, Role};
-use crate::error::Result;
+use super::passed_over;
+use crate::error::{Problem, Result};
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::{FileId, Store};
 use crate::options::Selection;
@@ -47,6 +48,8 @@ impl DirectoryFormat for DumperLayout {
         input: &mut Input,
     ) -> Result<()> {
         let schemas = SchemaFiles::read(&directory.files)?;
+        refuse_rows_in_both_forms(&directory)?;
+        note_passed_over(&directory, &schemas, input);
         for file in &mut directory.files {
             if file.role.holds_rows() {
                 remove_chunk_numbers(&mut file.stem, &schemas);
@@ -83,6 +86,46 @@ impl DirectoryFormat for DumperLayout {
             }
         }
         Ok(())
+    }
+}
+
+/// Dumpling does not empty its output directory, so a dump as CSV may lie over one as SQL.
+fn refuse_rows_in_both_forms(directory: &Directory) -> Result<()> {
+    for file in &directory.files {
+        let twin = format!("{}.sql", file.stem);
+        if file.role == Role::CsvRows && file.stem.contains('.') && directory.names.contains(&twin)
+        {
+            let message = format!(
+                "{} has rows as CSV, and {twin} beside it has them as SQL",
+                file.path.display()
+            );
+            return Err(
+                Problem::refused(message).hint("remove one of them, or the rows would load twice")
+            );
+        }
+    }
+    Ok(())
+}
+
+fn note_passed_over(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) {
+    let is_named_for_table = |name: &str| {
+        let mut dots = name.match_indices('.');
+        dots.any(|(dot, _)| schemas.defines_table(&name[..dot]))
+    };
+    input.passed_over.extend(passed_over::with_other_endings(
+        directory,
+        is_named_for_table,
+    ));
+    for folder in &directory.folders {
+        let is_another_dump = folder.join(metadata::FILE_NAME).is_file();
+        let risk = if is_another_dump {
+            Risk::PutAside
+        } else {
+            Risk::MissingData
+        };
+        input
+            .passed_over
+            .extend(passed_over::in_folder(folder, risk));
     }
 }
 

@@ -154,14 +154,14 @@ pub fn defines_what_it_names(file: &ListedFile) -> Result<bool> {
     let Some(FirstCreate { create, .. }) = first_create(&file.path)? else {
         return Ok(false);
     };
-    if !is_table {
-        return Ok(create.kind == ObjectKind::Database);
-    }
-    let ending = format!(".{}", create.name.name).to_lowercase();
-    Ok(file_name::unescape(&file.stem)
-        .to_lowercase()
-        .ends_with(&ending)
-        || table_part(&file.stem).starts_with(ALIAS_PREFIX))
+    let (kind, named) = if is_table {
+        (ObjectKind::Table, table_part(&file.stem))
+    } else {
+        (ObjectKind::Database, file.stem.as_str())
+    };
+    let has_that_name =
+        file_name::unescape(named).to_lowercase() == create.name.name.to_lowercase();
+    Ok(create.kind == kind && (has_that_name || named.starts_with(ALIAS_PREFIX)))
 }
 
 struct FirstCreate {

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use super::lease;
 use super::login::login_problem;
 use super::retry::{RetryBudget, backoff};
 use super::target_locks::{LockHolder, LockOutcome, TargetLocks, not_one_cluster};
@@ -69,6 +70,8 @@ pub struct Control<'a> {
     journal: Mutex<Option<Journal>>,
     /// The journals whose lease this run has taken. Some may be gone by now.
     leases: Mutex<Vec<Journal>>,
+    /// When this run last knew that it had them.
+    leases_renewed: Mutex<Instant>,
     taken_over: OnceLock<Problem>,
     solo: AtomicBool,
     reconnected: AtomicBool,
@@ -97,6 +100,7 @@ impl<'a> Control<'a> {
             target_locks: OnceLock::new(),
             journal: Mutex::new(None),
             leases: Mutex::default(),
+            leases_renewed: Mutex::new(Instant::now()),
             taken_over: OnceLock::new(),
             solo: AtomicBool::new(false),
             reconnected: AtomicBool::new(false),
@@ -249,6 +253,19 @@ impl<'a> Control<'a> {
         if let LockOutcome::HeldByAnother(message) = locks.take(connection, holder)? {
             return Err(self.record_takeover(message));
         }
+        self.check_is_newest_run(connection)
+    }
+
+    /// If this run has been frozen or cut off for as long as a lease lasts, another may have come and even gone.
+    pub fn check_lease(&self, connection: &mut Connection) -> Result<(), DbError> {
+        let may_have_lapsed = lock(&self.leases_renewed).elapsed() > lease::SURELY_LASTS;
+        if may_have_lapsed && self.exclusion() == Exclusion::Lease {
+            return self.check_is_newest_run(connection);
+        }
+        Ok(())
+    }
+
+    fn check_is_newest_run(&self, connection: &mut Connection) -> Result<(), DbError> {
         if let Some(journal) = self.journal()
             && journal.newest_run(connection)? != Some(self.run_id)
         {
@@ -292,6 +309,11 @@ impl<'a> Control<'a> {
         if !leases.contains(journal) {
             leases.push(journal.clone());
         }
+        self.note_lease_renewed(Instant::now());
+    }
+
+    pub fn note_lease_renewed(&self, at: Instant) {
+        *lock(&self.leases_renewed) = at;
     }
 
     /// The problem to report if another restore has the target. This run must then write nothing more.

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 
 use super::{Control, Timeout};
+use crate::db::codes;
 use crate::db::connection::Connection;
 use crate::db::error::{DbError, unless_refused};
 use crate::db::inspect;
@@ -17,6 +18,8 @@ use crate::journal::Journal;
 const BEAT: Duration = Duration::from_secs(1);
 /// A lease that has not changed for this long is a dead run's.
 const LAPSE: Duration = Duration::from_secs(6);
+/// A run trusts its own lease for this long after a renewal.
+pub const SURELY_LASTS: Duration = Duration::from_secs(4);
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 /// Takes the lease of a journal that is on the target already, or fails with `Exit::Busy`.
@@ -68,7 +71,15 @@ pub fn keep(control: &Control, done: &Receiver<()>) {
         beat += 1;
         for journal in control.leases() {
             // After an error the next beat tries again. A journal that is gone belongs to nobody.
-            let _ = renew(control, &mut slot, &journal, beat);
+            if let Err(error) = renew(control, &mut slot, &journal, beat)
+                && error.is(codes::TABLEACCESS_DENIED_ERROR)
+            {
+                log::warn!(
+                    "cannot renew the lease in {} ({error}); a second restore would take over from this one",
+                    journal.shown()
+                );
+                return;
+            }
         }
     }
 }
@@ -88,12 +99,12 @@ fn renew(
             connection
         }
     };
+    let began = Instant::now();
     journal.renew_lease(connection, control.run_id, beat)?;
-    if journal
-        .lease(connection)?
-        .is_some_and(|lease| !lease.is_of(control.run_id))
-    {
-        control.give_way(at_work(journal));
+    match journal.lease(connection)? {
+        Some(lease) if lease.is_of(control.run_id) => control.note_lease_renewed(began),
+        Some(_) => drop(control.give_way(at_work(journal))),
+        None => {}
     }
     Ok(())
 }

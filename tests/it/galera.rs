@@ -1,15 +1,15 @@
 //! Restores into a real Galera cluster. One cluster serves all of these tests, one at a time.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use crate::cluster::Cluster;
 use crate::fault_scripts::{Drops, JOURNAL, builds_index, large_table, small_tables};
 use crate::harness::{Scratch, skip_optional, soak, variable};
-use crate::interference::{Paused, Proxied, wait_until};
-use crate::proxy::Action;
+use crate::interference::{Paused, Proxied, error_at, once, wait_until};
+use crate::proxy::{Action, Fault};
 
 fn on_cluster(test: impl FnOnce(&mut Cluster, &Scratch)) {
     static SHARED: Mutex<Option<Cluster>> = Mutex::new(None);
@@ -112,12 +112,113 @@ fn transactions_stay_under_the_clusters_limits() {
         let script = scratch.write("dump.sql", sql);
         for (limit, value, default) in [
             ("wsrep_max_ws_rows", 110, 0),
+            // This leaves no room for the journal's mark.
+            ("wsrep_max_ws_rows", 100, 0),
             ("wsrep_max_ws_size", 100_000, i32::MAX),
         ] {
             cluster.set_everywhere(&format!("{limit} = {value}"));
             assert_same_as_client(cluster, &script);
             cluster.set_everywhere(&format!("{limit} = {default}"));
         }
+    });
+}
+
+#[test]
+fn a_statement_that_leaves_no_room_for_its_mark_is_never_loaded_twice() {
+    on_cluster(|cluster, scratch| {
+        let node = cluster.node(0);
+        let insert = |text: &str, rows| {
+            format!(
+                "INSERT INTO t VALUES {};\n",
+                vec![format!("('{text}')"); rows].join(",")
+            )
+        };
+        node.execute("CREATE TABLE c.t (v TEXT)");
+        let sql = insert("first", 20) + &insert("second", 20) + &insert("third", 21);
+        let script = scratch.write("rows.sql", sql);
+        cluster.set_everywhere("wsrep_max_ws_rows = 20");
+        node.restore()
+            .arg(&script)
+            .run()
+            .exits(1)
+            .points_at("rows.sql", 3);
+        assert_eq!(node.count("c.t"), 40);
+        cluster.set_everywhere("wsrep_max_ws_rows = 0");
+        node.restore().arg("--resume").arg(&script).run().succeeds();
+        assert_eq!(node.count("c.t"), 61);
+
+        node.execute("TRUNCATE c.t");
+        cluster.set_everywhere("wsrep_max_ws_rows = 20");
+        // The first COMMIT behind these rows is the one without a mark.
+        let has_sent_rows = AtomicBool::new(false);
+        let target = Proxied::hooked(
+            &node,
+            once(move |query| {
+                has_sent_rows.fetch_or(query.statement_with("'second'").is_some(), SeqCst);
+                let is_commit = query.statement_with("COMMIT").is_some();
+                (is_commit && has_sent_rows.load(SeqCst)).then_some(Fault::LoseReply)
+            }),
+        );
+        target
+            .restore()
+            .arg(&script)
+            .run()
+            .exits(1)
+            .says("cannot be replayed");
+        cluster.set_everywhere("wsrep_max_ws_rows = 0");
+        node.restore().arg("--resume").arg(&script).run().exits(1);
+        assert_eq!(node.count("c.t"), 40);
+    });
+}
+
+#[test]
+fn rows_from_csv_stay_under_the_row_limit() {
+    on_cluster(|cluster, scratch| {
+        scratch.write(
+            "c.t-schema.sql",
+            "CREATE TABLE `t` (`id` int PRIMARY KEY);\n",
+        );
+        let rows: String = (0..500).map(|id| format!("{id}\n")).collect();
+        scratch.write("c.t.0.csv", rows);
+        cluster.set_everywhere("wsrep_max_ws_rows = 50");
+        let run = cluster.node(0).restore().arg(scratch.path()).run();
+        cluster.set_everywhere("wsrep_max_ws_rows = 0");
+        run.succeeds();
+        assert_eq!(cluster.node(0).count("c.t"), 500);
+    });
+}
+
+#[test]
+fn rows_that_never_get_through_together_go_statement_by_statement() {
+    on_cluster(|cluster, scratch| {
+        let node = cluster.node(0);
+        node.execute("CREATE TABLE c.t (id INT PRIMARY KEY)");
+        let rows: String = (1..=50)
+            .map(|id| format!("INSERT INTO t VALUES ({id});\n"))
+            .collect();
+        let script = scratch.write("rows.sql", rows);
+        // Every transaction with more than one of the rows meets a conflict, and so does every tenth other.
+        let (rows_sent, commits) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let target = Proxied::hooked(&node, move |query| {
+            let sql = String::from_utf8_lossy(&query.sql);
+            if sql.contains("INSERT INTO t ") {
+                rows_sent.fetch_add(sql.matches('(').count(), SeqCst);
+            }
+            if !sql.starts_with("COMMIT") {
+                return Action::Pass;
+            }
+            if rows_sent.swap(0, SeqCst) > 1 || commits.fetch_add(1, SeqCst) % 10 == 9 {
+                return error_at(query, "COMMIT", 1213).map_or(Action::Pass, Action::Break);
+            }
+            Action::Pass
+        });
+        target
+            .restore()
+            .args(["--retry-for", "10"])
+            .arg(&script)
+            .run()
+            .succeeds();
+        assert_eq!(node.count("c.t"), 50);
     });
 }
 
@@ -207,6 +308,43 @@ fn a_restore_that_was_frozen_and_replaced_stops_when_it_wakes() {
         first.running.signal("CONT");
         first.abandon().exits(6);
         cluster.assert_all_hold(&expected, second.finish().succeeds());
+    });
+}
+
+#[test]
+fn a_restore_that_wakes_after_another_has_finished_its_work_stops() {
+    on_cluster(|cluster, scratch| {
+        let script = scratch.write("dump.sql", small_tables(6, Drops::With));
+        let expected = cluster.node(0).reference(&script);
+        let mut first = Paused::at(&cluster.node(0), "CREATE TABLE `t003`", |restore| {
+            restore.args(["-j", "1"]).arg(&script)
+        });
+        first.running.signal("STOP");
+        let second = cluster
+            .node(1)
+            .restore()
+            .arg("--resume")
+            .arg(&script)
+            .run()
+            .succeeds();
+        first.running.signal("CONT");
+        first.finish().exits(6).never_prints("--resume");
+        cluster.assert_all_hold(&expected, second);
+    });
+}
+
+#[test]
+fn an_account_that_cannot_renew_its_lease_is_warned() {
+    on_cluster(|cluster, scratch| {
+        let node = cluster.node(0);
+        node.execute("CREATE OR REPLACE USER loader@'%' IDENTIFIED BY 'pw'; GRANT SELECT, INSERT, DELETE, CREATE, DROP ON c.* TO loader@'%'");
+        let sql = "CREATE TABLE t (id INT PRIMARY KEY);\nINSERT INTO t SELECT SLEEP(3);\n";
+        let restore = node.via(node.as_user("loader", "pw")).restore();
+        restore
+            .arg(scratch.write("dump.sql", sql))
+            .run()
+            .succeeds()
+            .says("cannot renew the lease");
     });
 }
 

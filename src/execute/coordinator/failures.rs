@@ -13,8 +13,9 @@ use crate::execute::hints::{self, CANNOT_REPLAY};
 use crate::execute::schedule::AttemptEnd;
 use crate::execute::tally::TaskEnd;
 use crate::execute::warnings::Warning;
+use crate::execute::worker::Grouping;
 use crate::plan::graph::{Impact, TaskId};
-use crate::plan::task::{Recovery, Task, Verb};
+use crate::plan::task::{Commits, Recovery, Task, Verb};
 use crate::sql::names::ObjectKind;
 
 /// One fault of the server's hits every connection at once, so warnings keep this far apart.
@@ -24,6 +25,7 @@ const REFUSALS_BEFORE_SOLO: u32 = 2;
 /// A duplicate mark means that an abandoned session has just committed. After this many retries it must
 /// have another cause.
 const MOST_RETRIES_FOR_MARK: u32 = 10;
+const CONFLICTS_BEFORE_SMALLER: u32 = 2;
 
 impl Coordinator<'_, '_> {
     pub(super) fn handle_no_connection(&mut self, id: TaskId, error: DbError) {
@@ -89,10 +91,9 @@ impl Coordinator<'_, '_> {
             // A session that was given up has committed after all, as the next attempt will find.
             self.retry(id, &error);
         } else if error.is_transaction_too_large()
-            && matches!(task, Task::Create(_) | Task::LoadRows(_))
-            && !attempts.state.is_too_large
+            && let Some(smaller) = smaller_grouping(task, attempts.state.grouping)
         {
-            attempts.state.is_too_large = true;
+            attempts.state.grouping = smaller;
             self.retry(id, &error);
         } else if error.class() == ErrorClass::Permanent {
             if creates_table && server.queues_ddl() && !attempts.runs_alone {
@@ -109,6 +110,15 @@ impl Coordinator<'_, '_> {
         {
             self.fail(id, index, problem.hint(CANNOT_REPLAY));
         } else if self.retry_budget.allows_retry(Instant::now()) {
+            // Galera rolls back any transaction that another node's write meets, so a long one may never get through.
+            if server.is_galera()
+                && error.class() == ErrorClass::Conflict
+                && attempts.retries >= CONFLICTS_BEFORE_SMALLER
+                && smaller_grouping(task, attempts.state.grouping)
+                    == Some(Grouping::StatementAndMark)
+            {
+                attempts.state.grouping = Grouping::StatementAndMark;
+            }
             self.retry(id, &error);
         } else {
             let seconds = self.options.retry_for.as_secs();
@@ -202,5 +212,24 @@ impl Coordinator<'_, '_> {
             }
         }
         self.end_task(id, AttemptEnd::Failed, TaskEnd::Failed(part));
+    }
+}
+
+/// `None` if the task's transactions are the client's already.
+fn smaller_grouping(task: &Task, current: Grouping) -> Option<Grouping> {
+    let commits_each = matches!(
+        task.recovery(),
+        Some(Recovery::RollBack {
+            commits: Commits::EachStatement(_),
+            ..
+        })
+    );
+    match (current, task) {
+        (Grouping::AsPlanned, _) if commits_each => Some(Grouping::StatementAlone),
+        (Grouping::AsPlanned, Task::Create(_) | Task::LoadRows(_)) => {
+            Some(Grouping::StatementAndMark)
+        }
+        (Grouping::StatementAndMark, _) => Some(Grouping::StatementAlone),
+        _ => None,
     }
 }

@@ -35,7 +35,7 @@ use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::graph::{TaskId, Weight};
-use crate::plan::task::{Recovery, Task};
+use crate::plan::task::{Offset, Recovery, Task};
 
 /// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
@@ -77,7 +77,9 @@ pub struct Run<'a> {
 struct Attempts {
     retries: u32,
     started: Instant,
+    /// The worker has this during an attempt.
     state: AttemptState,
+    committed_until: Option<Offset>,
     /// It has run, or will run, with nothing beside it.
     runs_alone: bool,
     next_notice: Duration,
@@ -266,6 +268,7 @@ impl<'a> Coordinator<'a, '_> {
             retries: 0,
             started: Instant::now(),
             state: first_state(task, self.past),
+            committed_until: None,
             runs_alone: false,
             next_notice: FIRST_WAIT_NOTICE,
         });
@@ -307,6 +310,12 @@ impl<'a> Coordinator<'a, '_> {
         let Some(attempts) = self.attempts.get_mut(&id) else {
             return;
         };
+        // A task that commits statement by statement gets further even by attempts that fail.
+        if outcome.state.committed_until > attempts.committed_until {
+            attempts.committed_until = outcome.state.committed_until;
+            attempts.retries = 0;
+            self.retry_budget.record_progress();
+        }
         attempts.state = outcome.state;
         let started = attempts.started.saturating_duration_since(self.began);
         let control = self.context.control;

@@ -48,10 +48,19 @@ pub struct AttemptState {
     pub committed_until: Option<Offset>,
     /// A COMMIT was sent, and its answer was lost.
     pub has_lost_commit: bool,
-    /// The server has refused the task's rows as one transaction, so each statement gets its own.
-    pub is_too_large: bool,
+    pub grouping: Grouping,
     /// Sessions that may still be working on the task.
     pub abandoned_sessions: Vec<SessionLock>,
+}
+
+/// What one of the task's transactions holds. Each step down is nearer to what the client sends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Grouping {
+    #[default]
+    AsPlanned,
+    StatementAndMark,
+    /// The server's limit leaves no room for the mark, which is then written afterwards.
+    StatementAlone,
 }
 
 impl AttemptState {
@@ -148,6 +157,8 @@ fn attempt(
     job.state.has_failed = true;
     if pooled.connection.is_broken() || pooled.reset().is_err() {
         job.state.abandoned_sessions.extend(pooled.abandon());
+    } else if context.control.check_lease(&mut pooled.connection).is_err() {
+        // The failure may be another run's doing, and the journal is that run's now.
     } else if left_no_trace(fault, &job.state, was_begun)
         && let Some(begun) = job.state.begun.take()
         && let Some(journal) = &journal
@@ -177,6 +188,7 @@ fn prepare(context: &Context, pooled: &mut PooledConnection, job: &mut Job) -> R
         control.ping()?;
     }
     pooled.mark_used();
+    control.check_lease(&mut pooled.connection)?;
     context
         .pool
         .end_abandoned_sessions(&mut pooled.connection, &mut state.abandoned_sessions)?;
@@ -273,7 +285,7 @@ fn mark_serial_range(
 }
 
 /// Whether the server itself said that the statement failed, so that nothing after it has run.
-fn is_definite_answer(fault: &Fault) -> bool {
+pub(super) fn is_definite_answer(fault: &Fault) -> bool {
     match fault {
         Fault::Db(error, _) => error.code().is_some() && error.class() != ErrorClass::Unknown,
         Fault::Warned(_) | Fault::Fatal(_) => true,

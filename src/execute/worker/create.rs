@@ -4,7 +4,7 @@
 //! attempt can remove what the first made and start over.
 
 use super::send::Statement;
-use super::{Work, Worker};
+use super::{Grouping, Work, Worker};
 use crate::db::codes;
 use crate::execute::fault::{Fault, Origin, Tolerated};
 use crate::plan::task::{Create, Deferred, DefinitionAction};
@@ -40,7 +40,7 @@ impl Worker<'_> {
             return self.mark_done(create.range);
         }
         let rows = Work::of_rows(create.definitions.len(), &create.rows);
-        if self.state.is_too_large {
+        if self.state.grouping != Grouping::AsPlanned {
             let subjects = rows.iter().filter_map(|work| work.part.subject.as_ref());
             let tables: Vec<_> = subjects.map(|subject| subject.name.clone()).collect();
             return self.commit_each_statement(&rows, create.range, &tables);

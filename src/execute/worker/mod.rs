@@ -14,7 +14,7 @@ mod send;
 mod serial;
 mod transaction;
 
-pub use attempt::{AttemptState, Completion, Ending, Job, Outcome, run};
+pub use attempt::{AttemptState, Completion, Ending, Grouping, Job, Outcome, run};
 pub use count::Counted;
 
 use super::batch::Batch;
@@ -129,7 +129,9 @@ impl Worker<'_> {
     ) -> Result<(), Fault> {
         if let Recovery::RollBack { commits, counters } = recovery {
             return match commits {
-                _ if self.state.is_too_large => self.commit_each_statement(work, range, counters),
+                _ if self.state.grouping != Grouping::AsPlanned => {
+                    self.commit_each_statement(work, range, counters)
+                }
                 Commits::EachStatement(_) => self.commit_each_statement(work, range, counters),
                 Commits::Once(_) => {
                     self.record_counters(range, counters)?;

@@ -189,7 +189,11 @@ impl Worker<'_> {
         }
     }
 
-    fn mark_begun(&mut self, range: ByteRange, before: BeforeImage) -> Result<(), Fault> {
+    pub(super) fn mark_begun(
+        &mut self,
+        range: ByteRange,
+        before: BeforeImage,
+    ) -> Result<(), Fault> {
         let begun = Begun { range, before };
         if let Some(journal) = self.journal {
             self.push_in_own_session(&journal.mark_begun(&begun))?;

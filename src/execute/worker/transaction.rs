@@ -6,10 +6,13 @@
 
 use std::sync::Arc;
 
+use super::attempt::is_definite_answer;
 use super::rows::SentForm;
-use super::{Work, Worker};
+use super::send::Statement;
+use super::{Grouping, Work, Worker};
 use crate::execute::batch::Acknowledged;
 use crate::execute::fault::{Fault, Origin};
+use crate::journal::before_image::BeforeImage;
 use crate::plan::task::{ByteRange, Offset, RowCount};
 use crate::target::ObjectName;
 use crate::target::session::{COMMIT, ROLLBACK};
@@ -156,14 +159,63 @@ impl Worker<'_> {
                     statement.end
                 };
                 let own_range = ByteRange { start, end };
+                start = end;
+                if worker.state.grouping == Grouping::StatementAlone {
+                    return worker.commit_then_mark(work, statement, own_range, counters);
+                }
                 worker.record_counters(own_range, counters)?;
                 worker.begin(work, own_range)?;
                 worker.send(statement)?;
-                worker.commit_apart_without_journal(end)?;
-                start = end;
-                Ok(())
+                worker.commit_apart_without_journal(end)
             })?;
         }
         Ok(())
+    }
+
+    /// Between the COMMIT and the mark, nothing shows whether the statement has had its effect. So it is first
+    /// marked as one that cannot be replayed, and that is taken back once the server's answer is known.
+    fn commit_then_mark(
+        &mut self,
+        work: Work,
+        statement: Statement,
+        range: ByteRange,
+        counters: &[Arc<ObjectName>],
+    ) -> Result<(), Fault> {
+        // The mark of an earlier statement is settled.
+        self.state
+            .begun
+            .take_if(|begun| begun.range.start != range.start);
+        if self.state.cannot_replay() {
+            return Err(self.cannot_replay());
+        }
+        self.record_counters(range, counters)?;
+        let earlier = self.state.begun.take();
+        self.mark_begun(range, BeforeImage::Unknown)?;
+        self.batch.flush()?;
+
+        let result = self.commit_alone(work, statement, range.end);
+        match &result {
+            Ok(()) => self.mark_done(range)?,
+            Err(fault) if is_definite_answer(fault) => {
+                self.batch.push_own(ROLLBACK, Origin::Rollback)?
+            }
+            Err(_) => return result,
+        }
+        self.state.begun = None;
+        if let Some(earlier) = earlier {
+            self.mark_begun(earlier.range, earlier.before)?;
+        } else if let Some(journal) = self.journal {
+            self.push_in_own_session(&journal.unmark_begun(range.start))?;
+        }
+        self.batch.flush()?;
+        result
+    }
+
+    fn commit_alone(&mut self, work: Work, statement: Statement, end: Offset) -> Result<(), Fault> {
+        self.enter(work)?;
+        self.batch.push_own("START TRANSACTION", Origin::Own)?;
+        self.send(statement)?;
+        self.commit(end)?;
+        self.batch.flush()
     }
 }

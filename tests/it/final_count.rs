@@ -125,3 +125,16 @@ fn an_account_that_may_not_read_still_restores() {
         root.assert_state(&expected, run.succeeds().says("cannot count"));
     });
 }
+
+#[test]
+fn a_table_that_goes_with_its_database_is_not_counted() {
+    let scratch = Scratch::default();
+    let sql = "CREATE DATABASE c_z; CREATE TABLE c_z.gone (a INT); INSERT INTO c_z.gone VALUES (1);
+        DROP DATABASE c_z; CREATE DATABASE c_z; CREATE TABLE c_z.t (a INT); CREATE TABLE c_z.u (a INT);
+        /*M! CREATE OR REPLACE DATABASE c_z */; CREATE TABLE IF NOT EXISTS c_z.t (a INT);\n";
+    let script = scratch.write("dump.sql", sql);
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        db.assert_restores(db.restore().arg(&script), &expected);
+    });
+}

@@ -13,7 +13,7 @@ use super::walk::{Examined, Walk};
 use crate::options::IfExists;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{OtherKind, SegmentId};
+use crate::script::segment::{OtherKind, SegmentId, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::target::{Capabilities, Survey};
 
@@ -68,6 +68,14 @@ impl<'a> Analysis<'a> {
             ) {
                 for &object in &seen.writes {
                     last_change[object] = Some(id);
+                }
+            }
+            // A database that is dropped or replaced takes its tables with it.
+            if examined.makes_object || matches!(examined.segment.kind, SegmentKind::Drop(_)) {
+                for &database in &seen.writes {
+                    for member in walk.catalog.members(database) {
+                        last_change[member] = Some(id);
+                    }
                 }
             }
             walk.apply(&examined);

@@ -49,12 +49,13 @@ enum Group {
 
 impl Group {
     fn from_name(name: &str) -> Group {
-        match name.trim().to_lowercase().as_str() {
+        let name = name.trim_end().to_lowercase();
+        match name.trim_start() {
             "restow" => Group::Own,
             // Debian keeps the socket's path under `[client-server]`.
-            "client" | "client-server" | "client-mariadb" | "mysql" | "mariadb-client" => {
-                Group::Shared
-            }
+            "client" | "client-server" | "client-mariadb" => Group::Shared,
+            // The client takes `[ mysql ]` for another group.
+            "mysql" | "mariadb-client" if !name.starts_with(char::is_whitespace) => Group::Shared,
             _ => Group::Ignored,
         }
     }
@@ -63,7 +64,12 @@ impl Group {
         if self == Group::Own || SHARED_OPTIONS.contains(&key) {
             return flags::by_name(key);
         }
-        None
+        // MariaDB's client takes the start of a name, as in `pass`, if only one name starts so.
+        let mut meant = SHARED_OPTIONS.iter().filter(|name| name.starts_with(key));
+        match (meant.next(), meant.next()) {
+            (Some(name), None) => flags::by_name(name),
+            _ => None,
+        }
     }
 }
 
@@ -190,6 +196,9 @@ impl OptionFiles {
         if option.key == "one-database" && !option.is_off() {
             return Err("restow lacks one-database; remove it, and pass --include 'NAME.*'");
         }
+        if option.key == "init-command-add" {
+            return Err("restow lacks init-command-add; put all the statements into init-command");
+        }
         let Some(flag) = group.flag_for(&option.key) else {
             if group == Group::Own && !option.is_loose {
                 self.warnings.push(format!(
@@ -261,5 +270,19 @@ mod tests {
         expected.push("--resume", None);
         expected.push("--retry-for", Some("5".into()));
         assert_eq!(files.settings, expected);
+    }
+
+    #[test]
+    fn no_option_that_the_client_obeys_is_passed_over() {
+        let text = "[mysql ]\ndatab=one\nssl\n[ mysql ]\ndatabase=other\n";
+        let mut files = OptionFiles::default();
+        files.add_lines(Path::new("my.cnf"), text).unwrap();
+        let mut expected = Settings::default();
+        expected.push("--database", Some("one".into()));
+        assert_eq!(files.settings, expected);
+
+        let text = "[mysql]\ninit-command-add=SET sql_log_bin=0\n";
+        let refusal = files.add_lines(Path::new("my.cnf"), text).unwrap_err();
+        assert!(refusal.message.contains("my.cnf:2"), "{refusal}");
     }
 }

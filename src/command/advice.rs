@@ -24,6 +24,8 @@ enum Restart {
     Replacing,
     /// It changes this object, which it does not make.
     AfterUndoing(ObjectId),
+    /// It may do something else the second time, such as copy a table that it has since replaced.
+    FromSameState,
 }
 
 /// Gives the summary its advice, and says in it whether `--resume` can finish.
@@ -36,9 +38,13 @@ pub fn add_advice(summary: &mut Summary, outlook: Outlook, script: &Script, plan
         Restart::AsItIs => "run the restore again, and it starts from the beginning".into(),
         Restart::Replacing => "start from the beginning with --if-exists replace".into(),
         Restart::AfterUndoing(object) => format!(
-            "undo what this run has done to {}, which the dump does not drop, and start from the beginning",
+            "undo what this run has done to {}, which the dump does not drop, drop the objects that it has added, \
+             and start from the beginning",
             script.objects[object]
         ),
+        Restart::FromSameState => {
+            "put the target back as it was before you start from the beginning, since the script may not be safe to repeat".into()
+        }
     };
     let has_journal = summary.resumable;
     let cannot_go_on = outlook == Outlook::CannotReplay || summary.exit == Exit::Differs;
@@ -60,6 +66,10 @@ pub fn add_advice(summary: &mut Summary, outlook: Outlook, script: &Script, plan
 fn restart_of(script: &Script, plan: &Plan) -> Restart {
     if let Some(object) = plan.findings.builds_on {
         return Restart::AfterUndoing(object);
+    }
+    let findings = &plan.findings;
+    if findings.has_unknown_effects || !findings.read.is_disjoint(&findings.dropped) {
+        return Restart::FromSameState;
     }
     let mut dropped = HashSet::new();
     for segment in &script.segments {

@@ -127,6 +127,10 @@ pub struct Findings {
     pub builds_on: Option<ObjectId>,
     /// The objects of the target that the script drops.
     pub dropped: HashSet<ObjectId>,
+    /// The tables of the target that the script reads.
+    pub read: HashSet<ObjectId>,
+    /// It may change objects that it does not name.
+    pub has_unknown_effects: bool,
     pub has_auto_random: bool,
     /// An earlier run has done or begun some of the script.
     pub is_resumed: bool,

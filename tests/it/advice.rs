@@ -79,6 +79,32 @@ fn rows_added_to_an_existing_table_are_named_as_what_must_be_undone() {
 }
 
 #[test]
+fn a_script_that_is_not_safe_to_repeat_is_not_sent_back_to_its_start() {
+    let cases = [
+        "CALL p();",
+        "DROP TABLE IF EXISTS bak; CREATE TABLE bak AS SELECT * FROM k; DROP TABLE k; CREATE TABLE k (a INT);",
+    ];
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        for case in cases {
+            db.wipe();
+            db.execute(
+                "USE c; CREATE TABLE k (a INT); CREATE PROCEDURE p() INSERT INTO k VALUES (1)",
+            );
+            let sql = format!(
+                "{case}\nCREATE TABLE n (a INT PRIMARY KEY);\nINSERT INTO n VALUES (1), (1);\n"
+            );
+            let run = db
+                .restore()
+                .arg(scratch.write("dump.sql", sql))
+                .run()
+                .exits(1);
+            run.says("put the target back").never_prints("--if-exists");
+        }
+    });
+}
+
+#[test]
 fn resume_is_not_offered_where_it_would_refuse() {
     let scratch = Scratch::default();
     let script = "CREATE TABLE t (id INT PRIMARY KEY);\nSELECT GET_LOCK('c_lock', 0);

@@ -102,6 +102,12 @@ impl<'a> Listing<'a> {
     ) {
         let kind = &examined.segment.kind;
         let seen = examined.effects.seen();
+        self.findings.has_unknown_effects |= examined.effects.known().is_none();
+        for &id in &seen.reads {
+            if catalog[id].presence == Presence::Found(ObjectKind::Table) {
+                self.findings.read.insert(id);
+            }
+        }
         if matches!(kind, SegmentKind::Drop(_)) || examined.makes_object {
             for &id in &seen.writes {
                 let is_dropped = id == object || matches!(kind, SegmentKind::Drop(_));

@@ -6,6 +6,7 @@ mod cluster;
 mod compare;
 mod connections;
 mod destinations;
+mod detours;
 mod dump;
 mod plan;
 mod preflight;

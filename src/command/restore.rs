@@ -15,6 +15,7 @@ use super::advice::add_advice;
 use super::audit::audit;
 use super::cluster;
 use super::destinations::{self, may_write_to};
+use super::detours;
 use super::dump::{Dump, UnreadDump, summarise, survey_target};
 use super::preflight;
 use super::preflight::trials::{self, Leftovers, ScratchPlace};
@@ -23,6 +24,7 @@ use super::stale::StaleJournal;
 use crate::control::monitor::{self, LongWait};
 use crate::control::{Control, Timeout, lease};
 use crate::db::cancel::CancelReason;
+use crate::db::error::unless_refused;
 use crate::db::kill;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
@@ -159,6 +161,11 @@ impl Restore<'_> {
         };
         if !prepared.refusals.is_empty() {
             reporter.problems(prepared.refusals);
+            return Ok(());
+        }
+        let detours = detours::refusals(&dump, &prepared.survey, control, options)?;
+        if !detours.is_empty() {
+            reporter.problems(detours);
             return Ok(());
         }
         let plan = &prepared.plan;
@@ -324,7 +331,7 @@ impl Restore<'_> {
         let server = &self.control.server;
         let mut settings = Vec::new();
         // A warning whose text cannot be read would fail the run.
-        if self.options.strict || dump.store.has_csv() {
+        if (self.options.strict || dump.store.has_csv()) && self.may_keep_all_warnings()? {
             settings.push(KEEP_ALL_WARNINGS);
         }
         let may_give_auto_random =
@@ -333,6 +340,15 @@ impl Restore<'_> {
             settings.push("allow_auto_random_explicit_insert=1");
         }
         self.new_pool(&settings)
+    }
+
+    /// MySQL demands a global privilege for that.
+    fn may_keep_all_warnings(&self) -> Result<bool> {
+        let sql = format!("SET {KEEP_ALL_WARNINGS}");
+        self.control
+            .with_retries("check the target", Timeout::Short, |connection| {
+                Ok(unless_refused(connection.run(&sql))?.is_some())
+            })
     }
 
     fn execute(
@@ -491,10 +507,11 @@ fn report_failed_checks(problems: Vec<Problem>, options: &Options, reporter: &mu
         log::warn!("{problem}");
     }
     // A setting is sent only with the work under it, so a refused one might cause no other failure.
-    let message = format!(
-        "the checks found {} problems; going on because of --keep-going",
-        problems.len()
-    );
+    let found = match problems.len() {
+        1 => "a problem".into(),
+        many => format!("{many} problems"),
+    };
+    let message = format!("the checks found {found}; going on because of --keep-going");
     reporter.problem(Problem::failed(message));
 }
 

@@ -151,6 +151,7 @@ pub const CANT_CREATE_FILE: u16 = 1004;
 pub const DISK_FULL: u16 = 1021;
 pub const GET_ERRNO: u16 = 1030;
 pub const TOO_LONG_IDENT: u16 = 1059;
+pub const WRONG_TABLE_NAME: u16 = 1103;
 pub const RECORD_FILE_FULL: u16 = 1114;
 pub const TOO_BIG_ROWSIZE: u16 = 1118;
 pub const NET_PACKET_TOO_LARGE: u16 = 1153;
@@ -178,6 +179,9 @@ pub const SP_FETCH_NO_DATA: u16 = 1329;
 pub const VIEW_INVALID: u16 = 1356;
 pub const NO_DEFAULT_FOR_FIELD: u16 = 1364;
 pub const TRUNCATED_WRONG_VALUE_FOR_FIELD: u16 = 1366;
+pub const EVENT_EXEC_TIME_IN_THE_PAST: u16 = 1544;
+pub const EVENT_CANNOT_CREATE_IN_THE_PAST: u16 = 1588;
+pub const EVENT_CANNOT_ALTER_IN_THE_PAST: u16 = 1589;
 pub const BINLOG_UNSAFE_STATEMENT: u16 = 1592;
 pub const SIGNAL_WARN: u16 = 1642;
 pub const WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT: u16 = 1681;
@@ -307,7 +311,6 @@ pub const HARMLESS_WARNINGS: &[u16] = &[
     DB_CREATE_EXISTS,
     TABLE_EXISTS_ERROR,
     WARN_DEPRECATED_SYNTAX,
-    INVALID_CHARACTER_STRING,
     SP_ALREADY_EXISTS,
     SP_FETCH_NO_DATA,
     VIEW_INVALID,
@@ -319,7 +322,8 @@ pub const HARMLESS_WARNINGS: &[u16] = &[
     WARNING_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MARIADB,
 ];
 
-/// With only a note, the server rounds or cuts a value, shortens a key, or gives a column another type.
+/// With only a note, the server rounds or cuts a value, shortens a key, gives a column another type, or
+/// disables or drops an event whose time has passed.
 pub const NOTES_OF_CHANGE: &[u16] = &[
     TOO_LONG_KEY,
     AUTO_CONVERT,
@@ -327,6 +331,9 @@ pub const NOTES_OF_CHANGE: &[u16] = &[
     WARN_DATA_TRUNCATED,
     TRUNCATED_WRONG_VALUE,
     TRUNCATED_WRONG_VALUE_FOR_FIELD,
+    EVENT_EXEC_TIME_IN_THE_PAST,
+    EVENT_CANNOT_CREATE_IN_THE_PAST,
+    EVENT_CANNOT_ALTER_IN_THE_PAST,
 ];
 
 /// The server lacks space, or one of its settings stands in the way. Nothing is wrong with the dump.

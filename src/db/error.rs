@@ -117,6 +117,17 @@ impl DbError {
         .any(|words| cause.contains(words))
     }
 
+    pub fn is_constraint_name_taken(&self) -> bool {
+        // This is how MariaDB reports it of a foreign key.
+        let is_duplicate_key =
+            self.is(codes::CANT_CREATE_TABLE) && self.to_string().contains("errno: 121");
+        is_duplicate_key
+            || self.is_any(&[
+                codes::DUP_CONSTRAINT_NAME,
+                codes::CHECK_CONSTRAINT_DUP_NAME_MYSQL,
+            ])
+    }
+
     /// Whether the server has rolled back a transaction for its size. Smaller ones may succeed.
     pub fn is_transaction_too_large(&self) -> bool {
         let DbError::Server(error) = self else {

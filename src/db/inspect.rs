@@ -148,7 +148,7 @@ fn folded_name_case(connection: &mut Connection) -> Result<NameCase, DbError> {
 }
 
 /// Asks each query about each database. Gives all the rows for each query.
-fn ask_about_each(
+pub(super) fn ask_about_each(
     connection: &mut Connection,
     databases: &[String],
     queries: &[&'static str],

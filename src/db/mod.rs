@@ -12,4 +12,5 @@ pub mod locks;
 pub mod mutex;
 pub mod pool;
 pub mod threads;
+pub mod ties;
 pub mod watchdog;

@@ -102,10 +102,7 @@ impl Tolerated {
             Tolerated::ObjectIsGone => error.is_any(codes::OBJECT_IS_GONE),
             Tolerated::AdministeredAlready => error.is_any(codes::DONE_ALREADY),
             Tolerated::AlteredAlready => {
-                // This is how MariaDB reports a foreign key whose name is taken.
-                let is_duplicate_foreign_key =
-                    error.is(codes::CANT_CREATE_TABLE) && error.to_string().contains("errno: 121");
-                error.is_any(codes::ALTERED_ALREADY) || is_duplicate_foreign_key
+                error.is_any(codes::ALTERED_ALREADY) || error.is_constraint_name_taken()
             }
         }
     }

@@ -22,6 +22,7 @@ pub const ADD_PRIMARY_KEY: &str = "add a primary key in the dump, or turn off \
     sql_require_primary_key (innodb_force_primary_key on MariaDB) for the restore";
 pub const LEAVE_OUT_GENERATED: &str = "dump again with a dumper that leaves generated columns out, \
     such as MySQL's mysqldump, or write DEFAULT for those values";
+pub const RENAME_CONSTRAINT: &str = "another table of the database has a constraint of that name; give each its own name in the dump, or none";
 pub const STRICT_FAILS: &str =
     "--strict fails on this warning; correct the dump or the target, or go without --strict";
 pub const CSV_IS_EXACT: &str = "the column cannot hold this value as the CSV file gives it, which must be in UTF-8; \

@@ -13,6 +13,8 @@ use crate::plan::task::{LooksBack, Verb};
 pub const SHOW_WARNINGS: &str = "SHOW WARNINGS";
 /// The report gives the text of this many for each object.
 const MOST_SHOWN: usize = 5;
+/// A reply has two bytes for their number.
+const MOST_COUNTED: u64 = u16::MAX as u64;
 
 /// Whether a statement may store something else than it says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -163,8 +165,11 @@ impl Listener {
             first.retain(|warning| warning.effect == Effect::Changed);
             count = first.len() as u64 + unread;
         }
-        if unread > 0 {
-            let message = format!("warnings whose text could not be read: {unread}");
+        if unread > 0 || counted >= MOST_COUNTED {
+            let message = match unread {
+                0 => "the statement may have more warnings than the server counts".into(),
+                _ => format!("warnings whose text could not be read: {unread}"),
+            };
             first.push(Warning {
                 place: watch.place,
                 effect: Effect::Changed,
@@ -203,10 +208,16 @@ fn effect_of(level: &str, said: &ServerError) -> Effect {
     // MariaDB has no number for this one.
     let is_reminder =
         said.code == codes::UNKNOWN_ERROR && said.message.starts_with("Event scheduler");
+    // Under the same number, MySQL says that it cannot convert a comment, and stores question marks.
+    let is_about_bytes =
+        said.code == codes::INVALID_CHARACTER_STRING && said.message.starts_with("Invalid");
     let is_change = if level == "Note" {
         codes::NOTES_OF_CHANGE.contains(&said.code)
     } else {
-        !is_deprecation && !is_reminder && !codes::HARMLESS_WARNINGS.contains(&said.code)
+        !is_deprecation
+            && !is_reminder
+            && !is_about_bytes
+            && !codes::HARMLESS_WARNINGS.contains(&said.code)
     };
     if is_change {
         Effect::Changed

@@ -14,7 +14,7 @@ use crate::script::objects::ObjectId;
 use crate::script::segment::{
     Alter, Body, Create, Links, OtherKind, SegmentId, SegmentKind, Shape,
 };
-use crate::sql::names::ObjectKind;
+use crate::sql::names::{NameHash, ObjectKind, is_valid_name};
 use crate::sql::parse::table::Extent;
 
 /// A table that is altered more often is tried up to there.
@@ -60,10 +60,22 @@ pub struct Link {
     pub at: SegmentId,
 }
 
+/// A constraint that has the name of another table's in the same database. Whether that is allowed depends
+/// on their kinds, and on the server.
+#[derive(Clone, Copy, Debug)]
+pub struct Namesake {
+    pub name: NameHash,
+    pub table: DefinitionId,
+    pub at: SegmentId,
+    /// `None` if the other table is the target's.
+    pub other: Option<DefinitionId>,
+}
+
 #[derive(Debug, Default)]
 pub struct Definitions {
     pub tables: IndexVec<DefinitionId, Definition>,
     pub links: Vec<Link>,
+    pub namesakes: Vec<Namesake>,
     /// `CREATE TABLE`s that would do more than make an empty table, or that restow does not understand. The
     /// server can only parse them.
     pub others: Vec<SegmentId>,
@@ -77,6 +89,8 @@ struct Gatherer<'a> {
     /// Foreign keys by the parent that the script has not made yet.
     waiting: HashMap<ObjectId, Vec<Reference>>,
     databases: HashMap<ObjectId, Inherited>,
+    /// The last table in each database to have been given a constraint of some name.
+    constraint_holders: HashMap<(ObjectId, NameHash), ObjectId>,
 }
 
 impl Definitions {
@@ -89,8 +103,15 @@ impl Definitions {
             current: HashMap::new(),
             waiting: HashMap::new(),
             databases: HashMap::new(),
+            constraint_holders: HashMap::new(),
         };
         let mut walk = analysis.walk();
+        for table in script.objects.ids() {
+            for &name in &walk.catalog.foreign_keys(table).constraints {
+                let key = (script.objects.database_of(table), name);
+                gatherer.constraint_holders.insert(key, table);
+            }
+        }
         for id in script.segments.indices() {
             let examined = walk.examine(id);
             if !analysis.is_catalog_certain(id) || script.may_reconfigure_server(id) {
@@ -144,8 +165,10 @@ impl Gatherer<'_> {
         if create.kind != ObjectKind::Table || objects[table].is_system() {
             return;
         }
+        // A trial under another name would hide what is wrong with this one.
+        let has_valid_name = is_valid_name(&objects[table].name);
         let links = match &create.body {
-            Body::Table(_, links) if stands_alone(table, catalog) => links,
+            Body::Table(_, links) if has_valid_name && stands_alone(table, catalog) => links,
             _ => return self.found.others.push(examined.id),
         };
 
@@ -157,6 +180,7 @@ impl Gatherer<'_> {
         });
         self.current.insert(table, definition);
         self.add_references(examined, definition, links, catalog);
+        self.add_namesakes(examined.id, definition, links, catalog);
         for reference in children {
             let child = self.found.tables[reference.child].table;
             if self.definition_of(child, catalog) == Some(reference.child) {
@@ -184,6 +208,40 @@ impl Gatherer<'_> {
         }
         statements.push(examined.id);
         self.add_references(examined, definition, &alter.links, catalog);
+        self.add_namesakes(examined.id, definition, &alter.links, catalog);
+    }
+
+    fn add_namesakes(
+        &mut self,
+        at: SegmentId,
+        table: DefinitionId,
+        links: &Links,
+        catalog: &Catalog,
+    ) {
+        let own = self.found.tables[table].table;
+        let database = self.analysis.script.objects.database_of(own);
+        for &name in &links.constraints {
+            let Some(holder) = self.constraint_holders.insert((database, name), own) else {
+                continue;
+            };
+            let other = self.definition_of(holder, catalog);
+            // An ALTER or a rename may have taken the name from a table of the target.
+            let history = catalog.history(holder);
+            let is_as_found = catalog.is_found(holder)
+                && history.redefinitions == 0
+                && !history.has_unknown_links;
+            if holder != own
+                && (other.is_some() || is_as_found)
+                && catalog.foreign_keys(holder).constraints.contains(&name)
+            {
+                self.found.namesakes.push(Namesake {
+                    name,
+                    table,
+                    at,
+                    other,
+                });
+            }
+        }
     }
 
     fn add_references(

@@ -84,17 +84,18 @@ pub struct Name {
 }
 
 impl Name {
-    /// False if servers refuse it or store it as another name, however it is quoted.
     pub fn is_valid(&self) -> bool {
-        const MOST_CHARACTERS: usize = 64;
-        let is_valid = |part: &String| {
-            (1..=MOST_CHARACTERS).contains(&part.chars().count())
-                && !part.ends_with(|last: char| last.is_ascii_whitespace())
-                && !part.starts_with("#mysql50#")
-                && part.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
-        };
-        is_valid(&self.name) && self.database.as_ref().is_none_or(is_valid)
+        is_valid_name(&self.name) && self.database.as_deref().is_none_or(is_valid_name)
     }
+}
+
+/// False if servers refuse it or store it as another name, however it is quoted.
+pub fn is_valid_name(name: &str) -> bool {
+    const MOST_CHARACTERS: usize = 64;
+    (1..=MOST_CHARACTERS).contains(&name.chars().count())
+        && !name.ends_with(|last: char| last.is_ascii_whitespace())
+        && !name.starts_with("#mysql50#")
+        && name.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
 }
 
 /// A name in lower case, letter by letter as servers have it. `str::to_lowercase` would make two

@@ -44,6 +44,13 @@ fn definitions_are_tried_with_their_alters_parents_and_databases() {
         "CREATE TABLE t (a INT);\nALTER TABLE t MODIFY a INT AUTO_INCREMENT;".into(),
         "CREATE TABLE t (a INT,, b INT".to_owned() + ";",
         "CREATE TABLE t (a INT) ENGINE=MERGE NONSENSE;".into(),
+        "SET default_storage_engine=MyISAM;\nCREATE TABLE t (a VARCHAR(300) PRIMARY KEY) CHARSET utf8mb4;".into(),
+        "CREATE TABLE `ends in a space ` (a INT);".into(),
+        format!("CREATE TABLE {} (a INT);", "t".repeat(65)),
+        format!(
+            "{parent}\nCREATE TABLE s (a INT, CONSTRAINT same FOREIGN KEY (a) REFERENCES p (id));\n\
+             CREATE TABLE t (a INT, CONSTRAINT same FOREIGN KEY (a) REFERENCES p (id));"
+        ),
         "CREATE TABLE t (a INT, FOREIGN KEY (a) REFERENCES nowhere (id));".into(),
         format!("{parent}\nCREATE TABLE t (a BIGINT, FOREIGN KEY (a) REFERENCES p (id));"),
         format!(
@@ -65,6 +72,39 @@ fn definitions_are_tried_with_their_alters_parents_and_databases() {
             let child_first = "SET foreign_key_checks=0;
                 CREATE TABLE t (a BIGINT, FOREIGN KEY (a) REFERENCES p (id));";
             assert_refused_at_last_line(db, &format!("{child_first}\n{parent}"));
+            let check = "(a INT, CONSTRAINT CONSTRAINT_1 CHECK (a > 0));";
+            assert_refused_at_last_line(
+                db,
+                &format!("CREATE TABLE s {check}\nCREATE TABLE t {check}"),
+            )
+            .says("CONSTRAINT_1");
+        }
+    });
+}
+
+#[test]
+fn a_constraints_name_is_taken_only_while_another_table_has_it() {
+    let scratch = Scratch::default();
+    let key = "(a INT PRIMARY KEY, up INT, CONSTRAINT same FOREIGN KEY (up) REFERENCES p (id))";
+    let restore = |db: &Db, sql: String| {
+        put_old_table(db);
+        db.execute(&format!(
+            "USE c; CREATE TABLE p (id INT PRIMARY KEY); CREATE TABLE holder {key}"
+        ));
+        db.restore()
+            .arg(scratch.write("names.sql", format!("{DROP_OLD}{sql}\n")))
+    };
+    on_each_server(|db| {
+        db.assert_untouched(restore(db, format!("CREATE TABLE t {key};")), 1)
+            .points_at("names.sql", 2)
+            .says("its own name");
+        let accepted = [
+            format!("DROP TABLE holder; CREATE TABLE t {key}; DROP TABLE t; CREATE TABLE u {key};"),
+            format!("ALTER TABLE holder DROP FOREIGN KEY same; CREATE TABLE t {key};"),
+            "CREATE TABLE t (a INT, CONSTRAINT same CHECK (a > 0));".into(),
+        ];
+        for sql in accepted {
+            restore(db, sql).run().succeeds();
         }
     });
 }

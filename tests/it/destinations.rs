@@ -74,6 +74,7 @@ fn what_can_be_renamed_for_certain_is() {
     let sql = format!(
         "USE c_prod;\n{OWN_TABLE}INSERT INTO t VALUES (1, 1), (2, 2);
          UPDATE LOW_PRIORITY c_prod.t SET c_prod = 5;
+         CREATE TABLE c_prod.1st (a INT);
          SET @s = CONCAT('DELETE FROM t WHERE id = ', 2); PREPARE s FROM @s; EXECUTE s;
          DELIMITER //
          CREATE PROCEDURE p(text TEXT) BEGIN SET @s = text; PREPARE s FROM @s; EXECUTE s; END//
@@ -153,6 +154,79 @@ fn only_database_refuses_code_that_only_the_target_has() {
         ));
         db.assert_untouched(db.restore().args(["--only-database", "c"]).arg(&script), 2)
             .says("c.hidden");
+    });
+}
+
+#[test]
+fn a_rename_is_refused_where_the_targets_own_code_leads_to_the_old_name() {
+    let cases = [
+        (
+            "CREATE VIEW v AS SELECT * FROM c_prod.t",
+            "INSERT INTO v VALUES (2, 2)",
+        ),
+        (
+            "CREATE TRIGGER g AFTER INSERT ON t FOR EACH ROW DELETE FROM c_prod.t",
+            "INSERT INTO t VALUES (2, 2)",
+        ),
+        (
+            "CREATE PROCEDURE inner_one() DELETE FROM c_prod.t; CREATE PROCEDURE p() CALL inner_one()",
+            "CALL p()",
+        ),
+    ];
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        let restore = |statement: &str| {
+            let script = scratch.write("dump.sql", format!("USE c_prod;\n{statement};\n"));
+            db.connected("restore")
+                .args(["--rename", "c_prod=c"])
+                .arg(script)
+        };
+        for (on_target, statement) in cases {
+            put_production(db);
+            db.execute(&format!(
+                "USE c; {OWN_TABLE} {on_target}; CREATE TABLE own (v TEXT);
+                 CREATE TRIGGER harmless BEFORE INSERT ON own FOR EACH ROW SET NEW.v = 'from c_prod.t'"
+            ));
+            db.assert_untouched(restore(statement), 2)
+                .points_at("dump.sql", 2)
+                .says("names c_prod");
+            restore("INSERT INTO own VALUES ('')").run().succeeds();
+        }
+    });
+}
+
+#[test]
+fn only_database_follows_the_targets_foreign_keys_sequences_and_events() {
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        put_production(db);
+        db.execute(
+            "USE c; CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (1);
+             CREATE TABLE c_prod.child (p INT, FOREIGN KEY (p) REFERENCES c.p (id) ON DELETE CASCADE);
+             INSERT INTO c_prod.child VALUES (1);
+             CREATE EVENT e ON SCHEDULE EVERY 1 DAY DISABLE DO DELETE FROM c_prod.t",
+        );
+        let mut refused = vec![
+            "DELETE FROM p",
+            "REPLACE INTO p VALUES (1)",
+            "ALTER EVENT e ENABLE",
+        ];
+        if db.flavor != Flavor::MySql {
+            db.execute("CREATE SEQUENCE c_prod.s; CREATE TABLE c.drawing (a INT, id INT DEFAULT NEXTVAL(c_prod.s))");
+            refused.push("INSERT INTO drawing (a) VALUES (1)");
+        }
+        let restore = |statement: &str| {
+            let script = scratch.write("dump.sql", format!("{statement};\n"));
+            db.restore().args(["--only-database", "c"]).arg(script)
+        };
+        for statement in refused {
+            db.assert_untouched(restore(statement), 2)
+                .points_at("dump.sql", 1);
+        }
+        restore("INSERT INTO p VALUES (2); SET foreign_key_checks = 0; DELETE FROM p")
+            .run()
+            .succeeds();
+        assert_eq!(db.count("c_prod.child"), 1);
     });
 }
 

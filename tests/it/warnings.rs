@@ -1,8 +1,9 @@
 //! The server's warnings in the report, and what `--strict` makes of them.
 
 use crate::binary::Run;
-use crate::harness::{Scratch, check_all, line_of, on_each_server};
+use crate::harness::{Scratch, check_all, line_of, on_each_own_server, on_each_server};
 use crate::samples::shop;
+use crate::server::Flavor;
 
 const CUT_VALUES: &str = "SET sql_mode = '';
 CREATE TABLE cut (id INT PRIMARY KEY, v CHAR(3));
@@ -119,6 +120,62 @@ INSERT INTO t (v) VALUES ('z');\n"
                 again.says("cannot resume");
             }
         });
+    });
+}
+
+#[test]
+fn strict_sees_changes_that_are_easy_to_miss() {
+    let mut crowded =
+        b"SET sql_mode = '';\nCREATE TABLE t (b BLOB, v VARCHAR(3));\nINSERT INTO t VALUES "
+            .to_vec();
+    crowded.extend(b"('\xFF',''),".repeat(66_000));
+    crowded.extend(b"('','too long');\n");
+    let scratch = Scratch::default();
+    let crowded = scratch.write("crowded.sql", crowded);
+    let past = scratch.write(
+        "past.sql",
+        "CREATE EVENT e ON SCHEDULE AT '2001-01-01' DO DO 1;\n",
+    );
+    let comment = scratch.write("comment.sql", "CREATE TABLE t (a INT COMMENT '😀');\n");
+    on_each_server(|db| {
+        for file in [&crowded, &past, &comment] {
+            db.wipe();
+            // MariaDB says nothing of the comment.
+            if file != &comment || db.flavor == Flavor::MySql {
+                db.restore()
+                    .arg("--strict")
+                    .arg(file)
+                    .run()
+                    .exits(1)
+                    .says("server said");
+            }
+        }
+    });
+}
+
+#[test]
+fn strict_needs_no_global_privilege() {
+    let scratch = Scratch::default();
+    let sql = "SET sql_mode = '';\nCREATE TABLE t (v VARCHAR(3));\nINSERT INTO t VALUES ('abc');\n";
+    let whole = scratch.write("whole.sql", sql);
+    let cut = scratch.write("cut.sql", sql.replace("abc", "abcd"));
+    on_each_own_server(|db| {
+        db.execute("DROP USER IF EXISTS strict; CREATE USER strict IDENTIFIED BY 'pw'; GRANT ALL ON c.* TO strict");
+        let limited = db.via(db.as_user("strict", "pw"));
+        limited
+            .restore()
+            .arg("--strict")
+            .arg(&whole)
+            .run()
+            .succeeds();
+        db.wipe();
+        limited
+            .restore()
+            .arg("--strict")
+            .arg(&cut)
+            .run()
+            .exits(1)
+            .says("1265");
     });
 }
 

@@ -152,6 +152,12 @@ impl Judge<'_> {
                 }
             }
             SegmentKind::Create(create) => self.database(&objects[create.object].database)?,
+            SegmentKind::Other(other)
+                if other.kind == OtherKind::Redefine(ObjectKind::Event)
+                    && self.catalog.is_found(other.object) =>
+            {
+                return Err(Way::RunsUnread(objects[other.object].to_string()));
+            }
             SegmentKind::Use(id)
                 if self.confinement.creates_databases && !self.catalog.exists(*id) =>
             {

@@ -10,5 +10,6 @@ mod splicing;
 #[cfg(test)]
 mod tests;
 
+pub use rename::qualifying_databases;
 pub use rewriter::Rewriter;
 pub use splicing::splice;

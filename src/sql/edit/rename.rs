@@ -147,10 +147,7 @@ pub fn database_renames<'n>(
             && let Some(name) = lexing.charset.decode(token.value(lexing))
             && let Some(new_name) = new_name_of(&name)
         {
-            let edit = Edit {
-                range: token.start..token.end(),
-                replacement: lexing.charset.encode(&quote_name(new_name)),
-            };
+            let edit = renaming_edit(token, new_name, parser.clone());
             let is_before_star = parser
                 .clone()
                 .nth(1)
@@ -179,6 +176,38 @@ pub fn database_renames<'n>(
         }
     }
     renames
+}
+
+/// The databases among those `wanted` that the text names an object of.
+pub fn qualifying_databases(
+    text: &[u8],
+    lexing: Lexing,
+    wanted: impl Fn(&str) -> bool,
+) -> Vec<String> {
+    let renames = database_renames(text, lexing, |name| wanted(name).then_some(""));
+    renames
+        .renamed
+        .into_iter()
+        .chain(renames.in_doubt)
+        .collect()
+}
+
+/// `rest` stands behind `old_name`.
+fn renaming_edit(old_name: Token, new_name: &str, mut rest: Parser) -> Edit {
+    let mut edit = Edit {
+        range: old_name.start..old_name.end(),
+        replacement: rest.lexing().charset.encode(&quote_name(new_name)),
+    };
+    // Behind a name in quotes, the server would read the start of `.1st` as a number.
+    if rest.accept_symbol(b'.')
+        && let Some(member) = rest.next()
+        && member.kind == Kind::Word
+        && member.starts_with_digit()
+    {
+        edit.range.end = member.end();
+        edit.replacement.extend([b".`", member.raw, b"`"].concat());
+    }
+    edit
 }
 
 /// Whether the dot and the name that come next are followed by another dot, or by a bracket.

@@ -1,10 +1,13 @@
 //! Turns a `CREATE TABLE`, `ALTER TABLE` or `CREATE INDEX` into the same statement about a scratch table, so
 //! that the server can judge it without any real table being named.
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Token;
+use crate::sql::names::NameHash;
 use crate::sql::parse::cursor::{Parser, require};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,8 +26,17 @@ pub struct Scratch<'a> {
     pub parents: &'a [String],
     /// The names of constraints must be unique in a database. Each becomes this and a number.
     pub constraint_prefix: &'a str,
+    pub shared_name: Option<SharedName<'a>>,
     /// Table options, for a `CREATE TABLE` that names no character set.
     pub inherited_options: &'a [u8],
+}
+
+/// A constraint's name that is to meet its like on another table.
+#[derive(Clone, Copy)]
+pub struct SharedName<'a> {
+    pub name: NameHash,
+    /// What it starts with in all the scratch tables. With `None` it stays, to meet a real table's.
+    pub prefix: Option<&'a str>,
 }
 
 pub struct ScratchStatement {
@@ -160,12 +172,22 @@ impl Editor<'_> {
     }
 
     fn replace_constraint_name(&mut self, name: Token) {
-        let number = self.constraints.len() + 1;
-        let new_name = format!("{}_{number}_", self.scratch.constraint_prefix);
-        self.replace(name.start, name.end(), &format!("`{new_name}`"));
         let old_name = name.value(self.parser.lexing());
-        self.constraints
-            .push((new_name, String::from_utf8_lossy(&old_name).into()));
+        let old_name = String::from_utf8_lossy(&old_name).into_owned();
+        let new_name = match self.scratch.shared_name {
+            Some(shared) if shared.name == NameHash::of(&old_name) => {
+                let Some(prefix) = shared.prefix else { return };
+                // Names that differ in case stay apart, since they may to the server.
+                format!("{prefix}_{:016x}", xxh3_64(old_name.as_bytes()))
+            }
+            _ => format!(
+                "{}_{}_",
+                self.scratch.constraint_prefix,
+                self.constraints.len() + 1
+            ),
+        };
+        self.replace(name.start, name.end(), &format!("`{new_name}`"));
+        self.constraints.push((new_name, old_name));
     }
 
     /// Reads what follows `FOREIGN`, in a clause that begins at `start`.
@@ -210,6 +232,7 @@ mod tests {
             table: "S",
             parents: &vec!["P".to_owned(); parents],
             constraint_prefix: "k",
+            shared_name: None,
             inherited_options: b"CHARSET latin1",
         };
         let lexing = Lexing::new(Dialect::MYSQL, Charset::Utf8, "");

@@ -2,7 +2,7 @@
 //!
 //! Each distinct table is made once, as a temporary table. Those cannot do everything, so a refusal counts
 //! only if a real table under a scratch name meets it too. Each distinct kind of foreign key is tried
-//! between two such scratch tables.
+//! between two such scratch tables, and so is each name of a constraint that two tables have.
 
 mod leftovers;
 mod place;
@@ -121,7 +121,14 @@ fn run_trial(
         return Ok(None);
     };
     let counts = match trial.subject {
-        Subject::Syntax(_) => refusal.error.is(codes::PARSE_ERROR),
+        Subject::Syntax(_) => refusal.error.is_any(&[
+            codes::PARSE_ERROR,
+            codes::TOO_LONG_IDENT,
+            codes::WRONG_TABLE_NAME,
+        ]),
+        Subject::Namesake(namesake) => {
+            refusal.statement == namesake.at && refusal.error.is_constraint_name_taken()
+        }
         Subject::Table(_) | Subject::Link(_) => !may_be_due_to_trial(&refusal.error),
     };
     if !counts {
@@ -183,9 +190,7 @@ fn send(
 
 /// Whether the real statement might succeed where the trial met this error.
 fn may_be_due_to_trial(error: &DbError) -> bool {
-    let is_name_taken =
-        error.is(codes::CANT_CREATE_TABLE) && error.to_string().contains("errno: 121");
-    error.is_any(codes::NOT_ABOUT_DEFINITION) || is_name_taken
+    error.is_any(codes::NOT_ABOUT_DEFINITION) || error.is_constraint_name_taken()
 }
 
 fn explain(refusal: Refusal, trial: &Trial, dump: &Dump, control: &Control) -> Problem {
@@ -205,7 +210,10 @@ fn explain(refusal: Refusal, trial: &Trial, dump: &Dump, control: &Control) -> P
     let mut problem = refusal.error.into_problem(Exit::Failed, what);
     if let Some(said) = &mut problem.server {
         hints::shorten_quotation(said, None);
-        problem.hint = Some(hints::definition_remedy(said, &control.server));
+        problem.hint = Some(match trial.subject {
+            Subject::Namesake(_) => hints::RENAME_CONSTRAINT.into(),
+            _ => hints::definition_remedy(said, &control.server),
+        });
     }
     problem.at(dump.locate(refusal.statement))
 }

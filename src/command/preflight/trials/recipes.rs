@@ -11,12 +11,12 @@ use crate::control::Control;
 use crate::error::Result;
 use crate::input::reader::Reader;
 use crate::plan::definitions::{
-    Definition, DefinitionId, Definitions, Inherited, Link, shape_and_links,
+    Definition, DefinitionId, Definitions, Inherited, Link, Namesake, shape_and_links,
 };
 use crate::script::Script;
 use crate::script::segment::SegmentId;
 use crate::sql::dialect::{Charset, Lexing};
-use crate::sql::edit::scratch::{Scratch, ScratchKind, for_scratch_table};
+use crate::sql::edit::scratch::{Scratch, ScratchKind, SharedName, for_scratch_table};
 use crate::sql::names::{qualified, quote_name, quote_text};
 use crate::sql::parse::table::outline::character_set_options;
 use crate::sql::split::trim_end;
@@ -30,6 +30,7 @@ const ROOM_FOR_NAMES: usize = 4096;
 pub enum Subject {
     Table(DefinitionId),
     Link(Link),
+    Namesake(Namesake),
     /// A statement that can only be parsed.
     Syntax(SegmentId),
 }
@@ -136,6 +137,7 @@ impl<'a> Recipes<'a> {
         let mut subjects = Vec::new();
         subjects.extend(definitions.tables.indices().map(Subject::Table));
         subjects.extend(definitions.links.iter().copied().map(Subject::Link));
+        subjects.extend(definitions.namesakes.iter().copied().map(Subject::Namesake));
         subjects.extend(definitions.others.iter().copied().map(Subject::Syntax));
 
         let mut signatures = Signatures::new(self);
@@ -173,11 +175,22 @@ impl<'a> Recipes<'a> {
         prefix: &str,
     ) -> Option<Recipe> {
         match subject {
-            Subject::Table(table) => self.making(&[table], None, kind, prefix),
+            Subject::Table(table) => self.making(&[table], subject, kind, prefix),
             Subject::Link(link) => {
                 let mut tables = vec![link.reference.child];
                 tables.extend(link.parent.filter(|&parent| parent != tables[0]));
-                self.making(&tables, Some(link), ScratchKind::Real, prefix)
+                self.making(&tables, subject, ScratchKind::Real, prefix)
+            }
+            Subject::Namesake(namesake) => {
+                let table = &self.definitions.tables[namesake.table];
+                let is_at_home =
+                    self.database_for(table)? == &*self.script.objects[table.table].database;
+                if namesake.other.is_none() && !is_at_home {
+                    return None;
+                }
+                let mut tables = vec![namesake.table];
+                tables.extend(namesake.other);
+                self.making(&tables, subject, ScratchKind::Real, prefix)
             }
             Subject::Syntax(id) => self.parsing(id),
         }
@@ -219,14 +232,25 @@ impl<'a> Recipes<'a> {
         })
     }
 
-    /// Makes the tables as the script does, up to the statement that `link` names.
+    /// Makes the tables as the script does, up to the statement that `subject` is about.
     fn making(
         &self,
         tables: &[DefinitionId],
-        link: Option<Link>,
+        subject: Subject,
         kind: ScratchKind,
         prefix: &str,
     ) -> Option<Recipe> {
+        let (mut link, mut shared_name, mut last) = (None, None, None);
+        if let Subject::Link(tried) = subject {
+            link = Some(tried);
+            last = Some(tried.at);
+        } else if let Subject::Namesake(namesake) = subject {
+            shared_name = Some(SharedName {
+                name: namesake.name,
+                prefix: namesake.other.and(Some(prefix)),
+            });
+            last = Some(namesake.at);
+        }
         let objects = &self.script.objects;
         let tables: Vec<&Definition> = tables
             .iter()
@@ -252,7 +276,7 @@ impl<'a> Recipes<'a> {
         for table in &tables {
             statements.extend(table.statements.iter().map(|&id| (id, *table)));
         }
-        statements.retain(|(id, _)| link.is_none_or(|link| *id <= link.at));
+        statements.retain(|(id, _)| last.is_none_or(|last| *id <= last));
         statements.sort_by_key(|(id, _)| *id);
         let mut steps = Vec::new();
         for (statement, table) in statements {
@@ -267,11 +291,22 @@ impl<'a> Recipes<'a> {
                 table: &scratch_names[&table.table],
                 parents: &parents,
                 constraint_prefix: &format!("{prefix}_{}", steps.len()),
+                shared_name,
                 inherited_options: &self.inherited_options(table)?,
             };
             let mut session = self.session(statement);
             if !link.is_some_and(|link| link.parent.is_none() && link.at == statement) {
                 session = session.with("foreign_key_checks", "0");
+            }
+            // MySQL has a default engine of its own for temporary tables.
+            let engine = session
+                .text("default_storage_engine", self.server)
+                .to_owned();
+            if kind == ScratchKind::Temporary
+                && !engine.is_empty()
+                && !engine.eq_ignore_ascii_case("innodb")
+            {
+                session = session.with("default_tmp_storage_engine", &quote_text(&engine));
             }
             let edited = for_scratch_table(text, lexing, &scratch)?;
             real_names.extend(edited.constraints);

@@ -33,6 +33,11 @@ impl<'a> Signatures<'a> {
         std::mem::discriminant(&subject).hash(&mut hasher);
         let is_told_by_parts = match subject {
             Subject::Link(link) => self.hash_link(link, &mut hasher).is_some(),
+            // MariaDB gives the first check of every table the same name.
+            Subject::Namesake(namesake) => {
+                (namesake.name, namesake.other.is_some()).hash(&mut hasher);
+                true
+            }
             Subject::Table(_) | Subject::Syntax(_) => false,
         };
         if !is_told_by_parts {

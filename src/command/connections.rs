@@ -3,7 +3,7 @@
 use crate::control::{Control, Timeout};
 use crate::db::connection::Connection;
 use crate::db::error::DbError;
-use crate::db::pool::{Pool, Wanted};
+use crate::db::pool::{Liveness, Pool, Wanted};
 use crate::error::Result;
 
 /// Runs `work` on a pooled connection. If that fails, the control connection takes over, with its retries. So
@@ -15,7 +15,7 @@ pub fn on_any_connection<T>(
     work: impl Fn(&mut Connection) -> Result<T, DbError>,
 ) -> Result<T> {
     control.check_stop()?;
-    let on_pool = pool.with(Wanted::Any, |pooled| {
+    let on_pool = pool.with(Wanted::Any, Liveness::Assumed, |pooled| {
         pooled.mark_used();
         work(&mut pooled.connection)
     });

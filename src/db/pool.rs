@@ -1,4 +1,4 @@
-//! The r2d2 pool of connections that tasks run on. They are never pinged, and each holds a [`SessionLock`].
+//! The r2d2 pool of connections that tasks run on. Only a retry pings one, and each holds a [`SessionLock`].
 //!
 //! r2d2 hands out slots, and the thread that gets an empty one opens its connection. So logins run in
 //! parallel without threads of their own, and a failed one reaches its caller at once, with its type. Left
@@ -103,6 +103,15 @@ impl PooledConnection {
         Ok(())
     }
 
+    /// Asks the server, since an idle connection does not notice that it has been lost.
+    fn is_alive(&mut self) -> bool {
+        self.connection.set_timeout(Some(SET_UP_TIMEOUT));
+        // A refusal is an answer too.
+        let _ = self.connection.run("DO 0");
+        self.connection.set_timeout(None);
+        !self.connection.is_broken()
+    }
+
     /// Whether the session is as it was set up: [`PooledConnection::mark_used`] has not been called since it
     /// was opened or reset.
     pub fn is_fresh(&self) -> bool {
@@ -179,6 +188,14 @@ pub enum Wanted {
     Resettable,
 }
 
+/// Whether a connection that has been idle is tested before it is lent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Liveness {
+    Assumed,
+    /// One that has been lost is replaced. This costs a round trip.
+    Tested,
+}
+
 pub struct Pool {
     pool: r2d2::Pool<Slots>,
     shared: Arc<Shared>,
@@ -230,13 +247,20 @@ impl Pool {
     }
 
     /// Gives a slot that holds an open connection.
-    fn check_out(&self, wanted: Wanted) -> Result<r2d2::PooledConnection<Slots>, DbError> {
+    fn check_out(
+        &self,
+        wanted: Wanted,
+        liveness: Liveness,
+    ) -> Result<r2d2::PooledConnection<Slots>, DbError> {
         let mut slot = self
             .pool
             .get()
             .map_err(|error| DbError::Network(error.to_string()))?;
         if wanted == Wanted::Resettable && self.shared.has_login_commands {
             slot.take_if(|pooled| !pooled.is_fresh());
+        }
+        if liveness == Liveness::Tested {
+            slot.take_if(|pooled| !pooled.is_alive());
         }
         if slot.is_none() {
             *slot = Some(PooledConnection::open(&self.shared)?);
@@ -248,9 +272,10 @@ impl Pool {
     pub fn with<T>(
         &self,
         wanted: Wanted,
+        liveness: Liveness,
         work: impl FnOnce(&mut PooledConnection) -> T,
     ) -> Result<T, DbError> {
-        let mut slot = self.check_out(wanted)?;
+        let mut slot = self.check_out(wanted, liveness)?;
         let pooled = slot.as_mut().expect("a slot is filled at checkout");
         Ok(work(pooled))
     }
@@ -260,7 +285,7 @@ impl Pool {
         std::thread::scope(|scope| {
             let mut threads = Vec::new();
             for _ in 0..count.min(self.size() - 1) {
-                let open = || self.check_out(Wanted::Any);
+                let open = || self.check_out(Wanted::Any, Liveness::Assumed);
                 if let Ok(thread) = std::thread::Builder::new().spawn_scoped(scope, open) {
                     threads.push(thread);
                 }

@@ -235,6 +235,41 @@ fn losing_every_connection_at_once_is_survived() {
     });
 }
 
+/// Holds the last table's rows until all other work is done, and so all other connections are idle.
+fn paused_with_idle_connections(db: &Db, script: &Path, retry_for: &str) -> Paused {
+    let paused = Paused::at(db, "row of t039", |restore| {
+        restore
+            .args(["--json", "-j", "32", "--retry-for", retry_for])
+            .arg(script)
+    });
+    paused.wait_for_quiet();
+    paused
+}
+
+#[test]
+fn idle_connections_that_died_too_do_not_use_up_the_time_for_retries() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", small_tables(40, Drops::Without));
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        let paused = paused_with_idle_connections(db, &script, "10");
+        paused.target.proxy.cut_all();
+        db.assert_state(&expected, paused.finish().succeeds());
+    });
+}
+
+#[test]
+fn a_server_that_stays_down_gives_exit_4_though_connections_were_idle() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", small_tables(40, Drops::Without));
+    let Some(server) = fresh_server(Flavor::MariaDb, &[]) else {
+        return;
+    };
+    let paused = paused_with_idle_connections(&Db::on(&server), &script, "2");
+    drop(server);
+    paused.finish().exits(4).says("cannot connect");
+}
+
 #[test]
 fn seeded_server_crashes_are_survived() {
     let scratch = Scratch::default();

@@ -12,7 +12,7 @@ use crate::db::connection::Connection;
 use crate::db::error::{DbError, ErrorClass};
 use crate::db::inspect;
 use crate::db::locks::SessionLock;
-use crate::db::pool::{PooledConnection, Wanted};
+use crate::db::pool::{Liveness, PooledConnection, Wanted};
 use crate::error::Problem;
 use crate::execute::batch::{Acknowledged, Batch};
 use crate::execute::context::Context;
@@ -104,7 +104,13 @@ pub fn run(context: &Context, mut job: Job) -> Outcome {
         Task::SerialRange(_) => Wanted::Resettable,
         _ => Wanted::Any,
     };
-    let result = context.pool.with(wanted, |pooled| {
+    // A restart cuts the idle connections too. Finding that out one retry at a time could use up `--retry-for`.
+    let liveness = if job.state.has_failed {
+        Liveness::Tested
+    } else {
+        Liveness::Assumed
+    };
+    let result = context.pool.with(wanted, liveness, |pooled| {
         let started = Instant::now();
         pooled.connection.set_task(job.id.raw());
         let result = catch_unwind(AssertUnwindSafe(|| attempt(context, pooled, &mut job)));

@@ -65,6 +65,10 @@ impl Cluster {
     }
 
     pub fn rejoin(&mut self, number: usize) {
+        // The transfer by rsync leaves this file in place. If the node died in a CREATE TABLE, crash recovery
+        // would then drop the table that it has just received, on this node alone.
+        let ddl_log = self.servers[number].data_folder().join("ddl_recovery.log");
+        std::fs::remove_file(ddl_log).expect("a killed node leaves its DDL log");
         self.servers[number].restart();
         self.wait_until_synced();
     }

@@ -292,6 +292,10 @@ impl Server {
         self.folder.join("sock")
     }
 
+    pub fn data_folder(&self) -> PathBuf {
+        self.folder.join("data")
+    }
+
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.folder.join("log")).unwrap_or_default()).into()
     }
@@ -408,7 +412,7 @@ impl Server {
     }
 
     fn spawn(&mut self, mut command: Command) {
-        command.arg(format!("--datadir={}", self.folder.join("data").display()));
+        command.arg(format!("--datadir={}", self.data_folder().display()));
         command.arg(format!("--tmpdir={}", self.folder.join("tmp").display()));
         if self.build == Build::MariaDb11 {
             command.args(

@@ -167,6 +167,70 @@ pub struct Summary {
     pub serial_statements: u64,
     /// The size of the statements in barriers and serial spans.
     pub serial_bytes: u64,
+    /// What was read, if `Options::hash_inputs` asks for it and the input was accepted.
+    pub inputs: Vec<InputDigest>,
+    /// The server, once it has answered.
+    pub target: Option<TargetIdentity>,
+    /// What was compared with the dump. It is empty if the command did not get as far as that.
+    pub compared: Vec<Aspect>,
+}
+
+/// One input, or a file that an input names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct InputDigest {
+    /// As it was named.
+    pub file: String,
+    /// In hexadecimal, of the bytes as they are stored. For a directory, of what `sha256sum *` prints there.
+    /// `None` if it could not be read to its end.
+    pub sha256: Option<String>,
+}
+
+/// Which server a command has worked on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TargetIdentity {
+    /// The host and port, or the socket, that restow connected to.
+    pub address: String,
+    /// The name that it logged in with.
+    pub user: String,
+    /// What `SELECT VERSION()` says.
+    pub version: String,
+    /// The server's own name for its host.
+    pub hostname: String,
+    /// Its `server_id`.
+    pub server_id: Option<u64>,
+    /// MySQL's `server_uuid`, or MariaDB's `server_uid`.
+    pub uuid: Option<String>,
+}
+
+/// Something that can be compared with the dump.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Aspect {
+    /// Which objects exist.
+    Objects,
+    /// How many rows each table has.
+    RowCounts,
+    /// The names and columns of indexes.
+    Indexes,
+    /// The whole definition of each object.
+    Definitions,
+    /// The values in every row.
+    RowContents,
+}
+
+impl Aspect {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Aspect::Objects => "objects",
+            Aspect::RowCounts => "row_counts",
+            Aspect::Indexes => "indexes",
+            Aspect::Definitions => "definitions",
+            Aspect::RowContents => "row_contents",
+        }
+    }
 }
 
 /// Passes a command's events to the caller, and collects the summary that the command returns.

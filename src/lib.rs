@@ -31,7 +31,8 @@ mod target;
 
 pub use error::{Exit, Location, Problem, ServerError};
 pub use event::{
-    Event, ObjectReport, Progress, SerialReport, ServerWarning, Status, Summary, TaskReport,
+    Aspect, Event, InputDigest, ObjectReport, Progress, SerialReport, ServerWarning, Status,
+    Summary, TargetIdentity, TaskReport,
 };
 pub use options::{
     Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Selection,

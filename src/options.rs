@@ -44,6 +44,8 @@ pub struct Options {
     pub assumed_version: Option<String>,
     /// For `plan`: report every task as an `Event::Task`.
     pub list_tasks: bool,
+    /// Put the SHA-256 of each input into the summary.
+    pub hash_inputs: bool,
     /// Ends the run from another thread.
     pub stop: Stop,
 }
@@ -63,6 +65,7 @@ impl Default for Options {
             journal: JournalMode::default(),
             assumed_version: None,
             list_tasks: false,
+            hash_inputs: false,
             stop: Stop::default(),
         }
     }

@@ -205,6 +205,7 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     options.only_databases = flags.only_database.clone();
     options.keep_going = flags.keep_going;
     options.strict = flags.strict;
+    options.hash_inputs = flags.json;
     options.assumed_version = flags.target_version.clone();
     if let Some(Concurrency::Fixed(connections)) = flags.ddl_concurrency {
         options.ddl_concurrency = Some(connections);

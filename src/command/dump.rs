@@ -29,7 +29,11 @@ pub struct Dump {
 
 impl UnreadDump {
     pub fn open(options: &Options) -> Result<UnreadDump> {
-        let mut store = Store::default();
+        let mut store = if options.hash_inputs {
+            Store::with_digests()?
+        } else {
+            Store::default()
+        };
         let input = Input::open(options, &mut store)?;
         Ok(UnreadDump { input, store })
     }
@@ -50,6 +54,7 @@ impl UnreadDump {
             &Cuts::default(),
             on_progress,
         )?;
+        reporter.summary.inputs = store.take_digests();
         for warning in &script.warnings {
             log::warn!("{warning}");
         }

@@ -30,7 +30,7 @@ use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::db::threads::{cannot_start_thread, connections_that_fit};
 use crate::error::{Exit, Problem, Result};
-use crate::event::{Event, Progress, Reporter};
+use crate::event::{Aspect, Event, Progress, Reporter};
 use crate::execute::concurrency::Width;
 use crate::execute::context::{Context, NewJournal};
 use crate::execute::coordinator::{self, Past, Run};
@@ -78,6 +78,7 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
     let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
+    reporter.summary.target = Some(control.identity());
     let dump = unread.read(&control.server, options, reporter)?;
     reporter.summary.planning = started.elapsed();
     let session_locks = control.lock_target(&dump.script.written_databases())?;
@@ -385,6 +386,7 @@ impl Restore<'_> {
         add_advice(&mut reporter.summary, result?, &dump.script, &prepared.plan);
         pool.close_idle();
         if reporter.summary.exit == Exit::Done {
+            reporter.summary.compared = vec![Aspect::RowCounts];
             return self.finish(&dump.script, &prepared.survey, pool, reporter);
         }
         if control.watchdog().has_stopped_pooled() && control.taken_over().is_none() {

@@ -9,7 +9,7 @@ use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::db::threads::connections_that_fit;
 use crate::error::{Exit, Problem, Result};
-use crate::event::{Event, Reporter, Status};
+use crate::event::{Aspect, Event, Reporter, Status};
 use crate::journal::Journal;
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
@@ -22,6 +22,7 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
     let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
+    reporter.summary.target = Some(control.identity());
     let dump = unread.read(&control.server, options, reporter)?;
     let analysis = Analysis::new(
         &dump.script,
@@ -77,6 +78,7 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
         session_locks,
     )?;
     let verdicts = compare(&dump.script.objects, &wanted, &survey, &control, &pool)?;
+    reporter.summary.compared = vec![Aspect::Objects, Aspect::RowCounts, Aspect::Indexes];
 
     for ((line, object), verdict) in objects.iter_enumerated().zip(verdicts) {
         let mut report = object.report(line, Status::Same, &dump.store);

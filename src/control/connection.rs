@@ -21,6 +21,7 @@ use crate::db::threads::cannot_start_thread;
 use crate::db::watchdog::Watchdog;
 use crate::db::{inspect, kill};
 use crate::error::{Exit, Problem, Result};
+use crate::event::TargetIdentity;
 use crate::journal::Journal;
 use crate::journal::lease::Exclusion;
 use crate::options::Options;
@@ -122,6 +123,19 @@ impl<'a> Control<'a> {
             return Err(not_one_cluster(&format!("the target is {dialect}")));
         }
         Ok(control)
+    }
+
+    pub fn identity(&self) -> TargetIdentity {
+        let server = &self.server;
+        let uuid = server.variables.get("server_uuid");
+        TargetIdentity {
+            address: self.connector.target(),
+            user: self.options.connection.user.clone(),
+            version: server.text("version").into(),
+            hostname: server.text("hostname").into(),
+            server_id: server.number("server_id"),
+            uuid: uuid.or(server.variables.get("server_uid")).cloned(),
+        }
     }
 
     pub fn watchdog(&self) -> &Watchdog {

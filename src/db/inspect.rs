@@ -65,6 +65,7 @@ pub fn capabilities(connection: &mut Connection) -> Result<(Capabilities, Option
             .variables
             .insert(row.text(0).to_lowercase(), row.text(1));
     }
+    server.variables.insert("version".into(), session.text(0));
     let mut installed = BTreeSet::new();
     for row in engines {
         if matches!(&*row.text(1), "YES" | "DEFAULT") {

@@ -15,7 +15,7 @@ const HEAD_BYTES: usize = 512;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// What a file's bytes are for, which decides how far they are decoded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Content {
     /// Statements, or CSV that restow reads itself. They are decompressed, and converted from UTF-16.
     Text,

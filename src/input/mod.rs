@@ -7,6 +7,7 @@
 mod compression;
 mod contents;
 mod decode;
+mod digest;
 mod disk;
 mod foreign;
 mod format;

@@ -24,6 +24,7 @@ impl Input {
         let mut previous_file = None;
         for path in &options.inputs {
             if path != Path::new("-") && path.is_dir() {
+                store.note_directory(path);
                 format::add_directory(path, &options.selection, store, &mut input)?;
                 previous_file = None;
                 continue;
@@ -42,8 +43,8 @@ impl Input {
 }
 
 impl Part {
-    /// Returns the part's first file. It may be called again for another pass over the same bytes; a
-    /// file of a directory then gets a new id. `most_rows` limits each INSERT that is made of CSV.
+    /// Returns the part's first file. It may be called again for another pass over the same bytes.
+    /// `most_rows` limits each INSERT that is made of CSV.
     pub fn open(&self, store: &mut Store, most_rows: u64) -> Result<FileId> {
         match &self.origin {
             Origin::Open(file) => Ok(*file),

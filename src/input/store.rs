@@ -1,5 +1,6 @@
 //! Every file of the input, readable at any offset, by any thread, and as often as needed.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Seek};
 use std::os::fd::AsFd;
@@ -7,11 +8,14 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::digest::{Digests, Stored};
 use super::disk::{DiskFile, open_regular, unreadable};
 use super::spool::{BLOCK_BYTES, Spool};
 use super::spooled_stream::SpooledStream;
+use super::stream::Stream;
 use super::{decode, foreign};
 use crate::error::{Location, Problem, Result};
+use crate::event::InputDigest;
 
 pub use super::decode::Content;
 pub use super::format::csv::{Columns, CsvFile};
@@ -62,37 +66,103 @@ struct Entry {
 pub struct Store {
     files: Vec<Entry>,
     spool: Spool,
+    /// The files that a dump names or holds. Another scan finds them here, and spools none again.
+    opened: HashMap<(PathBuf, Content), FileId>,
+    converted: HashMap<PathBuf, FileId>,
+    /// `None` if nobody wants them.
+    digests: Option<Digests>,
+    /// Those among the inputs. Each has one digest for all its files.
+    directories: Vec<PathBuf>,
 }
 
 impl Store {
+    /// A store that works out the SHA-256 of what it is given.
+    pub fn with_digests() -> Result<Store> {
+        let digests = Digests::start()
+            .map_err(|error| Problem::failed(format!("cannot start a thread: {error}")))?;
+        Ok(Store {
+            digests: Some(digests),
+            ..Store::default()
+        })
+    }
+
+    /// Call it once, after the scan.
+    pub fn take_digests(&mut self) -> Vec<InputDigest> {
+        self.digests.take().map(Digests::finish).unwrap_or_default()
+    }
+
+    /// Notes a directory that the user named.
+    pub(super) fn note_directory(&mut self, path: &Path) {
+        if let Some(digests) = &mut self.digests {
+            let name = path.display().to_string();
+            digests.add(&name, Stored::Directory(path.to_owned()));
+            self.directories.push(path.to_owned());
+            self.directories.extend(path.canonicalize());
+        }
+    }
+
     /// Opens a file that the user named, or standard input for `-`. It may be a pipe, and it stays open.
     pub fn open_input(&mut self, path: &Path) -> Result<FileId> {
         if path == Path::new("-") {
             let name = "standard input";
-            let backing = open_standard_input().map_err(|error| unreadable(name, &error))?;
+            let backing = open_standard_input()
+                .and_then(|file| self.backing_for_input(name, file))
+                .map_err(|error| unreadable(name, &error))?;
             return Ok(self.add_without_path(name, backing));
         }
         let backing = File::open(path)
-            .and_then(backing_for_input)
+            .and_then(|file| self.backing_for_input(&path.display().to_string(), file))
             .map_err(|error| unreadable(path.display(), &error))?;
         Ok(self.add_with_path(path, backing))
     }
 
+    fn backing_for_input(&mut self, name: &str, mut file: File) -> io::Result<Backing> {
+        if can_be_read_in_place(&mut file, Content::Text)? {
+            if let Some(digests) = &mut self.digests {
+                digests.add(name, Stored::OpenFile(file.try_clone()?));
+            }
+            return Ok(Backing::Disk(DiskFile::kept_open(file)?));
+        }
+        let mut stream: Stream = Box::new(file);
+        if let Some(digests) = &mut self.digests {
+            stream = digests.add_stream(name, stream)?;
+        }
+        let stream = SpooledStream::undecoded(stream, Content::Text);
+        Ok(Backing::Spooled(stream))
+    }
+
     /// Opens a file that a dump names or holds. It must be a regular file.
     pub fn open(&mut self, path: &Path, content: Content) -> Result<FileId> {
+        let key = (path.to_owned(), content);
+        if let Some(&file) = self.opened.get(&key) {
+            return Ok(file);
+        }
         let backing =
             open_dump_file(path, content).map_err(|error| unreadable(path.display(), &error))?;
-        Ok(self.add_with_path(path, backing))
+        let is_in = |directory: &PathBuf| path.parent() == Some(directory);
+        if let Some(digests) = &mut self.digests
+            && !self.directories.iter().any(is_in)
+        {
+            digests.add(&path.display().to_string(), Stored::File(path.to_owned()));
+        }
+        let file = self.add_with_path(path, backing);
+        self.opened.insert(key, file);
+        Ok(file)
     }
 
     /// Adds the INSERTs that stand for a CSV file.
     pub(super) fn open_csv(&mut self, csv: &Arc<CsvFile>, most_rows: u64) -> Result<FileId> {
         let path = csv.path();
+        if let Some(&file) = self.converted.get(path) {
+            return Ok(file);
+        }
         let inserts = csv
             .as_inserts(most_rows)
             .map_err(|error| unreadable(path.display(), &error))?;
         let backing = Backing::Converted(SpooledStream::decoded(inserts), csv.clone());
-        Ok(self.add_with_path(path, backing))
+        let file = self.add_with_path(path, backing);
+        self.converted.insert(path.to_owned(), file);
+        Ok(file)
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
@@ -228,17 +298,8 @@ impl Store {
     }
 }
 
-fn open_standard_input() -> io::Result<Backing> {
-    let descriptor = io::stdin().as_fd().try_clone_to_owned()?;
-    backing_for_input(File::from(descriptor))
-}
-
-fn backing_for_input(mut file: File) -> io::Result<Backing> {
-    if can_be_read_in_place(&mut file, Content::Text)? {
-        return Ok(Backing::Disk(DiskFile::kept_open(file)?));
-    }
-    let stream = SpooledStream::undecoded(Box::new(file), Content::Text);
-    Ok(Backing::Spooled(stream))
+fn open_standard_input() -> io::Result<File> {
+    Ok(File::from(io::stdin().as_fd().try_clone_to_owned()?))
 }
 
 fn open_dump_file(path: &Path, content: Content) -> io::Result<Backing> {

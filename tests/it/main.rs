@@ -53,6 +53,7 @@ mod output;
 mod preflight;
 mod random;
 mod real_dumps;
+mod receipt;
 mod selection;
 mod server_settings;
 mod splitting;

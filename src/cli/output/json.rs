@@ -1,6 +1,12 @@
 //! The report for programs. `docs/usage.md` lists the fields; none is ever renamed or removed.
 
-use restow::{ObjectReport, Problem, SerialReport, ServerWarning, Status, Summary};
+use std::time::SystemTime;
+
+use humantime::format_rfc3339_millis;
+use restow::{
+    InputDigest, ObjectReport, Problem, SerialReport, ServerWarning, Status, Summary,
+    TargetIdentity,
+};
 use serde_json::{Value, json};
 
 use super::totals::Totals;
@@ -79,9 +85,40 @@ fn problem(problem: &Problem) -> Value {
     })
 }
 
-pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
+fn input(input: &InputDigest) -> Value {
+    json!({ "file": input.file, "sha256": input.sha256 })
+}
+
+fn target(target: &TargetIdentity) -> Value {
+    json!({
+        "address": target.address,
+        "user": target.user,
+        "version": target.version,
+        "hostname": target.hostname,
+        "server_id": target.server_id,
+        "uuid": target.uuid,
+    })
+}
+
+/// The formatter panics on a clock that is set before 1970.
+fn time(time: SystemTime) -> String {
+    format_rfc3339_millis(time.max(SystemTime::UNIX_EPOCH)).to_string()
+}
+
+pub fn summary(
+    command: Command,
+    started: SystemTime,
+    summary: &Summary,
+    totals: &Totals,
+) -> String {
     let mut fields = json!({
         "command": command.name(),
+        "restow_version": env!("CARGO_PKG_VERSION"),
+        "started_at": time(started),
+        "ended_at": time(SystemTime::now()),
+        "inputs": summary.inputs.iter().map(input).collect::<Value>(),
+        "target": summary.target.as_ref().map(target),
+        "compared": summary.compared.iter().map(|aspect| aspect.as_str()).collect::<Value>(),
         "exit_code": summary.exit.code(),
         "objects": totals.objects,
         "tables": totals.tables,

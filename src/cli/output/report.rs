@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use restow::{Event, Exit, ObjectReport, Status, Summary};
 
@@ -17,6 +18,7 @@ use crate::cli::command::Command;
 pub struct Report {
     command: Command,
     format: Format,
+    started: SystemTime,
     console: Arc<Console>,
     state: Mutex<State>,
     /// This is outside `state` because a thread that is stuck on a full pipe holds that lock.
@@ -39,6 +41,7 @@ impl Report {
         Arc::new(Report {
             command,
             format: style.format,
+            started: SystemTime::now(),
             console: Console::install(style.volume),
             state: Mutex::default(),
             has_begun_writing: AtomicBool::new(false),
@@ -96,7 +99,7 @@ impl Report {
             self.log("error: stopped by a signal".into());
         }
         match self.format {
-            Format::Json => self.print(json::summary(self.command, summary, totals)),
+            Format::Json => self.print(json::summary(self.command, self.started, summary, totals)),
             Format::Text if has_failed && totals.objects == 0 => {}
             Format::Text => self.print(text::summary(self.command, summary, totals)),
         }

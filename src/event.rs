@@ -173,6 +173,8 @@ pub struct Summary {
     pub target: Option<TargetIdentity>,
     /// What was compared with the dump. It is empty if the command did not get as far as that.
     pub compared: Vec<Aspect>,
+    /// For a swap whose tables are in place: how long this run's switch took, from its last attempt's start.
+    pub switch: Option<Duration>,
 }
 
 /// One input, or a file that an input names.

@@ -35,8 +35,8 @@ pub use event::{
     Summary, TargetIdentity, TaskReport,
 };
 pub use options::{
-    Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Selection,
-    SslMode, Stop,
+    Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Placement,
+    Selection, SslMode, Stop,
 };
 pub use sql::names::ObjectKind;
 

@@ -1,5 +1,6 @@
 //! What a caller can ask for. Every layer reads these; none changes them.
 
+use std::collections::HashSet;
 use std::fmt;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -37,6 +38,11 @@ pub struct Options {
     pub strict: bool,
     /// How long passing faults are retried while nothing makes progress.
     pub retry_for: Duration,
+    /// For `restore`: whether the databases are loaded where they are, or beside them and then switched.
+    pub placement: Placement,
+    /// For `verify`: compare definitions and the contents of rows too. For `restore`: do so before it ends, and
+    /// before the switch of a swap.
+    pub verify_deep: bool,
     /// Whether progress is recorded on the target, and used.
     pub journal: JournalMode,
     /// For `plan`, which has no server to ask: what `SELECT VERSION()` would say. It decides version
@@ -48,6 +54,33 @@ pub struct Options {
     pub hash_inputs: bool,
     /// Ends the run from another thread.
     pub stop: Stop,
+    /// Set for the restores that restow itself starts, into databases of its own.
+    pub(crate) shadow: Option<ShadowScope>,
+}
+
+/// Where a restore loads.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Placement {
+    /// Straight into the databases.
+    #[default]
+    InPlace,
+    /// Into `NAME__restow_new`, whose tables then take the place of the live ones all at once.
+    Swap,
+    /// The same, and the previous tables stay in `NAME__restow_old` until the next swap.
+    SwapAndKeepOld,
+}
+
+/// What goes into shadow databases, which are there before the script starts and stay after it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ShadowScope {
+    pub databases: Vec<String>,
+    /// Each name that `--include` and `--exclude` know a database by, with the name that it has here.
+    pub known_as: Vec<(String, String)>,
+    /// Pairs of a shadow and a table.
+    pub left_out: HashSet<(String, String)>,
+    /// The same.
+    pub without_rows: HashSet<(String, String)>,
 }
 
 impl Default for Options {
@@ -62,11 +95,14 @@ impl Default for Options {
             keep_going: false,
             strict: false,
             retry_for: DEFAULT_RETRY_FOR,
+            placement: Placement::default(),
+            verify_deep: false,
             journal: JournalMode::default(),
             assumed_version: None,
             list_tasks: false,
             hash_inputs: false,
             stop: Stop::default(),
+            shadow: None,
         }
     }
 }
@@ -90,6 +126,8 @@ pub struct Selection {
     pub rename: Vec<(String, String)>,
     /// Leave out `DEFINER` clauses.
     pub skip_definer: bool,
+    /// Create events disabled, whatever the dump says.
+    pub disable_events: bool,
     /// Create the databases that the dump uses and does not create.
     pub create_database: bool,
     /// What to do with objects that exist and that the dump does not drop.

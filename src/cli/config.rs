@@ -6,7 +6,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use restow::{JournalMode, Options, Problem, Selection};
+use restow::{JournalMode, Options, Placement, Problem, Selection};
 
 use super::arguments::Arguments;
 use super::command::Command;
@@ -173,6 +173,9 @@ fn check_combinations(flags: &Flags) -> Result<(), Problem> {
             "--resume needs the journal, which --no-journal turns off",
         ));
     }
+    if flags.keep_old && !flags.swap {
+        return Err(usage_error("--keep-old needs --swap"));
+    }
     let mut renamed_databases = BTreeSet::new();
     for rename in &flags.rename {
         if !renamed_databases.insert(&rename.old) {
@@ -216,6 +219,13 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     if let Some(seconds) = flags.retry_for {
         options.retry_for = Duration::from_secs(seconds.into());
     }
+    // Either flag serves either command, so that a check which was asked for is never left out.
+    options.verify_deep = flags.verify || flags.deep;
+    if flags.keep_old {
+        options.placement = Placement::SwapAndKeepOld;
+    } else if flags.swap {
+        options.placement = Placement::Swap;
+    }
     if flags.resume {
         options.journal = JournalMode::Resume;
     } else if flags.no_journal {
@@ -235,6 +245,7 @@ fn selection(flags: &Flags) -> Selection {
         selection.rename.push((rename.old, rename.new));
     }
     selection.skip_definer = flags.skip_definer;
+    selection.disable_events = flags.disable_events;
     selection.create_database = flags.create_database;
     selection.if_exists = flags.if_exists.unwrap_or_default();
     selection.allow_incomplete = flags.allow_incomplete;

@@ -112,6 +112,9 @@ pub struct Flags {
     /// leave out DEFINER clauses, so that your account is the definer
     #[argh(switch)]
     pub skip_definer: bool,
+    /// create events disabled, whatever the dump says
+    #[argh(switch)]
+    pub disable_events: bool,
     /// create the databases that the dump uses and does not create
     #[argh(switch)]
     pub create_database: bool,
@@ -149,6 +152,19 @@ pub struct Flags {
     /// whether the first line names the columns (default: as the table's definition shows)
     #[argh(option, arg_name = "yes|no", from_str_fn(parse_csv_header))]
     pub csv_header: Option<CsvHeader>,
+
+    /// load each database beside the live one, as NAME__restow_new, and then put all its tables in place at once
+    #[argh(switch)]
+    pub swap: bool,
+    /// with --swap, leave the previous tables in NAME__restow_old until the next swap
+    #[argh(switch)]
+    pub keep_old: bool,
+    /// for restore: do as verify --deep does before ending; with --swap, before the switch
+    #[argh(switch)]
+    pub verify: bool,
+    /// for verify: compare every row's contents and every definition, and not only counts and indexes
+    #[argh(switch)]
+    pub deep: bool,
 
     /// after a failure, run everything that does not depend on it
     #[argh(switch)]

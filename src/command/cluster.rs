@@ -8,7 +8,6 @@ use crate::db::inspect;
 use crate::error::Result;
 use crate::journal::Journal;
 use crate::plan::Plan;
-use crate::script::Script;
 use crate::script::segment::{Body, SegmentKind};
 use crate::sql::names::ObjectKind;
 use crate::target::{Capabilities, Survey};
@@ -19,14 +18,14 @@ const MOST_NAMED: usize = 10;
 /// Makes sure that the runs which left these journals are over, and that none of their DDL is still queued.
 pub fn wait_for_earlier_run(
     journals: &[Journal],
-    script: &Script,
+    databases: &[&str],
     control: &Control,
 ) -> Result<()> {
     for journal in journals {
         lease::claim(control, journal)?;
     }
     if control.server.queues_ddl() {
-        for database in script.written_databases() {
+        for database in databases {
             control.with_retries("look at the target", Timeout::Long, |connection| {
                 inspect::check_ddl_queue_is_empty(connection, database, None)
             })?;

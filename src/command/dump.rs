@@ -1,17 +1,23 @@
 //! The input as every command reads it.
 
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
 use crate::control::{Control, Timeout};
 use crate::db::inspect;
-use crate::error::{Location, Result};
+use crate::error::{Location, Problem, Result};
 use crate::event::{Event, Reporter, Summary};
 use crate::input::parts::Input;
+use crate::input::reader::Reader;
 use crate::input::store::Store;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::reason::Reason;
 use crate::script::offsets::Cuts;
-use crate::script::segment::SegmentId;
+use crate::script::segment::{SegmentId, Syntax};
 use crate::script::{Script, scan};
+use crate::sql::dialect::Lexing;
+use crate::sql::split::{Scanned, trim_end};
 use crate::target::{Capabilities, Survey};
 
 /// Opening comes before connecting, so that a wrong path is reported first. Reading comes after,
@@ -22,8 +28,8 @@ pub struct UnreadDump {
 }
 
 pub struct Dump {
-    input: Input,
-    pub store: Store,
+    input: Arc<Input>,
+    pub store: Arc<Store>,
     pub script: Script,
 }
 
@@ -59,8 +65,8 @@ impl UnreadDump {
             log::warn!("{warning}");
         }
         Ok(Dump {
-            input,
-            store,
+            input: Arc::new(input),
+            store: Arc::new(store),
             script,
         })
     }
@@ -70,16 +76,72 @@ impl Dump {
     /// Reads the input again if a segment runs across one of these places.
     pub fn cut_at(&mut self, cuts: &Cuts, server: &Capabilities, options: &Options) -> Result<()> {
         if self.script.runs_across(cuts) {
-            self.script = scan(
-                &self.input,
-                &mut self.store,
-                server,
-                options,
-                cuts,
-                &mut |_| {},
-            )?;
+            *self = self.read_again(cuts, server, options)?;
         }
         Ok(())
+    }
+
+    /// The same input, as other options make it.
+    pub fn read_again(
+        &self,
+        cuts: &Cuts,
+        server: &Capabilities,
+        options: &Options,
+    ) -> Result<Dump> {
+        let mut store = self.store.share();
+        let script = scan(&self.input, &mut store, server, options, cuts, &mut |_| {})?;
+        Ok(Dump {
+            input: self.input.clone(),
+            store: Arc::new(store),
+            script,
+        })
+    }
+
+    /// Calls `action` with each statement of a segment, as a restore would send it.
+    pub fn for_each_statement(
+        &self,
+        id: SegmentId,
+        mut action: impl FnMut(&[u8], Lexing) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let segment = &self.script.segments[id];
+        let Syntax { delimiter, lexing } = self.script.syntaxes[segment.syntax];
+        let mut reader = Reader::new(segment.at, Some(segment.bytes.into()), delimiter);
+        let mut statements_left = segment.statements;
+        while statements_left > 0 {
+            let text = if segment.statements == 1 {
+                reader.whole(&self.store)?
+            } else {
+                let item = reader.next(&self.store, lexing)?;
+                match item.scanned {
+                    Scanned::Statement(_) => item.text,
+                    Scanned::End | Scanned::Fault(_) => {
+                        let problem = Problem::failed("the input changed while it was being read");
+                        return Err(problem.at(self.locate(id)));
+                    }
+                    _ => continue,
+                }
+            };
+            let as_sent = self.script.rewriter.apply(trim_end(text), lexing);
+            if action(&as_sent, lexing).is_break() {
+                break;
+            }
+            statements_left -= 1;
+        }
+        Ok(())
+    }
+
+    /// The text of a segment that is one statement, such as a `CREATE`.
+    pub fn statement(&self, id: SegmentId) -> Result<Vec<u8>> {
+        let mut statement = Vec::new();
+        self.for_each_statement(id, |text, _| {
+            statement = text.to_vec();
+            ControlFlow::Break(())
+        })?;
+        Ok(statement)
+    }
+
+    pub fn lexing(&self, id: SegmentId) -> Lexing {
+        self.script.syntaxes[self.script.segments[id].syntax].lexing
     }
 
     pub fn locate(&self, segment: SegmentId) -> Location {

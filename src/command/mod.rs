@@ -8,11 +8,15 @@ mod connections;
 mod destinations;
 mod detours;
 mod dump;
+mod hold;
+mod load;
 mod plan;
 mod preflight;
 mod restore;
 mod resume;
+mod shadow;
 mod stale;
+mod swap;
 mod verify;
 
 pub use plan::plan;

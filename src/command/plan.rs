@@ -56,7 +56,7 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     Ok(())
 }
 
-fn object_reports(plan: &Plan, dump: &Dump) -> impl Iterator<Item = ObjectReport> {
+pub fn object_reports(plan: &Plan, dump: &Dump) -> impl Iterator<Item = ObjectReport> {
     #[derive(Clone, Copy, Default)]
     struct Size {
         rows: u64,

@@ -3,18 +3,20 @@
 use std::time::Instant;
 
 use super::compare::{Wanted, compare};
-use super::dump::{UnreadDump, survey_target};
+use super::dump::{Dump, UnreadDump, survey_target};
+use super::plan::object_reports;
 use crate::control::Control;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
 use crate::db::pool::Pool;
 use crate::db::threads::connections_that_fit;
 use crate::error::{Exit, Problem, Result};
-use crate::event::{Aspect, Event, Reporter, Status};
+use crate::event::{Aspect, Event, ObjectReport, Reporter, Status};
 use crate::journal::Journal;
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
 use crate::plan::{self, EarlierWork, EndState, PlanOptions};
 use crate::sql::names::ObjectKind;
+use crate::target::Capabilities;
 
 const DEFAULT_WIDTH: usize = 16;
 
@@ -103,4 +105,29 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Reports every object of the script with one status.
+pub fn report_all_as(
+    status: Status,
+    dump: &Dump,
+    server: &Capabilities,
+    options: &Options,
+    reporter: &mut Reporter,
+) {
+    let analysis = Analysis::new(&dump.script, server, None, options.selection.if_exists);
+    let nothing = EarlierWork::default();
+    let plan = plan::plan(&analysis, PlanOptions::new(options, &nothing));
+    for report in object_reports(&plan, dump) {
+        (reporter.emit)(Event::Object(ObjectReport { status, ..report }));
+    }
+}
+
+pub fn verify_restored(
+    _: &mut Dump,
+    _: &super::hold::Hold,
+    _: &Options,
+    _: &mut Reporter,
+) -> Result<()> {
+    Err(Problem::new(Exit::Usage, "--verify is not built yet"))
 }

@@ -108,10 +108,13 @@ pub const KEY_COLUMN_DOES_NOT_EXIST: u16 = 1072;
 pub const CANT_DROP_FIELD_OR_KEY: u16 = 1091;
 pub const BLOB_CANT_HAVE_DEFAULT: u16 = 1101;
 pub const REQUIRES_PRIMARY_KEY: u16 = 1173;
+pub const ROW_IS_REFERENCED: u16 = 1217;
+pub const ROW_IS_REFERENCED_2: u16 = 1451;
 pub const INDEX_COLUMN_TOO_LONG: u16 = 1709;
 /// MySQL calls this `ER_FK_DUP_NAME`. MariaDB uses it for checks too.
 pub const DUP_CONSTRAINT_NAME: u16 = 1826;
 pub const NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MYSQL: u16 = 3105;
+pub const FK_CANNOT_DROP_PARENT_MYSQL: u16 = 3730;
 pub const TABLE_WITHOUT_PK_MYSQL: u16 = 3750;
 pub const CHECK_CONSTRAINT_NOT_FOUND_MYSQL: u16 = 3821;
 pub const CHECK_CONSTRAINT_DUP_NAME_MYSQL: u16 = 3822;
@@ -238,6 +241,21 @@ pub const DONE_ALREADY: &[u16] = &[
     CANT_SET_GTID_PURGED_DUE_SETS_CONSTRAINTS_MYSQL,
     PLACEMENT_POLICY_EXISTS_TIDB,
     PLACEMENT_POLICY_NOT_EXISTS_TIDB,
+];
+
+/// A foreign key points to the table that is to be dropped.
+pub const PARENT_IS_REFERENCED: &[u16] = &[
+    ROW_IS_REFERENCED,
+    ROW_IS_REFERENCED_2,
+    FK_CANNOT_DROP_PARENT_MYSQL,
+];
+
+/// The account lacks a privilege on a database, or on something in it.
+pub const LACK_OF_RIGHTS: &[u16] = &[
+    DBACCESS_DENIED_ERROR,
+    TABLEACCESS_DENIED_ERROR,
+    COLUMNACCESS_DENIED_ERROR,
+    PROCACCESS_DENIED_ERROR,
 ];
 
 /// A table's files are missing or unreadable, as after a crash during a CREATE TABLE that is not atomic.

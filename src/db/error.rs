@@ -76,6 +76,11 @@ const DENIED_LOGINS: &[u16] = &[
 ];
 
 impl DbError {
+    /// For a refusal that the server makes known in some other way than by an error.
+    pub fn refusal(code: u16, message: String) -> DbError {
+        DbError::Server(ServerError { code, message })
+    }
+
     /// The error's number, if it came from the server.
     pub fn code(&self) -> Option<u16> {
         match self {

@@ -9,9 +9,7 @@ use crate::sql::dialect::Dialect;
 use crate::sql::lexer::is_word_byte;
 use crate::sql::names::{NameCase, NameHash, ObjectKind, fold_case, fold_letter, quote_text};
 use crate::target::session::{NO_ROW_LIMIT, READ_LATEST, Setting};
-use crate::target::{
-    Capabilities, Constraint, Existing, SAVED_GLOBALS, Survey, TIME_LIMITS, VARIABLES,
-};
+use crate::target::{Capabilities, Constraint, Existing, SAVED_GLOBALS, Survey, VARIABLES};
 
 /// How many databases are asked about in one round trip.
 const DATABASES_AT_ONCE: usize = 50;
@@ -101,10 +99,8 @@ pub fn apply_own_settings(
     connection.packing = server.packing();
     let mut sql =
         format!("SET NAMES utf8mb4,autocommit=1,sql_select_limit={NO_ROW_LIMIT},sql_big_selects=1");
-    for variable in TIME_LIMITS {
-        if server.variables.contains_key(variable) {
-            sql += &format!(",{variable}=0");
-        }
+    for assignment in server.without_time_limits() {
+        sql += &format!(",{assignment}");
     }
     if server.is_galera() {
         sql += &format!(",{READ_LATEST}");
@@ -232,12 +228,7 @@ pub fn survey(
         });
     }
     for row in rows_of(FOREIGN_KEYS).chain(rows_of(CHECKS)) {
-        survey.constraints.push(Constraint {
-            database: row.text(0),
-            table: row.text(1),
-            name: row.text(2),
-            parent: row.bytes(4).map(|_| (row.text(3), row.text(4))),
-        });
+        survey.constraints.push(constraint_from(row));
     }
     for name in SAVED_GLOBALS {
         survey.globals.insert(name.into(), server.text(name).into());
@@ -252,6 +243,38 @@ fn kind_named(type_name: &str) -> Option<ObjectKind> {
         _ => ObjectKind::DEFINED
             .into_iter()
             .find(|kind| kind.as_str() == type_name),
+    }
+}
+
+/// The foreign keys that point into `parents` from any other database but those `passed_over`. MariaDB opens every
+/// table of those databases for this.
+pub fn foreign_keys_from_elsewhere(
+    connection: &mut Connection,
+    parents: &[String],
+    passed_over: &[String],
+) -> Result<Vec<Constraint>, DbError> {
+    let list =
+        |names: &[String]| Vec::from_iter(names.iter().map(|name| quote_text(name))).join(",");
+    let sql = format!(
+        "SELECT DISTINCT TABLE_SCHEMA,TABLE_NAME,CONSTRAINT_NAME,REFERENCED_TABLE_SCHEMA,REFERENCED_TABLE_NAME \
+         FROM information_schema.KEY_COLUMN_USAGE WHERE REFERENCED_TABLE_SCHEMA IN ({}) \
+         AND BINARY TABLE_SCHEMA NOT IN ({},'information_schema','performance_schema','sys','mysql')",
+        list(parents),
+        list(&[parents, passed_over].concat())
+    );
+    Ok(connection
+        .query(&sql)?
+        .iter()
+        .map(constraint_from)
+        .collect())
+}
+
+fn constraint_from(row: &Row) -> Constraint {
+    Constraint {
+        database: row.text(0),
+        table: row.text(1),
+        name: row.text(2),
+        parent: row.bytes(4).map(|_| (row.text(3), row.text(4))),
     }
 }
 

@@ -5,6 +5,7 @@ pub mod cancel;
 pub mod codes;
 pub mod connect;
 pub mod connection;
+pub mod definitions;
 pub mod error;
 pub mod inspect;
 pub mod kill;

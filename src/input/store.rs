@@ -53,11 +53,12 @@ enum Backing {
     Converted(SpooledStream, Arc<CsvFile>),
 }
 
+#[derive(Clone)]
 struct Entry {
     /// What messages call the file.
     name: String,
     path: Option<PathBuf>,
-    backing: Backing,
+    backing: Arc<Backing>,
     /// The file that goes on where this one ends, as with `cat`.
     continuation: Option<FileId>,
 }
@@ -65,7 +66,7 @@ struct Entry {
 #[derive(Default)]
 pub struct Store {
     files: Vec<Entry>,
-    spool: Spool,
+    spool: Arc<Spool>,
     /// The files that a dump names or holds. Another scan finds them here, and spools none again.
     opened: HashMap<(PathBuf, Content), FileId>,
     converted: HashMap<PathBuf, FileId>,
@@ -84,6 +85,17 @@ impl Store {
             digests: Some(digests),
             ..Store::default()
         })
+    }
+
+    /// A store of the same files under the same ids, for another scan.
+    pub fn share(&self) -> Store {
+        Store {
+            files: self.files.clone(),
+            spool: self.spool.clone(),
+            opened: self.opened.clone(),
+            converted: self.converted.clone(),
+            ..Store::default()
+        }
     }
 
     /// Call it once, after the scan.
@@ -183,7 +195,7 @@ impl Store {
         self.files.push(Entry {
             name,
             path,
-            backing,
+            backing: Arc::new(backing),
             continuation: None,
         });
         file
@@ -216,7 +228,7 @@ impl Store {
 
     /// Whether the file turned out to be a compressed or converted stream that stops before its end.
     pub fn is_cut(&self, file: FileId) -> bool {
-        match &self.entry(file).backing {
+        match &*self.entry(file).backing {
             Backing::Spooled(stream) | Backing::Converted(stream, _) => stream.is_cut(),
             Backing::Memory(_) | Backing::Disk(_) => false,
         }
@@ -224,20 +236,20 @@ impl Store {
 
     /// The CSV file that a file's statements are made of.
     pub fn csv(&self, file: FileId) -> Option<&CsvFile> {
-        match &self.entry(file).backing {
+        match &*self.entry(file).backing {
             Backing::Converted(_, csv) => Some(csv),
             _ => None,
         }
     }
 
     pub fn has_csv(&self) -> bool {
-        let mut backings = self.files.iter().map(|entry| &entry.backing);
+        let mut backings = self.files.iter().map(|entry| &*entry.backing);
         backings.any(|backing| matches!(backing, Backing::Converted(..)))
     }
 
     /// Whether the file is UTF-16, and is read as UTF-8. This is known once it has been read from.
     pub fn is_transcoded(&self, file: FileId) -> bool {
-        matches!(&self.entry(file).backing, Backing::Spooled(stream) if stream.is_transcoded())
+        matches!(&*self.entry(file).backing, Backing::Spooled(stream) if stream.is_transcoded())
     }
 
     /// The path of every file that has been opened.
@@ -270,7 +282,7 @@ impl Store {
         cache: &mut Cache,
     ) -> Result<usize> {
         let entry = self.entry(file);
-        let available = match &entry.backing {
+        let available = match &*entry.backing {
             Backing::Disk(disk_file) => return disk_file.read_at(&entry.name, offset, buffer),
             Backing::Memory(bytes) => bytes.get(offset as usize..).unwrap_or_default(),
             Backing::Spooled(stream) | Backing::Converted(stream, _) => {

@@ -41,11 +41,15 @@ pub struct Counter {
 }
 
 impl TableName {
-    pub fn of(name: &ObjectName) -> TableName {
+    pub fn new(database: &str, name: &str) -> TableName {
         TableName {
-            database: name.database.to_string(),
-            name: name.name.to_string(),
+            database: database.to_owned(),
+            name: name.to_owned(),
         }
+    }
+
+    pub fn of(name: &ObjectName) -> TableName {
+        TableName::new(&name.database, &name.name)
     }
 
     pub fn of_all(names: &[Arc<ObjectName>]) -> Vec<TableName> {

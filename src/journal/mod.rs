@@ -6,10 +6,12 @@
 
 pub mod before_image;
 pub mod lease;
+pub mod marker;
 pub mod owed;
 pub mod own_session;
 pub mod record;
 pub mod remaining;
+pub mod switch;
 mod table;
 pub mod version1;
 

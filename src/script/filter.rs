@@ -5,7 +5,7 @@ use std::cell::Cell;
 use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Exit, Problem, Result};
-use crate::options::Selection;
+use crate::options::{Selection, ShadowScope};
 
 struct Pattern {
     text: String,
@@ -33,6 +33,8 @@ pub struct Filter<'a> {
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
     renames: &'a [(String, String)],
+    /// Their names are restow's own, and no pattern means them.
+    shadows: &'a [String],
 }
 
 fn glob(text: &str) -> Option<GlobMatcher> {
@@ -77,11 +79,12 @@ impl Pattern {
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(selection: &'a Selection) -> Result<Self> {
+    pub fn new(selection: &'a Selection, shadow: Option<&'a ShadowScope>) -> Result<Self> {
         Ok(Filter {
             include: Pattern::all(&selection.include)?,
             exclude: Pattern::all(&selection.exclude)?,
-            renames: &selection.rename,
+            renames: shadow.map_or(&selection.rename, |scope| &scope.known_as),
+            shadows: shadow.map_or(&[], |scope| &scope.databases),
         })
     }
 
@@ -96,8 +99,9 @@ impl<'a> Filter<'a> {
 
     /// A database answers to its name in the dump and to its new one; an unknown one answers to any.
     fn matches_database(&self, reading: &Reading, database: &str) -> bool {
+        let is_shadow = self.shadows.iter().any(|shadow| shadow == database);
         database.is_empty()
-            || reading.database.is_match(database)
+            || (reading.database.is_match(database) && !is_shadow)
             || self
                 .renames
                 .iter()

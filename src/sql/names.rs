@@ -154,6 +154,15 @@ pub fn qualified(database: &str, name: &str) -> String {
     format!("{}.{}", quote_name(database), quote_name(name))
 }
 
+/// An account that the server shows as `user@host`, or a role of MariaDB's, which has no host.
+pub fn quote_account(account: &str) -> String {
+    match account.rsplit_once('@') {
+        Some((role, "")) => quote_name(role),
+        Some((user, host)) => format!("{}@{}", quote_name(user), quote_name(host)),
+        None => quote_name(account),
+    }
+}
+
 /// A string literal that means the same under every `sql_mode` and client character set.
 pub fn quote_text(text: &str) -> String {
     if text

@@ -9,6 +9,7 @@ fn seeded_noise_never_panics_or_hangs_the_parsers() {
     let rewriter = Rewriter {
         renames: vec![("c".into(), "d".into())],
         skip_definer: true,
+        disable_events: true,
         ..Rewriter::default()
     };
     let mut understood = 0;

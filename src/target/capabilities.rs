@@ -173,6 +173,36 @@ impl Capabilities {
         self.is_galera()
     }
 
+    /// Whether `LOCK TABLES` keeps others out while DDL runs. In a cluster it holds on one node, or on none.
+    pub fn has_table_locks(&self) -> bool {
+        !self.is_galera() && !self.is_tidb()
+    }
+
+    /// MariaDB refuses `RENAME TABLE` under `LOCK TABLES`.
+    pub fn renames_locked_tables(&self) -> bool {
+        self.dialect.flavour == Flavour::MySql && self.dialect.version >= 80013
+    }
+
+    pub fn renames_indexes(&self) -> bool {
+        self.dialect.flavour != Flavour::MariaDb || self.dialect.version >= 100502
+    }
+
+    /// Whether it has `CREATE OR REPLACE` for routines.
+    pub fn replaces_routines(&self) -> bool {
+        self.dialect.flavour == Flavour::MariaDb
+    }
+
+    /// The assignments that lift the server's limits on how long a statement may take.
+    pub fn without_time_limits(&self) -> Vec<String> {
+        let mut assignments = Vec::new();
+        for variable in TIME_LIMITS {
+            if self.variables.contains_key(variable) {
+                assignments.push(format!("{variable}=0"));
+            }
+        }
+        assignments
+    }
+
     /// Galera refuses named locks or keeps them for each node, and TiDB's lapse after an hour.
     pub fn has_unreliable_named_locks(&self) -> bool {
         self.is_galera() || self.is_tidb()

@@ -5,7 +5,5 @@ mod capabilities;
 pub mod session;
 mod survey;
 
-pub use capabilities::{
-    Capabilities, Packing, SAVED_GLOBALS, TIME_LIMITS, VARIABLES, is_limit, is_off,
-};
+pub use capabilities::{Capabilities, Packing, SAVED_GLOBALS, VARIABLES, is_limit, is_off};
 pub use survey::{Constraint, Existing, ObjectName, Survey, is_system_database};

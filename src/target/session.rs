@@ -113,6 +113,19 @@ impl Session {
         self
     }
 
+    pub fn in_database(mut self, name: &str) -> Session {
+        self.database = Some(Database {
+            name: name.into(),
+            generation: 0,
+        });
+        self
+    }
+
+    /// What differs from a new session.
+    pub fn settings(&self) -> impl Iterator<Item = &Setting> {
+        self.settings.values()
+    }
+
     pub fn text<'a>(&'a self, variable: &'static str, server: &'a Capabilities) -> &'a str {
         match self.get(variable) {
             Some(setting) if !setting.value.eq_ignore_ascii_case("default") => setting.text(),

@@ -62,8 +62,16 @@ pub struct ObjectName {
 
 impl ObjectName {
     pub fn table(database: &str, name: &str) -> ObjectName {
+        ObjectName::of(ObjectKind::Table, database, name)
+    }
+
+    pub fn database(name: &str) -> ObjectName {
+        ObjectName::of(ObjectKind::Database, name, name)
+    }
+
+    pub fn of(kind: ObjectKind, database: &str, name: &str) -> ObjectName {
         ObjectName {
-            namespace: ObjectKind::Table,
+            namespace: kind.namespace(),
             database: database.into(),
             name: name.into(),
         }

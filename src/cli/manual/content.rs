@@ -56,6 +56,7 @@ pub fn heading_before(flag: Flag) -> Option<&'static str> {
         "--ddl-concurrency" => Some("Width"),
         "--include" => Some("What is restored"),
         "--csv-null" => Some("CSV in a dump directory"),
+        "--swap" => Some("Swap and verification"),
         "--keep-going" => Some("Failure"),
         "--quiet" => Some("Output"),
         _ => None,

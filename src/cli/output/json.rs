@@ -130,6 +130,7 @@ pub fn summary(
         "resumable": summary.resumable,
         "advice": summary.advice,
         "seconds": summary.elapsed.as_secs_f64(),
+        "switch_seconds": summary.switch.map(|time| time.as_secs_f64()),
         "planning_seconds": summary.planning.as_secs_f64(),
         "parallel_statements": summary.parallel_statements,
         "parallel_bytes": summary.parallel_bytes,

@@ -52,6 +52,22 @@ impl Effects {
         }
     }
 
+    /// Why it may reach objects that are not listed. Code that only uses variables reaches no others.
+    pub fn reason_to_reach_further(&self) -> Option<Reason> {
+        match self {
+            Effects::Known(_) => None,
+            Effects::Unknown { reason, seen } => {
+                let only_uses_variables =
+                    *reason == Reason::CodeUsesSession && !seen.session.changes_session;
+                if only_uses_variables {
+                    None
+                } else {
+                    Some(*reason)
+                }
+            }
+        }
+    }
+
     pub fn may_read_previous_statement(&self) -> bool {
         let runs_unread_code =
             matches!(self, Effects::Unknown { reason, .. } if hides_code(*reason));

@@ -23,6 +23,11 @@ impl Builder<'_> {
         self.filter.share(&self.script.objects[database].name)
     }
 
+    /// Dropping a database would take the tables that are not selected with it, or a shadow's marker.
+    fn may_drop_database(&self, database: ObjectId) -> bool {
+        self.share_of(database) == Share::Whole && !self.is_for_shadow()
+    }
+
     /// A trigger is selected by its table, and anything else by its own name.
     fn wants_definition(&self, kind: ObjectKind, object: ObjectId) -> bool {
         let is_selected = match kind {
@@ -201,7 +206,7 @@ impl Builder<'_> {
         } else if drop_was_left_out {
             Handling::Replaces
         } else if kind == ObjectKind::Database
-            && (author.is_dump_directory() || self.share_of(object) == Share::Part)
+            && (author.is_dump_directory() || !self.may_drop_database(object))
         {
             Handling::KeepsExisting
         } else {
@@ -259,14 +264,15 @@ impl Builder<'_> {
             return self.leave_out_but_commit(text);
         }
         objects.retain(|&object| {
-            // Dropping a database would take the tables that are not selected with it.
-            let is_whole = kind != ObjectKind::Database || self.share_of(object) == Share::Whole;
+            let is_whole = kind != ObjectKind::Database || self.may_drop_database(object);
             is_whole && self.wants_definition(kind, object) && !self.skips_unsupported(kind)
         });
         let Some(&first) = objects.first() else {
             return self.leave_out_but_commit(text);
         };
-        let is_partial = objects.len() < names.len();
+        // A shadow lacks what the live database has, so its statement must be one that can do without.
+        let lacks_guard = self.is_for_shadow() && !if_exists;
+        let is_partial = objects.len() < names.len() || lacks_guard;
         // The server refuses these even under IF EXISTS, so they must not be left out as absent.
         let has_repeats = HashSet::<&ObjectId>::from_iter(&objects).len() < objects.len();
         if !is_partial && (has_repeats || !names.iter().all(Name::is_valid)) {
@@ -276,7 +282,7 @@ impl Builder<'_> {
             kind,
             is_partial,
             objects: objects.as_slice().into(),
-            if_exists,
+            if_exists: if_exists || lacks_guard,
         };
         self.push(SegmentKind::Drop(Box::new(dropped)), text);
         for name in names {

@@ -28,7 +28,7 @@ impl Builder<'_> {
             doubt: None,
             writes: None,
         };
-        if !self.selection.rename.is_empty() {
+        if !self.selection.rename.is_empty() && !self.is_for_shadow() {
             let script = &mut self.script;
             destinations.doubt =
                 script

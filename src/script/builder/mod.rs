@@ -26,7 +26,7 @@ use super::tracker::Tracker;
 use crate::error::{Exit, Problem, Result};
 use crate::input::parts::Author;
 use crate::input::store::Position;
-use crate::options::{Options, Selection};
+use crate::options::{Options, Selection, ShadowScope};
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::Rewriter;
 use crate::sql::names::{Name, ObjectKind};
@@ -90,6 +90,7 @@ impl<'a> Builder<'a> {
             rewriter: Rewriter {
                 renames: selection.rename.clone(),
                 skip_definer: selection.skip_definer,
+                disable_events: selection.disable_events,
                 name_case: server.name_case.clone(),
             },
             ..Script::default()
@@ -119,7 +120,7 @@ impl<'a> Builder<'a> {
             options,
             selection,
             cuts,
-            filter: Filter::new(selection)?,
+            filter: Filter::new(selection, options.shadow.as_ref())?,
             tracker,
             script,
             hasher: Xxh3::new(),
@@ -139,7 +140,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(mut self) -> Result<Script> {
-        self.filter.check_all_matched()?;
+        if !self.is_for_shadow() {
+            self.filter.check_all_matched()?;
+        }
         let mut triggers = self.undropped_triggers.iter();
         if triggers.any(|trigger| !self.trigger_tables.contains_key(trigger)) {
             self.warn(
@@ -297,7 +300,27 @@ impl<'a> Builder<'a> {
 
     fn is_selected(&self, object: ObjectId) -> bool {
         let name = &self.script.objects[object];
-        self.is_temporary(object) || self.filter.keeps(&name.database, &name.name)
+        self.is_temporary(object)
+            || (self.filter.keeps(&name.database, &name.name)
+                && !self.shadow_lists(object, |scope| &scope.left_out))
+    }
+
+    fn is_for_shadow(&self) -> bool {
+        self.options.shadow.is_some()
+    }
+
+    /// Whether a table is in one of the shadow's lists.
+    fn shadow_lists(
+        &self,
+        table: ObjectId,
+        list: fn(&ShadowScope) -> &HashSet<(String, String)>,
+    ) -> bool {
+        let name = &self.script.objects[table];
+        self.options.shadow.as_ref().map(list).is_some_and(|list| {
+            !list.is_empty()
+                && name.namespace == ObjectKind::Table
+                && list.contains(&(name.database.to_string(), name.name.to_string()))
+        })
     }
 
     /// Notes the words that may be databases, so that the survey looks into those too.

@@ -22,7 +22,10 @@ impl Builder<'_> {
             (_, None) => None,
         };
         let mut kind = self.other_kind(class, &label);
+        let is_maintenance =
+            kind == OtherKind::Admin && parse::is_table_maintenance(text.bytes, text.syntax.lexing);
         let is_wanted = match kind {
+            _ if self.is_for_shadow() && kind.is_administration() => is_maintenance,
             OtherKind::Insert | OtherKind::Update | OtherKind::Delete => !self.selection.no_data,
             OtherKind::Rename(_) | OtherKind::Redefine(_) => !self.selection.no_schema,
             OtherKind::Replication => !self.selection.skip_replication_state,
@@ -56,8 +59,6 @@ impl Builder<'_> {
             if matches!(kind, OtherKind::Rename(_)) && !self.temporary_tables.is_empty() {
                 kind = OtherKind::Unknown;
             }
-            let is_maintenance = kind == OtherKind::Admin
-                && parse::is_table_maintenance(text.bytes, text.syntax.lexing);
             self.push_other(kind, object, text);
             if is_maintenance {
                 let segment = self.script.segments.last_idx();

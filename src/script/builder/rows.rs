@@ -26,11 +26,17 @@ impl Builder<'_> {
     /// The table, if its rows are restored.
     fn table_for_rows(&mut self, name: &Name) -> Option<ObjectId> {
         let table = self.resolve(ObjectKind::Table, name);
-        if self.is_selected(table) && !self.selection.no_data {
+        if self.keeps_rows_of(table) {
             Some(table)
         } else {
             None
         }
+    }
+
+    fn keeps_rows_of(&self, table: ObjectId) -> bool {
+        self.is_selected(table)
+            && !self.selection.no_data
+            && !self.shadow_lists(table, |scope| &scope.without_rows)
     }
 
     pub fn most_rows_in_statement(&self) -> u64 {
@@ -181,7 +187,7 @@ impl Builder<'_> {
             is_bare: false,
         };
         let table = self.resolve(ObjectKind::Table, &name);
-        if self.selection.no_data || !self.is_selected(table) {
+        if !self.keeps_rows_of(table) {
             return Ok(());
         }
         match self.rows_counted.get(&table).copied().unwrap_or(Some(0)) {

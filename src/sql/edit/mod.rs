@@ -2,8 +2,10 @@
 
 mod client;
 mod definer;
+mod events;
 pub mod load_data;
 mod rename;
+pub mod reuse;
 mod rewriter;
 pub mod scratch;
 mod splicing;

@@ -6,11 +6,13 @@ use memchr::memmem;
 
 use super::client::as_the_client_sends;
 use super::definer::definer_removal;
+use super::events::event_disabling;
 use super::rename::{Renames, database_renames};
 use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::lexer::{Kind, Lexer};
 use crate::sql::names::{NameCase, fold_case};
+use crate::sql::parse::rows::{Head, literals};
 
 /// The edits that the user's flags ask for. They never touch a string.
 #[derive(Clone, Debug, Default)]
@@ -18,6 +20,7 @@ pub struct Rewriter {
     /// Old and new names of databases.
     pub renames: Vec<(String, String)>,
     pub skip_definer: bool,
+    pub disable_events: bool,
     pub name_case: NameCase,
 }
 
@@ -48,6 +51,9 @@ impl Rewriter {
         if self.skip_definer {
             edits.extend(definer_removal(text, lexing));
         }
+        if self.disable_events {
+            edits.extend(event_disabling(text, lexing));
+        }
         edits.extend(self.renames_in(text, lexing).edits);
         edits
     }
@@ -61,6 +67,7 @@ impl Rewriter {
         if !self.may_name_old_database(text) {
             return Renames::default();
         }
+        let text = without_literal_rows(text, lexing);
         database_renames(text, lexing, |database| self.renamed(database))
     }
 
@@ -103,5 +110,15 @@ impl Rewriter {
             let decoded = lexing.charset.decode(value.clone());
             self.old_name_in(&decoded.unwrap_or_else(|| String::from_utf8_lossy(&value).into()))
         })
+    }
+}
+
+/// Rows of literals name nothing, and passing over them is much quicker than tokenising them.
+fn without_literal_rows(text: &[u8], lexing: Lexing) -> &[u8] {
+    match Head::parse(text, lexing) {
+        Some(head) if literals(&text[head.first_row_at..], lexing, |_, _, _| true) => {
+            &text[..head.first_row_at]
+        }
+        _ => text,
     }
 }

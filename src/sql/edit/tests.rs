@@ -202,3 +202,41 @@ fn a_backslash_that_ends_a_line_is_dropped_where_the_client_drops_it() {
         *wide_character
     );
 }
+
+#[test]
+fn no_event_is_left_enabled() {
+    let rewriter = Rewriter {
+        disable_events: true,
+        ..Rewriter::default()
+    };
+    for (before, after) in [
+        (
+            "CREATE EVENT enable ON SCHEDULE EVERY 1 DAY DO DO 1",
+            "CREATE EVENT enable ON SCHEDULE EVERY 1 DAY  DISABLE DO DO 1",
+        ),
+        (
+            "CREATE EVENT d.comment ON SCHEDULE AT NOW() COMMENT 'enable' DO DO 1",
+            "CREATE EVENT d.comment ON SCHEDULE AT NOW()  DISABLE COMMENT 'enable' DO DO 1",
+        ),
+        (
+            "/*!50106 CREATE*/ /*!50117 DEFINER=`a`@`b`*/ /*!50106 EVENT e ON SCHEDULE EVERY 1 DAY ENABLE DO DO 1 */",
+            "/*!50106 CREATE*/ /*!50117 DEFINER=`a`@`b`*/ /*!50106 EVENT e ON SCHEDULE EVERY 1 DAY DISABLE DO DO 1 */",
+        ),
+        (
+            "ALTER EVENT e RENAME TO enable ENABLE",
+            "ALTER EVENT e RENAME TO enable DISABLE",
+        ),
+        ("ALTER EVENT e COMMENT 'x'", "ALTER EVENT e COMMENT 'x'"),
+        (
+            "CREATE EVENT e ON SCHEDULE EVERY 1 DAY DISABLE ON SLAVE DO ALTER TABLE t ENABLE KEYS",
+            "CREATE EVENT e ON SCHEDULE EVERY 1 DAY DISABLE ON SLAVE DO ALTER TABLE t ENABLE KEYS",
+        ),
+        (
+            "ALTER TABLE event ENABLE KEYS",
+            "ALTER TABLE event ENABLE KEYS",
+        ),
+    ] {
+        let sent = rewriter.apply(before.as_bytes(), mysql());
+        assert_eq!(String::from_utf8_lossy(&sent), after);
+    }
+}

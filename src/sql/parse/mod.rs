@@ -9,6 +9,7 @@ mod cut;
 mod definitions;
 mod details;
 pub mod dynamic;
+pub mod event;
 mod label;
 pub mod mentions;
 mod program;
@@ -16,6 +17,7 @@ mod program_effects;
 mod recognise;
 pub mod rows;
 pub mod set;
+pub mod shown;
 mod statement;
 pub mod table;
 #[cfg(test)]

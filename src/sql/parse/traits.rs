@@ -27,10 +27,37 @@ pub struct Traits {
     pub runs_dynamic_sql: bool,
     /// Reads the clock or calls `RAND()`, which start anew with each statement.
     pub varies_by_statement: bool,
+    /// Reads the date or the time, or makes a UUID. Another run at another time surely gets another value.
+    pub varies_by_run: bool,
+    /// Draws a random number, or asks who runs it and where. Another run may get the same value or not.
+    pub reads_environment: bool,
+    /// `DATABASE()` or `SCHEMA()`.
+    pub reads_database_name: bool,
 }
 
 /// Longer strings are taken for data, and not searched for SQL.
 const LONGEST_SEARCHED_STRING: usize = 1 << 16;
+
+/// These need no brackets.
+const CLOCK_WORDS: [&str; 8] = [
+    "current_date",
+    "current_time",
+    "current_timestamp",
+    "localtime",
+    "localtimestamp",
+    "utc_date",
+    "utc_time",
+    "utc_timestamp",
+];
+const ENVIRONMENT_FUNCTIONS: [&str; 7] = [
+    "connection_id",
+    "database",
+    "schema",
+    "session_user",
+    "system_user",
+    "user",
+    "version",
+];
 
 impl Traits {
     pub fn add(&mut self, other: Traits) {
@@ -44,6 +71,9 @@ impl Traits {
         self.reads_information_schema |= other.reads_information_schema;
         self.runs_dynamic_sql |= other.runs_dynamic_sql;
         self.varies_by_statement |= other.varies_by_statement;
+        self.varies_by_run |= other.varies_by_run;
+        self.reads_environment |= other.reads_environment;
+        self.reads_database_name |= other.reads_database_name;
     }
 
     /// Reads the rest of a statement.
@@ -73,6 +103,7 @@ impl Traits {
     /// Takes note of one token of code, given the one before it and a parser that stands after it.
     pub(super) fn note_token(&mut self, previous: Option<Token>, token: Token, after: &Parser) {
         if token.kind == Kind::SystemVariable {
+            self.reads_environment = true;
             let name = token.folded(after.lexing());
             match name.rsplit('.').next() {
                 // The name goes on in quotes or after white space.
@@ -90,6 +121,17 @@ impl Traits {
         let name = token.folded(after.lexing());
         if after.sees_symbol(b'(') {
             self.note_function(&name);
+            // With anything in its brackets, `user` is a table.
+            let has_no_arguments = after
+                .clone()
+                .nth(1)
+                .is_some_and(|next| next.is_symbol(b')'));
+            self.varies_by_run |= has_no_arguments && name == "unix_timestamp";
+            self.reads_environment |= has_no_arguments && ENVIRONMENT_FUNCTIONS.contains(&&*name);
+        }
+        if token.kind == Kind::Word {
+            self.varies_by_run |= CLOCK_WORDS.contains(&&*name);
+            self.reads_environment |= matches!(&*name, "current_user" | "current_role");
         }
         if previous.is_some_and(|before| before.is_symbol(b'.')) {
             self.uses_sequence |= name == "nextval";
@@ -111,10 +153,18 @@ impl Traits {
     }
 
     fn note_function(&mut self, name: &str) {
+        self.varies_by_run |= matches!(name, "now" | "curtime" | "curdate" | "sys_guid")
+            || matches!(name, "uuid" | "uuid_short" | "uuid_v4" | "uuid_v7");
+        // SYSDATE() does not follow the session's clock.
+        self.reads_environment |= matches!(
+            name,
+            "rand" | "random_bytes" | "sysdate" | "load_file" | "encrypt"
+        );
         match name {
             "last_insert_id" => self.reads_last_insert_id = true,
             "found_rows" => self.reads_found_rows = true,
             "lastval" | "currval" => self.reads_sequence_history = true,
+            "database" | "schema" => self.reads_database_name = true,
             "row_count" => self.reads_previous_statement = true,
             "connection_id" => self.reads_connection_id = true,
             "now" | "curtime" | "sysdate" | "unix_timestamp" | "rand" => {

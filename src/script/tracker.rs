@@ -9,7 +9,7 @@ use super::objects::ObjectId;
 use super::segment::{SegmentId, SegmentRange, SessionState};
 use super::variables::{Defined, Definition, Read, Value, Variables};
 use crate::sql::dialect::{Charset, Lexing};
-use crate::sql::parse::set::{Assignment, Expr, Function, SETTINGS, Target};
+use crate::sql::parse::set::{Assignment, Expr, Function, NAMES, SETTINGS, Target};
 use crate::target::session::{Database, Session, Setting, slot};
 use crate::target::{Capabilities, SAVED_GLOBALS};
 
@@ -362,6 +362,9 @@ fn assign(session: &mut Session, name: &str, value: Value) -> Option<Vec<Setting
         Value::SavedSetting { variable, setting } if variable == name => {
             match setting {
                 // Restoring the character set alone would not bring back the collation.
+                Some(saved) if saved.variable == NAMES && slot(variable) != variable => {
+                    session.set(Setting::new(variable, &saved.value));
+                }
                 Some(saved) if saved.variable != variable && slot(variable) != variable => {
                     return None;
                 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::capabilities::{Capabilities, is_off};
 use crate::sql::names::quote_name;
+use crate::sql::parse::set::NAMES;
 
 /// The value of `sql_select_limit` that lets a query give all its rows.
 pub const NO_ROW_LIMIT: &str = "18446744073709551615";
@@ -13,6 +14,7 @@ pub const READ_LATEST: &str = "wsrep_sync_wait=9";
 pub const KEEP_ALL_WARNINGS: &str = "max_error_count=65535";
 pub const DEFAULT_CHARACTER_SET: &str = "utf8mb4";
 const CLIENT: &str = "character_set_client";
+const RESULTS: &str = "character_set_results";
 const CONNECTION: &str = "collation_connection";
 
 /// restow's own ways to end a transaction. They mean the same under every `completion_type`.
@@ -61,7 +63,7 @@ pub struct Session {
 /// Some pairs of variables are two ways to set one thing. The slot is the one that stands for both.
 pub fn slot(variable: &'static str) -> &'static str {
     match variable {
-        "character_set_connection" => CONNECTION,
+        NAMES | "character_set_connection" => CONNECTION,
         "storage_engine" => "default_storage_engine",
         other => other,
     }
@@ -81,7 +83,7 @@ impl Session {
             database: None,
             settings: BTreeMap::new(),
         };
-        for variable in [CLIENT, "character_set_results", "character_set_connection"] {
+        for variable in [CLIENT, RESULTS, NAMES] {
             session.set(Setting::new(variable, character_set));
         }
         session
@@ -181,9 +183,17 @@ impl Session {
             return statements;
         }
 
+        let mut assignments = Vec::new();
+        // This sets two more variables, so it comes first.
+        if let Some(names) = wanted.get(CONNECTION)
+            && names.variable == NAMES
+            && self.get(CONNECTION) != Some(names)
+        {
+            assignments.push(format!("NAMES {}", names.value));
+            self.settings.extend(Session::named(&names.value).settings);
+        }
         // A variable's first value is kept in a user variable, since `DEFAULT` would miss what
         // `init_connect` did.
-        let mut assignments = Vec::new();
         for (slot, setting) in &wanted.settings {
             match self.settings.get(slot) {
                 Some(current) if current == setting => continue,
@@ -222,7 +232,11 @@ mod tests {
         assert!(held.switch(&dump).is_empty());
         assert_eq!(
             held.switch(&Session::default()),
-            ["SET character_set_connection=utf8mb4,time_zone=@restow_time_zone"]
+            ["SET NAMES utf8mb4,time_zone=@restow_time_zone"]
+        );
+        assert_eq!(
+            held.switch(&Session::named("latin1").with(CLIENT, "utf8mb4")),
+            ["SET NAMES latin1,character_set_client=utf8mb4"]
         );
     }
 }

@@ -15,6 +15,7 @@ use crate::plan::Plan;
 use crate::script::segment::{Handling, OtherKind, SegmentId, SegmentKind};
 use crate::script::{Need, Script};
 use crate::sql::names::quote_text;
+use crate::sql::parse::set::NAMES;
 use crate::target::Capabilities;
 use crate::target::session::{Setting, slot};
 
@@ -214,6 +215,8 @@ fn probe(need: &Need) -> Option<String> {
                 quote_text(name)
             ))
         }
+        // The same name is tried as the client's character set.
+        Need::Setting(setting) if setting.variable == NAMES => None,
         Need::Setting(setting) => {
             // Both values are worked out first, so the second undoes the first.
             let slot = slot(setting.variable);

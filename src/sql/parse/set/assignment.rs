@@ -1,5 +1,6 @@
 //! The list of assignments in a `SET` statement.
 
+use super::NAMES;
 use super::expression::{Expr, Target, expression, variable};
 use crate::sql::keyword::Keyword;
 use crate::sql::parse::cursor::{Parser, require};
@@ -66,7 +67,7 @@ fn set_names(parser: &mut Parser) -> Option<[Assignment; 3]> {
     let connection = if parser.accept(Keyword::Collate) && !parser.accept(Keyword::Default) {
         Assignment::to_session("collation_connection", name_or_string(parser)?)
     } else {
-        Assignment::to_session("character_set_connection", charset.clone())
+        Assignment::to_session(NAMES, charset.clone())
     };
     Some([
         Assignment::to_session("character_set_client", charset.clone()),

@@ -1,5 +1,10 @@
 //! The session variables that can be carried from one connection to another.
 
+/// The part of `SET NAMES` that chooses the connection's collation. It is not the same as setting
+/// `character_set_connection`, which on MariaDB 11 passes over `character_set_collations`. No variable can have
+/// this name, since theirs are read in lower case.
+pub const NAMES: &str = "NAMES";
+
 /// Session variables that are plain values: setting one on another connection has the same effect there.
 /// Any other pins the rest of the script to one connection.
 pub const SETTINGS: &[&str] = &[
@@ -7,6 +12,7 @@ pub const SETTINGS: &[&str] = &[
     "character_set_results",
     "character_set_connection",
     "collation_connection",
+    NAMES,
     "autocommit",
     "sql_mode",
     "time_zone",

@@ -1,0 +1,11 @@
+SET NAMES latin1 COLLATE latin1_bin;
+CREATE PROCEDURE explicit_collation() DO 1;
+SET NAMES utf8mb4;
+CREATE PROCEDURE by_names() DO 1;
+SET character_set_connection = utf8mb4;
+CREATE PROCEDURE by_variable() DO 1;
+SET NAMES utf8mb3;
+CREATE VIEW by_other_names AS SELECT 'x' AS x;
+SET @saved = @@character_set_connection;
+SET character_set_connection = @saved;
+CREATE PROCEDURE by_saved_variable() DO 1;

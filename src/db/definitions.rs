@@ -173,3 +173,29 @@ pub fn sequence_defaults(
     }
     Ok(defaults)
 }
+
+/// A function's parameters and `RETURNS` clause, as far as a view that calls it depends on them.
+pub fn signature(
+    connection: &mut Connection,
+    database: &str,
+    function: &str,
+) -> Result<String, DbError> {
+    let sql = format!(
+        "SELECT DTD_IDENTIFIER,CHARACTER_SET_NAME,COLLATION_NAME FROM information_schema.PARAMETERS \
+         WHERE SPECIFIC_SCHEMA={} AND SPECIFIC_NAME={} AND ROUTINE_TYPE='FUNCTION' ORDER BY ORDINAL_POSITION",
+        quote_text(database),
+        quote_text(function)
+    );
+    let rows = connection.query_in(&Session::plain(), &sql)?;
+    let result = rows.first().cloned().unwrap_or_default();
+    let parameters = Vec::from_iter((1..rows.len()).map(|number| format!("p{number} INT")));
+    let mut signature = format!("({}) RETURNS {}", parameters.join(","), result.text(0));
+    if result.bytes(2).is_some() {
+        signature += &format!(
+            " CHARACTER SET {} COLLATE {}",
+            result.text(1),
+            result.text(2)
+        );
+    }
+    Ok(signature)
+}

@@ -77,6 +77,7 @@ mod owed_indexes;
 mod proxy_modes;
 mod resume;
 mod stopping;
+mod swap;
 mod tidb;
 mod tidb_differences;
 mod tidb_disguise;

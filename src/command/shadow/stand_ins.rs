@@ -2,6 +2,7 @@
 //! wants to see them there.
 
 use super::{Shadows, Workplace};
+use crate::db::definitions;
 use crate::error::Result;
 use crate::sql::names::{ObjectKind, qualified};
 use crate::target::Existing;
@@ -22,7 +23,10 @@ pub fn create_stand_ins<'a>(
             ObjectKind::Table | ObjectKind::Sequence => format!("CREATE TABLE {name} LIKE {real}"),
             ObjectKind::View => format!("CREATE VIEW {name} AS SELECT * FROM {real}"),
             ObjectKind::Function => {
-                format!("CREATE FUNCTION {name}() RETURNS INT DETERMINISTIC RETURN NULL")
+                let signature = workplace.on_control("look at the target", |connection| {
+                    definitions::signature(connection, &original.database, &original.name)
+                })?;
+                format!("CREATE FUNCTION {name}{signature} DETERMINISTIC RETURN NULL")
             }
             _ => continue,
         };

@@ -146,12 +146,20 @@ fn check_definers(swap: &Swap, dump: &Dump, live: &Live) -> Result<()> {
             let outcome = live.outcome(&dump.script, ObjectKind::Trigger, database, name);
             let definer = quote_account(&trigger.definer);
             if outcome != Outcome::Untouched && asked.insert(definer.clone()) {
-                questions.push(Question {
-                    sql: format!("CREATE DEFINER={definer} {}", absent_trigger(database)),
-                    action: format!(
-                        "create triggers for {definer}, and so could not put {database}.{name} back if the switch failed"
-                    ),
-                });
+                let action = format!(
+                    "create triggers for {definer}, and so could not put {database}.{name} back if the switch failed"
+                );
+                // MariaDB looks for a trigger's table before it looks at the definer.
+                let view = qualified(database, ABSENT);
+                for rest in [
+                    absent_trigger(database),
+                    format!("VIEW {view} (a,b) AS SELECT 1"),
+                ] {
+                    questions.push(Question {
+                        sql: format!("CREATE DEFINER={definer} {rest}"),
+                        action: action.clone(),
+                    });
+                }
             }
         }
     }

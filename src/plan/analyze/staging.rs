@@ -182,9 +182,9 @@ impl Staging {
             _ => {}
         }
 
+        let is_replaced = |id| examined.makes_object && id == object;
         for &id in seen.writes.iter().chain(&seen.cascades) {
-            let is_replaced = examined.makes_object && id == object;
-            if catalog.is_found(id) && !is_replaced {
+            if catalog.is_found(id) && !is_replaced(id) {
                 return Some(Hindrance::UsesFound(id));
             }
             if catalog.may_keep_rows_elsewhere(id) && !kind.commits_implicitly() {
@@ -193,7 +193,7 @@ impl Staging {
         }
         for &id in &seen.reads {
             let database = script.objects.database_of(id);
-            if catalog.is_found(id) && self.databases.contains_key(&database) {
+            if catalog.is_found(id) && !is_replaced(id) && self.databases.contains_key(&database) {
                 return Some(Hindrance::UsesFound(id));
             }
         }

@@ -10,7 +10,7 @@ use std::process::Stdio;
 use super::failed_run::FailedRun;
 use crate::binary::Run;
 use crate::generator::{Generator, Script, Style, Target};
-use crate::harness::{Db, variable};
+use crate::harness::{Db, soak, variable};
 use crate::state::State;
 
 /// Loaded with `--force` before each run of the script, to make the target a used one.
@@ -43,6 +43,8 @@ const MODES: [Mode; 7] = [
 const STYLES: [Style; 3] = [Style::Dump, Style::Migration, Style::Stateful];
 const WIDTHS: [&str; 5] = ["4", "8", "1", "3", "16"];
 const LOCAL_INFILE: [&str; 4] = ["ON", "ON", "ON", "OFF"];
+/// In the quick run, only some cases are also swapped in and verified.
+const OTHER_CHECKS_EVERY: u64 = 2;
 
 fn in_turn<T: Copy>(items: &[T], seed: u64) -> T {
     items[(seed % items.len() as u64) as usize]
@@ -56,6 +58,8 @@ pub struct Tally {
     pub rejected_statements: usize,
     stopped_the_client: usize,
     refused_before_any_write: usize,
+    swaps: usize,
+    refused_swaps: usize,
 }
 
 impl fmt::Display for Tally {
@@ -63,11 +67,13 @@ impl fmt::Display for Tally {
         write!(
             f,
             "{} stopped the client, of which restow left {} untouched; \
-             {} of {} other statements were taken out as invalid",
+             {} of {} other statements were taken out as invalid; {} of {} swaps were refused",
             self.stopped_the_client,
             self.refused_before_any_write,
             self.rejected_statements,
-            self.statements
+            self.statements,
+            self.refused_swaps,
+            self.swaps
         )
     }
 }
@@ -153,7 +159,7 @@ impl Case<'_> {
                 return self.judge_failing(script, tally);
             }
             self.load_what_is_valid(script, tally)?;
-            self.judge_loaded()
+            self.judge_loaded(tally)
         }));
         verdict.unwrap_or_else(|panic| match panic.downcast::<String>() {
             Ok(message) => Err(*message),
@@ -181,7 +187,7 @@ impl Case<'_> {
     }
 
     /// The client has just loaded the script. restow must succeed too, and leave the same.
-    fn judge_loaded(&self) -> Result<(), String> {
+    fn judge_loaded(&self, tally: &mut Tally) -> Result<(), String> {
         let expected = self.db.snapshot();
         self.prepare_target();
         let run = self.restore();
@@ -209,7 +215,29 @@ impl Case<'_> {
         if run.stderr.contains("more rows") {
             return Err(format!("a false warning of more rows\n{run}"));
         }
+        if soak() || self.seed % OTHER_CHECKS_EVERY == 0 {
+            self.judge_swap(&expected, tally)?;
+        }
         Ok(())
+    }
+
+    /// A swap must leave what the client leaves, or else leave the live databases as they were.
+    fn judge_swap(&self, expected: &State, tally: &mut Tally) -> Result<(), String> {
+        self.prepare_target();
+        let before = self.db.snapshot();
+        let command = self.db.restore().args(["--swap", "-j", self.width]);
+        let run = command.arg(self.folder.join(SCRIPT)).run();
+        let wanted = match run.code {
+            0 => expected,
+            2 => &before,
+            code => return Err(format!("exit {code} from a swap\n{run}")),
+        };
+        tally.swaps += 1;
+        tally.refused_swaps += usize::from(run.code != 0);
+        match wanted.diff(&self.db.snapshot()) {
+            Some(difference) => Err(format!("a swap left another state: {difference}\n{run}")),
+            None => Ok(()),
+        }
     }
 
     /// The client may stop before the statement that is meant to fail. Any failure serves.
@@ -218,7 +246,7 @@ impl Case<'_> {
         self.prepare_target();
         let before = self.every_row();
         let Err(client_error) = self.db.try_client_load(&self.folder.join(SCRIPT)) else {
-            return self.judge_loaded();
+            return self.judge_loaded(tally);
         };
         tally.stopped_the_client += 1;
         let client_error = client_error.lines().rfind(|line| line.starts_with("ERROR"));

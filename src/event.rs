@@ -92,6 +92,32 @@ pub struct ObjectReport {
     pub note: Option<String>,
 }
 
+impl ObjectReport {
+    /// A line with no figures yet.
+    pub(crate) fn new(
+        index: usize,
+        kind: ObjectKind,
+        database: &str,
+        name: &str,
+        at: Location,
+        status: Status,
+    ) -> ObjectReport {
+        ObjectReport {
+            index,
+            kind,
+            database: database.to_owned(),
+            name: name.to_owned(),
+            at,
+            status,
+            rows: 0,
+            bytes: 0,
+            warnings: 0,
+            first_warnings: Vec::new(),
+            note: None,
+        }
+    }
+}
+
 /// A warning as the server gave it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -173,6 +199,8 @@ pub struct Summary {
     pub target: Option<TargetIdentity>,
     /// What was compared with the dump. It is empty if the command did not get as far as that.
     pub compared: Vec<Aspect>,
+    /// For a restore with `Options::verify_deep`: the objects that could not be judged.
+    pub unjudged: u64,
     /// For a swap whose tables are in place: how long this run's switch took, from its last attempt's start.
     pub switch: Option<Duration>,
 }

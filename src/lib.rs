@@ -52,7 +52,8 @@ pub fn plan(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
     command(command::plan, options, &mut on_event)
 }
 
-/// Compares the target with the inputs. It writes nothing.
+/// Compares the target with the inputs. It writes nothing to the target's databases. With
+/// `Options::verify_deep` it may make temporary tables, and databases of its own that it drops again.
 pub fn verify(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
     command(command::verify, options, &mut on_event)
 }

@@ -28,7 +28,7 @@ pub struct Verdict {
     pub rows: u64,
     pub differences: Vec<String>,
     /// Why the dump does not tell what the target should have.
-    pub not_judged: Option<&'static str>,
+    pub not_judged: Option<String>,
 }
 
 impl Verdict {
@@ -39,9 +39,9 @@ impl Verdict {
         }
     }
 
-    fn not_judged(reason: &'static str) -> Verdict {
+    pub fn not_judged(reason: &str) -> Verdict {
         Verdict {
-            not_judged: Some(reason),
+            not_judged: Some(reason.into()),
             ..Verdict::default()
         }
     }
@@ -158,7 +158,7 @@ impl Comparer<'_> {
                 ));
             }
             Count::AtLeast(rows, doubt) if rows == 0 || found > rows => {
-                verdict.not_judged = Some(doubt.as_str());
+                verdict.not_judged = Some(doubt.as_str().into());
             }
             Count::Exact(_) | Count::AtLeast(..) => {}
         }

@@ -46,8 +46,14 @@ pub struct Load<'a> {
     options: &'a Options,
     hold: &'a Hold<'a>,
     control: &'a Control<'a>,
-    /// An assignment to `timestamp`, for sessions whose clock must be another.
-    pub clock: Option<String>,
+    purpose: Purpose,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Restore,
+    /// To see what the script leaves. It may have an assignment to `timestamp`, for every session.
+    Replay(Option<&'static str>),
 }
 
 /// How the target stands before a load.
@@ -84,7 +90,18 @@ impl<'a> Load<'a> {
             options,
             hold,
             control: hold.control,
-            clock: None,
+            purpose: Purpose::Restore,
+        }
+    }
+
+    pub fn replaying(
+        hold: &'a Hold<'a>,
+        options: &'a Options,
+        clock: Option<&'static str>,
+    ) -> Load<'a> {
+        Load {
+            purpose: Purpose::Replay(clock),
+            ..Load::new(hold, options)
         }
     }
 
@@ -182,7 +199,9 @@ impl<'a> Load<'a> {
                 return Ok(());
             }
         }
-        advise(dump, &prepared, &control.server, options);
+        if self.purpose == Purpose::Restore {
+            advise(dump, &prepared, &control.server, options);
+        }
         control.check_stop()?;
 
         announce_writing(reporter);
@@ -307,7 +326,9 @@ impl<'a> Load<'a> {
         if server.has_auto_random() && may_give_auto_random {
             settings.push("allow_auto_random_explicit_insert=1");
         }
-        settings.extend(self.clock.as_deref());
+        if let Purpose::Replay(clock) = self.purpose {
+            settings.extend(clock);
+        }
         self.hold.new_pool(self.options, &settings)
     }
 

@@ -5,6 +5,7 @@ mod audit;
 mod cluster;
 mod compare;
 mod connections;
+mod deep;
 mod destinations;
 mod detours;
 mod dump;

@@ -56,7 +56,7 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     Ok(())
 }
 
-pub fn object_reports(plan: &Plan, dump: &Dump) -> impl Iterator<Item = ObjectReport> {
+fn object_reports(plan: &Plan, dump: &Dump) -> impl Iterator<Item = ObjectReport> {
     #[derive(Clone, Copy, Default)]
     struct Size {
         rows: u64,
@@ -79,4 +79,20 @@ pub fn object_reports(plan: &Plan, dump: &Dump) -> impl Iterator<Item = ObjectRe
             bytes: sizes[line].bytes,
             ..object.report(line, Status::Planned, &dump.store)
         })
+}
+
+/// For a run that finds all its work done.
+pub fn report_as_done_earlier(
+    dump: &Dump,
+    server: &Capabilities,
+    options: &Options,
+    reporter: &mut Reporter,
+) {
+    let analysis = Analysis::new(&dump.script, server, None, options.selection.if_exists);
+    let nothing = EarlierWork::default();
+    let plan = plan::plan(&analysis, PlanOptions::new(options, &nothing));
+    for mut report in object_reports(&plan, dump) {
+        report.status = Status::AlreadyDone;
+        (reporter.emit)(Event::Object(report));
+    }
 }

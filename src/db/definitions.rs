@@ -120,8 +120,6 @@ pub struct Trigger {
     pub table: String,
     /// Such as `BEFORE INSERT`.
     pub moment: String,
-    /// Its place among the table's triggers for that moment, from 1.
-    pub order: u64,
     /// As `user@host`.
     pub definer: String,
 }
@@ -129,7 +127,7 @@ pub struct Trigger {
 /// Each table's triggers come in the order in which they fire.
 pub fn triggers(connection: &mut Connection, database: &str) -> Result<Vec<Trigger>, DbError> {
     let sql = format!(
-        "SELECT TRIGGER_NAME,EVENT_OBJECT_TABLE,ACTION_TIMING,EVENT_MANIPULATION,ACTION_ORDER,DEFINER \
+        "SELECT TRIGGER_NAME,EVENT_OBJECT_TABLE,ACTION_TIMING,EVENT_MANIPULATION,DEFINER \
          FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA={} ORDER BY ACTION_ORDER",
         quote_text(database)
     );
@@ -139,8 +137,7 @@ pub fn triggers(connection: &mut Connection, database: &str) -> Result<Vec<Trigg
             name: row.text(0),
             table: row.text(1),
             moment: format!("{} {}", row.text(2), row.text(3)),
-            order: row.number(4).unwrap_or(0),
-            definer: row.text(5),
+            definer: row.text(4),
         });
     }
     Ok(triggers)

@@ -54,19 +54,15 @@ pub struct PlannedObject {
 impl PlannedObject {
     /// Its line of the report, with no figures yet.
     pub fn report(&self, line: ReportLine, status: Status, store: &Store) -> ObjectReport {
-        ObjectReport {
-            index: line.index(),
-            kind: self.kind,
-            database: self.name.database.to_string(),
-            name: self.name.name.to_string(),
-            at: store.locate(self.at),
+        let (name, at) = (&self.name, store.locate(self.at));
+        ObjectReport::new(
+            line.index(),
+            self.kind,
+            &name.database,
+            &name.name,
+            at,
             status,
-            rows: 0,
-            bytes: 0,
-            warnings: 0,
-            first_warnings: Vec::new(),
-            note: None,
-        }
+        )
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Script {
     pub replication_switches: BTreeSet<SegmentId>,
     /// The segments of `ANALYZE TABLE` and the like, which are administration and change no setting.
     pub table_maintenance: BTreeSet<SegmentId>,
+    /// The `SET`s of plain session settings whose values only the server can work out.
+    pub computed_settings: BTreeSet<SegmentId>,
     /// It gives its transactions their GTIDs, as a binary log does.
     pub gives_gtids: bool,
     pub needs: Interned<Need>,

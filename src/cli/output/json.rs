@@ -141,6 +141,7 @@ pub fn summary(
     for status in COUNTED_STATUSES {
         fields[status.as_str()] = totals.objects_with(status).into();
     }
+    fields["not_judged"] = (totals.objects_with(Status::NotJudged) + summary.unjudged).into();
     line("summary", &fields)
 }
 

@@ -1,7 +1,7 @@
 //! The report for people.
 
 use indicatif::{DecimalBytes, HumanCount};
-use restow::{Exit, ObjectKind, ObjectReport, Problem, SerialReport, Status, Summary};
+use restow::{Aspect, Exit, ObjectKind, ObjectReport, Problem, SerialReport, Status, Summary};
 
 use super::escape;
 use super::totals::Totals;
@@ -158,10 +158,15 @@ fn verify_summary(summary: &Summary, totals: &Totals) -> String {
     let objects = objects_and_tables(totals);
     let statuses = [Status::Same, Status::Differs, Status::NotJudged];
     let counts = status_counts(totals, &statuses).join(", ");
-    if summary.exit == Exit::Done {
-        format!("no differences in {objects}: {counts}")
+    let scope = if summary.compared.contains(&Aspect::RowContents) {
+        "compared definitions and the contents of rows"
     } else {
-        format!("the target differs; of {objects}: {counts}")
+        "compared only row counts and indexes, which --deep goes beyond"
+    };
+    match summary.exit {
+        Exit::Done => format!("no differences in {objects}: {counts}; {scope}"),
+        Exit::Differs => format!("the target differs; of {objects}: {counts}; {scope}"),
+        _ => format!("unfinished: of {objects}: {counts}"),
     }
 }
 
@@ -196,6 +201,18 @@ fn restore_summary(summary: &Summary, totals: &Totals) -> String {
     }
     if !remarks.is_empty() {
         line += &format!("; {}", remarks.join(", "));
+    }
+    if summary.compared.contains(&Aspect::RowContents) && summary.exit != Exit::Differs {
+        line += "; verified definitions and the contents of rows";
+        if summary.unjudged > 0 {
+            line += &format!(
+                ", but for {} not judged",
+                counted(summary.unjudged, "object")
+            );
+        }
+    }
+    if let Some(time) = summary.switch {
+        line += &format!("; switched in {:.2} s", time.as_secs_f64());
     }
     line
 }

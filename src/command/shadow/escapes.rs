@@ -4,6 +4,7 @@ use crate::command::dump::Dump;
 use crate::error::{Exit, Problem};
 use crate::options::ShadowScope;
 use crate::plan::analyze::Analysis;
+use crate::plan::analyze::staging::only_changes_settings;
 use crate::script::segment::{Body, SegmentKind};
 use crate::sql::names::ObjectKind;
 
@@ -22,7 +23,9 @@ pub fn escapes(dump: &Dump, analysis: &Analysis, scope: &ShadowScope) -> Option<
                 .at(dump.locate(id))
                 .hint(hint)
         };
-        if let Some(reason) = examined.effects.reason_to_reach_further() {
+        if let Some(reason) = examined.effects.reason_to_reach_further()
+            && !only_changes_settings(&examined, script)
+        {
             return Some(refusal(reason.to_string()));
         }
         let seen = examined.effects.seen();

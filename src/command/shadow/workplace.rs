@@ -44,6 +44,17 @@ impl<'a> Workplace<'a> {
         })
     }
 
+    /// One of the script's sessions, logged as restow's own is, and committing each statement.
+    pub fn adapt(&self, mut session: Session) -> Session {
+        for variable in ["autocommit", "sql_log_bin"] {
+            match self.session.get(variable) {
+                Some(setting) => session.set(setting.clone()),
+                None => session.unset(variable),
+            }
+        }
+        session
+    }
+
     /// What `SHOW CREATE` says.
     pub fn show(&self, kind: ObjectKind, database: &str, name: &str) -> Result<Shown> {
         let name = ObjectName::of(kind, database, name);
@@ -115,9 +126,7 @@ impl<'a> Workplace<'a> {
     ) -> Result<()> {
         let mut session = dump.script.session(&dump.script.segments[segment]).clone();
         session.database = None;
-        if let Some(logging) = self.session.get("sql_log_bin") {
-            session.set(logging.clone());
-        }
+        let session = self.adapt(session);
         let what = format!("create {name}");
         let created = self.on_control(&what, |connection| {
             connection.enter(&session)?;

@@ -171,10 +171,7 @@ impl Swap<'_> {
                 continue;
             }
             for statement in &trigger.statements {
-                let mut session = statement.session().in_database(&database.old);
-                if let Some(logging) = workplace.session.get("sql_log_bin") {
-                    session.set(logging.clone());
-                }
+                let session = workplace.adapt(statement.session().in_database(&database.old));
                 let charset = Charset::named(session.text("character_set_client", server));
                 let lexing = Lexing::new(server.dialect, charset, session.text("sql_mode", server));
                 let text = statement.text();

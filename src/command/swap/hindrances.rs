@@ -57,6 +57,10 @@ fn explain(hindrance: Hindrance, segment: SegmentId, script: &Script) -> (String
     let take_out = format!("take it out of the dump, {WITHOUT_SWAP}");
     match hindrance {
         Hindrance::UnknownEffects(reason) => (format!("has unknown effects: {reason}"), take_out),
+        Hindrance::UnknownSettings => (
+            "computes a setting, which the switch would have to know".into(),
+            format!("write its value out, {WITHOUT_SWAP}"),
+        ),
         Hindrance::UsesFound(id) => (
             format!("depends on {}, which the dump does not create", name(id)),
             format!("add its definition and rows to the dump, {WITHOUT_SWAP}"),

@@ -120,7 +120,7 @@ impl<'a> Planner<'a> {
         }
         let text = self.dump.statement(made.created_by)?;
         let clauses = EventClauses::parse(&text, self.dump.lexing(made.created_by));
-        Ok(clauses.is_some_and(|clauses| clauses.can_expire()))
+        Ok(clauses.is_some_and(|clauses| clauses.can_vanish()))
     }
 
     fn incoming(&self, survey: &Survey) -> Result<Incoming> {

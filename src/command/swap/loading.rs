@@ -5,8 +5,9 @@ use super::{Database, Swap, incoming};
 use crate::command::compare::{Wanted, compare};
 use crate::command::dump::{Dump, survey_target};
 use crate::command::load::{Load, Outset};
+use crate::command::plan::report_as_done_earlier;
 use crate::command::shadow::{Found, create_stand_ins};
-use crate::command::verify::{report_all_as, verify_restored};
+use crate::command::verify::verify_restored;
 use crate::db::definitions;
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Aspect, Event, Reporter, Status};
@@ -54,7 +55,7 @@ impl Swap<'_> {
         match beginning {
             Beginning::Loaded => {
                 reporter.summary.compared = vec![Aspect::RowCounts];
-                report_all_as(Status::AlreadyDone, dump, server, self.options, reporter);
+                report_as_done_earlier(dump, server, self.options, reporter);
             }
             Beginning::Loading(outset) => {
                 self.load(*outset, &shadow_dump, &options, reporter)?;

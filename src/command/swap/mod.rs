@@ -18,11 +18,11 @@ mod switch;
 use super::dump::Dump;
 use super::hold::Hold;
 use super::load::announce_writing;
+use super::plan::report_as_done_earlier;
 use super::resume;
 use super::shadow::{Role, Shadows, Workplace};
-use super::verify::report_all_as;
 use crate::error::{Exit, Result};
-use crate::event::{Reporter, Status};
+use crate::event::Reporter;
 use crate::journal::marker::Marker;
 use crate::journal::record::Header;
 use crate::journal::switch::SwapRecord;
@@ -69,7 +69,7 @@ impl Swap<'_> {
             EarlierSwap::Unswitched(databases) => databases,
             EarlierSwap::IsThisOne => {
                 let server = &self.hold.control.server;
-                report_all_as(Status::AlreadyDone, dump, server, self.options, reporter);
+                report_as_done_earlier(dump, server, self.options, reporter);
                 return Ok(());
             }
         };

@@ -29,7 +29,7 @@ pub enum Provenance {
 }
 
 /// Why running the script again need not give the rows that it gave before.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Chance {
     Environment,
     RowsThatWereThere,
@@ -52,6 +52,8 @@ pub struct Origin {
     pub is_redefined: bool,
     /// The script has made it or emptied it, so none of its rows were there before.
     pub started_empty: bool,
+    /// It may have had rows that are gone.
+    pub was_emptied: bool,
     /// Its plain inserts since then.
     pub inserts: Vec<SegmentId>,
     pub provenance: Provenance,
@@ -176,6 +178,7 @@ impl Origins {
         let origin = &mut self.of[table];
         origin.inserts.clear();
         origin.started_empty = true;
+        origin.was_emptied = true;
     }
 
     /// Takes a segment whose effect on rows only the server can work out.
@@ -191,7 +194,7 @@ impl Origins {
             _ => false,
         };
         if passes_state || seen.runs_code {
-            chance = chance.or(self.variables);
+            chance = chance.max(self.variables);
             self.variables = chance;
         }
 
@@ -200,22 +203,21 @@ impl Origins {
             self.entangled.insert(table);
             let origin = &mut self.of[table];
             origin.provenance = Provenance::Scripted;
-            origin.chance = origin.chance.or(chance);
+            origin.chance = origin.chance.max(chance);
         }
     }
 
     fn chance_of(&self, seen: &Known, catalog: &Catalog) -> Option<Chance> {
+        let mut chance = None;
         if seen.session.reads_environment || seen.session.reads_information_schema {
-            return Some(Chance::Environment);
+            chance = Some(Chance::Environment);
         }
         for &id in seen.reads.iter().chain(&seen.writes) {
-            if catalog.is_found(id) {
+            if catalog.is_found(id) && catalog.kind(id) != Some(ObjectKind::Database) {
                 return Some(Chance::RowsThatWereThere);
             }
-            if let Some(chance) = self.of[id].chance {
-                return Some(chance);
-            }
+            chance = chance.max(self.of[id].chance);
         }
-        None
+        chance
     }
 }

@@ -11,6 +11,7 @@ use super::admission::Admission;
 use super::catalog::{Catalog, Presence};
 use super::walk::Examined;
 use crate::plan::reason::Reason;
+use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Handling, OtherKind, SegmentId, SegmentKind};
 use crate::sql::names::ObjectKind;
@@ -21,6 +22,8 @@ use crate::sql::parse::table::Extent;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hindrance {
     UnknownEffects(Reason),
+    /// It changes only the session, to values that are not known.
+    UnknownSettings,
     /// It reads or changes this object, which the target has already.
     UsesFound(ObjectId),
     /// It would create this object, but leaves the target's in its place.
@@ -47,7 +50,8 @@ pub struct StagedDatabase {
     /// That statement takes effect on any target, or else fails.
     pub is_surely_created: bool,
     pub is_altered: bool,
-    is_used: bool,
+    /// The script makes or changes something in it.
+    pub is_used: bool,
     dropped_by: Option<SegmentId>,
 }
 
@@ -144,6 +148,9 @@ impl Staging {
                 return None;
             }
             return Some(Hindrance::ChangesServer);
+        }
+        if only_changes_settings(examined, script) {
+            return Some(Hindrance::UnknownSettings);
         }
         if kind.other_kind() == Some(&OtherKind::Unknown) {
             return Some(Hindrance::UnknownEffects(Reason::NotUnderstood));
@@ -321,6 +328,19 @@ impl Staging {
         }
         self.hindrances.sort_by_key(|(segment, _)| *segment);
     }
+}
+
+/// Whether it is a `SET` that cannot be followed, and that names no object.
+pub fn only_changes_settings(examined: &Examined, script: &Script) -> bool {
+    let SegmentKind::Other(other) = &examined.segment.kind else {
+        return false;
+    };
+    let seen = examined.effects.seen();
+    other.kind == OtherKind::Unknown
+        && script.computed_settings.contains(&examined.id)
+        && other.mentions.qualified.is_empty()
+        && seen.reads.is_empty()
+        && seen.writes.is_empty()
 }
 
 /// The objects that may have other columns afterwards, or be gone.

@@ -7,7 +7,7 @@ use crate::script::contents::Need;
 use crate::script::filter::Share;
 use crate::script::segment::{Autocommit, Locks, OtherKind, SegmentKind};
 use crate::sql::names::ObjectKind;
-use crate::sql::parse::set::{Assignment, Target};
+use crate::sql::parse::set::{Assignment, Target, is_setting};
 use crate::sql::parse::{self, Class, Control, TableLock};
 
 /// Global variables that no new session inherits, so that setting one leaves later connections alike.
@@ -91,6 +91,16 @@ impl Builder<'_> {
             .segments
             .get(segment)
             .is_some_and(|added| added.statements > 0);
+        let is_plain = |assignment: &Assignment| match &assignment.target {
+            Target::Session(name) => {
+                is_setting(name) && name != "sql_log_bin" && name != "wsrep_on"
+            }
+            Target::User(_) => true,
+            Target::Global(_) => false,
+        };
+        if is_kept && assignments.iter().all(is_plain) {
+            self.script.computed_settings.insert(segment);
+        }
         if is_kept
             && let [Assignment { target, .. }] = assignments
             && *target == Target::Global("gtid_purged".into())

@@ -1,6 +1,5 @@
 //! Edits that let one of the script's statements serve a second time, in another place.
 
-use super::definer::definer_removal;
 use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::keyword::Keyword;
@@ -29,12 +28,8 @@ pub fn replacing(text: &[u8], lexing: Lexing) -> Option<Vec<u8>> {
     Some(apply_edits(text, edits))
 }
 
-pub fn without_definer(text: &[u8], lexing: Lexing) -> Vec<u8> {
-    apply_edits(text, Vec::from_iter(definer_removal(text, lexing)))
-}
-
-/// An `INSERT`, `REPLACE` or `LOAD DATA`, with `table` in place of the table that it names.
-pub fn into_other_table(text: &[u8], lexing: Lexing, table: &str) -> Option<Vec<u8>> {
+/// An `INSERT` or `REPLACE`, with `table` in place of the table that it names.
+pub fn into_other_table(text: &[u8], lexing: Lexing, table: &[u8]) -> Option<Vec<u8>> {
     const BEFORE_NAME: &[Keyword] = &[
         Keyword::LowPriority,
         Keyword::HighPriority,
@@ -42,12 +37,8 @@ pub fn into_other_table(text: &[u8], lexing: Lexing, table: &str) -> Option<Vec<
         Keyword::Into,
     ];
     let mut parser = Parser::new(text, lexing);
-    if parser.accept(Keyword::Load) {
-        parser.skip_past(Keyword::Table)?;
-    } else {
-        parser.expect_any(&[Keyword::Insert, Keyword::Replace])?;
-        while parser.accept_any(BEFORE_NAME) {}
-    }
+    parser.expect_any(&[Keyword::Insert, Keyword::Replace])?;
+    while parser.accept_any(BEFORE_NAME) {}
     let first = parser.next()?;
     let mut last = first;
     if parser.accept_symbol(b'.') {
@@ -55,7 +46,7 @@ pub fn into_other_table(text: &[u8], lexing: Lexing, table: &str) -> Option<Vec<
     }
     let edit = Edit {
         range: first.start..last.end(),
-        replacement: format!(" {table} ").into(),
+        replacement: [b" ", table, b" "].concat(),
     };
     Some(apply_edits(text, vec![edit]))
 }
@@ -97,13 +88,9 @@ mod tests {
         let cases = [
             ("INSERT INTO`d`.`t`VALUES(1)", "INSERT INTO x VALUES(1)"),
             ("REPLACE t (a) VALUE (1)", "REPLACE x (a) VALUE (1)"),
-            (
-                "LOAD DATA LOCAL INFILE 'f' INTO TABLE d.t (a)",
-                "LOAD DATA LOCAL INFILE 'f' INTO TABLE x (a)",
-            ),
         ];
         for (text, expected) in cases {
-            let edit = |text: &[u8], lexing| into_other_table(text, lexing, "x");
+            let edit = |text: &[u8], lexing| into_other_table(text, lexing, b"x");
             assert_eq!(edited(text, edit), expected);
         }
     }

@@ -83,6 +83,14 @@ impl<'a> EventClauses<'a> {
         has_start
     }
 
+    /// Whether the server drops it once its time has passed.
+    pub fn can_vanish(&self) -> bool {
+        let mut pairs = self.schedule.windows(2);
+        let is_kept =
+            pairs.any(|pair| pair[0].is_word("completion") && pair[1].is_word("preserve"));
+        self.can_expire() && !is_kept
+    }
+
     /// Whether the server may disable or drop it of its own accord.
     pub fn can_expire(&self) -> bool {
         let mut tokens = self.schedule.iter();

@@ -4,6 +4,7 @@
 //! The exception is a statement that may be left out or merged, which the server might never see:
 //! that is recognised only if it is understood to its end.
 
+pub mod comparable;
 pub(super) mod cursor;
 mod cut;
 mod definitions;

@@ -27,8 +27,6 @@ pub struct Traits {
     pub runs_dynamic_sql: bool,
     /// Reads the clock or calls `RAND()`, which start anew with each statement.
     pub varies_by_statement: bool,
-    /// Reads the date or the time, or makes a UUID. Another run at another time surely gets another value.
-    pub varies_by_run: bool,
     /// Draws a random number, or asks who runs it and where. Another run may get the same value or not.
     pub reads_environment: bool,
     /// `DATABASE()` or `SCHEMA()`.
@@ -38,17 +36,6 @@ pub struct Traits {
 /// Longer strings are taken for data, and not searched for SQL.
 const LONGEST_SEARCHED_STRING: usize = 1 << 16;
 
-/// These need no brackets.
-const CLOCK_WORDS: [&str; 8] = [
-    "current_date",
-    "current_time",
-    "current_timestamp",
-    "localtime",
-    "localtimestamp",
-    "utc_date",
-    "utc_time",
-    "utc_timestamp",
-];
 const ENVIRONMENT_FUNCTIONS: [&str; 7] = [
     "connection_id",
     "database",
@@ -71,7 +58,6 @@ impl Traits {
         self.reads_information_schema |= other.reads_information_schema;
         self.runs_dynamic_sql |= other.runs_dynamic_sql;
         self.varies_by_statement |= other.varies_by_statement;
-        self.varies_by_run |= other.varies_by_run;
         self.reads_environment |= other.reads_environment;
         self.reads_database_name |= other.reads_database_name;
     }
@@ -126,11 +112,9 @@ impl Traits {
                 .clone()
                 .nth(1)
                 .is_some_and(|next| next.is_symbol(b')'));
-            self.varies_by_run |= has_no_arguments && name == "unix_timestamp";
             self.reads_environment |= has_no_arguments && ENVIRONMENT_FUNCTIONS.contains(&&*name);
         }
         if token.kind == Kind::Word {
-            self.varies_by_run |= CLOCK_WORDS.contains(&&*name);
             self.reads_environment |= matches!(&*name, "current_user" | "current_role");
         }
         if previous.is_some_and(|before| before.is_symbol(b'.')) {
@@ -153,8 +137,6 @@ impl Traits {
     }
 
     fn note_function(&mut self, name: &str) {
-        self.varies_by_run |= matches!(name, "now" | "curtime" | "curdate" | "sys_guid")
-            || matches!(name, "uuid" | "uuid_short" | "uuid_v4" | "uuid_v7");
         // SYSDATE() does not follow the session's clock.
         self.reads_environment |= matches!(
             name,

@@ -1,0 +1,257 @@
+//! `verify --deep`: compares definitions, and the contents of rows.
+//!
+//! restow does not imitate how a server stores what it is given. It has three ways to learn that, and takes the
+//! cheapest that gives an answer:
+//!
+//! 1. The dump has the very text that the server shows. That proves the two the same, and nothing else.
+//! 2. The server converts the dump's rows, in a temporary table with the target's columns.
+//! 3. The script runs in a reference database, and the target is compared with that.
+
+mod definitions;
+mod direct;
+mod expected;
+mod layout;
+mod literals;
+mod locate;
+mod reference;
+mod replayed;
+mod scan;
+mod sums;
+mod words;
+
+use std::collections::HashMap;
+
+use super::compare::{Verdict, Wanted};
+use super::dump::Dump;
+use super::hold::{Hold, while_holding};
+use super::shadow::{Role, Shadows, Workplace};
+use crate::error::{Problem, Result};
+use crate::execute::threads::map_in_parallel;
+use crate::options::Options;
+use crate::plan::analyze::expectations::Count;
+use crate::script::objects::ObjectId;
+use crate::sql::names::ObjectKind;
+use crate::target::{ObjectName, Survey};
+pub use expected::Expected;
+
+/// More threads would only compete for the server's disk, and each holds a statement in memory.
+const MOST_THREADS: usize = 8;
+/// Definitions are held in memory for this many objects at a time.
+const OBJECTS_AT_ONCE: usize = 1000;
+
+pub struct Deep<'a> {
+    pub dump: &'a Dump,
+    pub options: &'a Options,
+    pub workplace: &'a Workplace<'a>,
+    pub expected: &'a Expected,
+    /// The target as it is.
+    pub survey: &'a Survey,
+}
+
+/// An object that both the dump and the target have.
+struct Subject<'a> {
+    id: ObjectId,
+    /// What it is on the target.
+    kind: ObjectKind,
+    /// What the dump implies of a table's rows.
+    count: Count,
+    verdict: &'a mut Verdict,
+    definition: Progress,
+    rows: Progress,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Progress {
+    /// The verdict has all there is to say.
+    Settled,
+    /// Only a reference can tell. The text is what is known without one, if anything is.
+    Open(Option<String>),
+}
+
+impl Deep<'_> {
+    /// Adds to the verdicts of the plain comparison. `hold` is the caller's, if it has locked the references' names.
+    /// Gives what has kept it from comparing all that it could.
+    pub fn compare(
+        &self,
+        wanted: &[Wanted],
+        verdicts: &mut [Verdict],
+        hold: Option<&Hold>,
+    ) -> Result<Option<Problem>> {
+        let mut subjects = self.subjects(wanted, verdicts);
+        let triggers = self.triggers_in(&self.survey.databases)?;
+        self.find_extra_objects(&mut subjects);
+        for some in subjects.chunks_mut(OBJECTS_AT_ONCE) {
+            let layouts = self.compare_with_text(some, &triggers)?;
+            self.compare_rows_directly(some, layouts)?;
+        }
+
+        subjects.retain(Subject::is_open);
+        if subjects.is_empty() {
+            return Ok(None);
+        }
+        let mut result = Ok(self.expected.why_no_replay.map(String::from));
+        if self.expected.why_no_replay.is_none() {
+            result = self.with_reference_locked(hold, |hold, shadows| {
+                self.compare_with_reference(&mut subjects, &triggers, hold, shadows)
+            });
+        }
+        let (reason, problem) = match result {
+            Ok(reason) => (reason.unwrap_or_default(), None),
+            Err(problem) => ("the reference could not be made".into(), Some(problem)),
+        };
+        for subject in subjects {
+            subject.give_up(&reason);
+        }
+        Ok(problem)
+    }
+
+    fn with_reference_locked<T>(
+        &self,
+        hold: Option<&Hold>,
+        work: impl FnOnce(&Hold, &Shadows) -> Result<T>,
+    ) -> Result<T> {
+        let shadows = Shadows::of(&self.dump.script, Role::Reference)?;
+        let names = shadows.names();
+        let result = match hold {
+            Some(hold) => work(hold, &shadows),
+            None => {
+                let to_lock = Vec::from_iter(names.iter().map(String::as_str));
+                let control = self.workplace.control;
+                while_holding(control, self.options, &to_lock, |hold| work(hold, &shadows))
+            }
+        };
+        result.map_err(|problem| self.workplace.with_grant(problem, &names))
+    }
+
+    fn subjects<'v>(&self, wanted: &[Wanted], verdicts: &'v mut [Verdict]) -> Vec<Subject<'v>> {
+        let objects = &self.dump.script.objects;
+        let mut kinds = HashMap::new();
+        for name in &self.survey.databases {
+            kinds.extend(
+                objects
+                    .find_database(name)
+                    .map(|id| (id, ObjectKind::Database)),
+            );
+        }
+        for found in &self.survey.objects {
+            let id = objects.find_member(found.kind, &found.database, &found.name);
+            kinds.extend(id.map(|id| (id, found.kind)));
+        }
+
+        let mut subjects = Vec::new();
+        for (wanted, verdict) in wanted.iter().zip(verdicts) {
+            let id = wanted.object;
+            let expectation = &wanted.expectation;
+            let (Some(&kind), Some(expected)) = (kinds.get(&id), expectation.kind) else {
+                continue;
+            };
+            if expectation.is_unsure {
+                continue;
+            }
+            if objects[id].is_system() {
+                verdict.not_judged = Some("it is the server's own".into());
+                continue;
+            }
+            // mydumper writes a sequence as the table that it is.
+            if kind != expected && (expected, kind) != (ObjectKind::Table, ObjectKind::Sequence) {
+                if self.expected.made(id).is_some() && verdict.differences.is_empty() {
+                    verdict
+                        .differences
+                        .push(format!("it is a {} on the target", kind.as_str()));
+                }
+                continue;
+            }
+            verdict.not_judged = None;
+            subjects.push(Subject {
+                id,
+                kind,
+                count: expectation.rows,
+                verdict,
+                definition: Progress::Settled,
+                rows: Progress::Settled,
+            });
+        }
+        subjects
+    }
+
+    /// What the script drops a database or a table for, it leaves nothing else in.
+    fn find_extra_objects(&self, subjects: &mut [Subject]) {
+        const MOST_NAMED: usize = 5;
+        if self.expected.has_unknown_effects {
+            return;
+        }
+        let objects = &self.dump.script.objects;
+        let mut extras: HashMap<ObjectId, Vec<String>> = HashMap::new();
+        for found in &self.survey.objects {
+            let id = objects.find_member(found.kind, &found.database, &found.name);
+            if id.is_some_and(|id| self.expected.made(id).is_some()) {
+                continue;
+            }
+            let owner = match found.kind {
+                ObjectKind::Trigger => objects
+                    .find_member(ObjectKind::Table, &found.database, &found.detail)
+                    .filter(|&table| self.expected.made(table).is_some()),
+                // An event may have been given this name by an ALTER.
+                ObjectKind::Event if self.expected.alters_events => None,
+                _ => objects
+                    .find_database(&found.database)
+                    .filter(|&database| self.expected.surely_creates(database)),
+            };
+            if let Some(owner) = owner {
+                let extra = format!("{} {} is not in the dump", found.kind.as_str(), found.name);
+                extras.entry(owner).or_default().push(extra);
+            }
+        }
+        for subject in subjects {
+            if let Some(mut extras) = extras.remove(&subject.id) {
+                if extras.len() > MOST_NAMED {
+                    let more = extras.split_off(MOST_NAMED).len();
+                    extras.push(format!("nor are {more} more objects"));
+                }
+                subject.verdict.differences.extend(extras);
+            }
+        }
+    }
+
+    fn name(&self, id: ObjectId) -> &ObjectName {
+        &self.dump.script.objects[id]
+    }
+
+    fn in_parallel<Item: Sync, Output: Send>(
+        &self,
+        items: &[Item],
+        work: impl Fn(&Item) -> Result<Output> + Sync,
+    ) -> Result<Vec<Output>> {
+        map_in_parallel(self.workplace.pool.size().min(MOST_THREADS), items, work)
+    }
+}
+
+impl Subject<'_> {
+    fn is_open(&self) -> bool {
+        self.definition != Progress::Settled || self.rows != Progress::Settled
+    }
+
+    fn has_rows(&self) -> bool {
+        matches!(self.kind, ObjectKind::Table | ObjectKind::Sequence)
+    }
+
+    fn leave_unjudged(&mut self, reason: String) {
+        self.verdict.not_judged = Some(match self.verdict.not_judged.take() {
+            Some(earlier) if earlier != reason => format!("{earlier}; {reason}"),
+            _ => reason,
+        });
+    }
+
+    fn give_up(mut self, reason: &str) {
+        for (what, progress) in [
+            ("definition", self.definition.clone()),
+            ("rows", self.rows.clone()),
+        ] {
+            match progress {
+                Progress::Settled => {}
+                Progress::Open(Some(known)) => self.leave_unjudged(known),
+                Progress::Open(None) => self.leave_unjudged(format!("its {what}: {reason}")),
+            }
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! Compares a table's rows with those that the script has left in the reference.
+
+use std::ops::ControlFlow;
+
+use super::layout::Layout;
+use super::scan::Part;
+use super::sums::{Encoding, Reading, Sums, UTC};
+use super::{Deep, Progress, Subject};
+use crate::command::shadow::Shadows;
+use crate::error::Result;
+use crate::plan::analyze::origins::Chance;
+use crate::script::objects::ObjectId;
+use crate::script::segment::SegmentKind;
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::mentions;
+
+/// A table whose rows are not those of the first run.
+pub struct Mismatch {
+    /// Its place among the subjects.
+    subject: usize,
+    reading: Reading,
+    first_run: Sums,
+}
+
+/// One side's rows.
+struct Summed {
+    parts: Vec<Part>,
+    sums: Sums,
+}
+
+impl Deep<'_> {
+    pub(super) fn set_aside_what_depends_on_the_target(&self, subjects: &mut [Subject]) {
+        let origins = &self.expected.origins;
+        for subject in subjects {
+            let mut checks = origins.checked_against.iter();
+            let has_found_parent = checks.any(|&(child, parent)| {
+                child == subject.id && self.expected.staging.staying.contains(&parent)
+            });
+            let chance = Chance::RowsThatWereThere;
+            if (has_found_parent || origins.of[subject.id].chance == Some(chance))
+                && let Progress::Open(known) =
+                    std::mem::replace(&mut subject.rows, Progress::Settled)
+            {
+                subject.leave_unjudged(known.unwrap_or(chance.as_str().into()));
+            }
+        }
+    }
+
+    pub(super) fn compare_rows_with_reference(
+        &self,
+        subjects: &mut [Subject],
+        shadows: &Shadows,
+    ) -> Result<Vec<Mismatch>> {
+        let mut mismatches = Vec::new();
+        for (position, subject) in subjects.iter_mut().enumerate() {
+            if subject.rows == Progress::Settled {
+                continue;
+            }
+            let database = &*self.name(subject.id).database;
+            let reference = shadows.shadow_of(database).unwrap_or_default();
+            let layouts = self
+                .layout_in(reference, subject.id)?
+                .zip(self.layout_in(database, subject.id)?);
+            let Some(reading) = layouts.and_then(|(wanted, found)| reading_for(wanted, &found))
+            else {
+                subject
+                    .leave_unjudged("its rows were not compared, since its columns differ".into());
+                subject.rows = Progress::Settled;
+                continue;
+            };
+            let first_run = self.summed(&reading, reference, subject)?.sums;
+            if first_run == self.summed(&reading, database, subject)?.sums {
+                subject.rows = Progress::Settled;
+            } else {
+                mismatches.push(Mismatch {
+                    subject: position,
+                    reading,
+                    first_run,
+                });
+            }
+        }
+        Ok(mismatches)
+    }
+
+    /// The reference now holds a second run's rows.
+    pub(super) fn judge_mismatches(
+        &self,
+        subjects: &mut [Subject],
+        mismatches: Vec<Mismatch>,
+        shadows: &Shadows,
+    ) -> Result<()> {
+        for mismatch in mismatches {
+            let subject = &mut subjects[mismatch.subject];
+            self.judge_mismatch(subject, mismatch, shadows)?;
+            subject.rows = Progress::Settled;
+        }
+        Ok(())
+    }
+
+    fn judge_mismatch(
+        &self,
+        subject: &mut Subject,
+        mismatch: Mismatch,
+        shadows: &Shadows,
+    ) -> Result<()> {
+        let Mismatch {
+            mut reading,
+            first_run,
+            ..
+        } = mismatch;
+        let database = &*self.name(subject.id).database;
+        let reference = shadows.shadow_of(database).unwrap_or_default();
+        let mut wanted = self.summed(&reading, reference, subject)?;
+        let varying = first_run.differing_columns(&wanted.sums);
+        if first_run != wanted.sums {
+            if first_run.rows != wanted.sums.rows || varying.is_empty() {
+                subject.leave_unjudged("the dump gives it other rows each time".into());
+                return Ok(());
+            }
+            reading.columns.retain(|column| !varying.contains(column));
+            wanted = self.summed(&reading, reference, subject)?;
+        }
+
+        let found = self.summed(&reading, database, subject)?;
+        let layout = &reading.layout;
+        if wanted.sums == found.sums {
+            if !varying.is_empty() {
+                let columns = layout.list(&varying);
+                subject.leave_unjudged(format!(
+                    "the dump gives {columns} other values each time; the rest is the same"
+                ));
+            }
+        } else if self.may_depend_on_chance(subject.id, layout)? {
+            let mut reason = Chance::Environment.as_str().to_owned();
+            let mut columns = [varying, wanted.sums.differing_columns(&found.sums)].concat();
+            columns.sort();
+            if wanted.sums.rows == found.sums.rows && !columns.is_empty() {
+                reason += &format!("; they differ in {}", layout.list(&columns));
+            }
+            subject.leave_unjudged(reason);
+        } else {
+            let sides = [
+                (&wanted.parts[..], &wanted.sums),
+                (&found.parts[..], &found.sums),
+            ];
+            let difference = self.describe_difference(&reading, database, sides)?;
+            subject.verdict.differences.push(difference);
+        }
+        Ok(())
+    }
+
+    /// Two runs may agree on such rows, and a right target still have others.
+    fn may_depend_on_chance(&self, table: ObjectId, layout: &Layout) -> Result<bool> {
+        let origin = &self.expected.origins.of[table];
+        let mut depends = origin.chance.is_some() || layout.reads_environment;
+        for &id in &origin.inserts {
+            if matches!(&self.dump.script.segments[id].kind, SegmentKind::Rows(rows) if rows.values.computed)
+            {
+                self.dump.for_each_statement(id, |text, lexing| {
+                    depends |= mentions(text, lexing).traits.reads_environment;
+                    ControlFlow::Continue(())
+                })?;
+            }
+        }
+        Ok(depends)
+    }
+
+    /// A sequence is shown as the table that it is.
+    fn layout_in(&self, database: &str, table: ObjectId) -> Result<Option<Layout>> {
+        let shown = self
+            .workplace
+            .show(ObjectKind::Table, database, &self.name(table).name)?;
+        Ok(Layout::of(&shown.text, self.lexing_of(&shown)))
+    }
+
+    fn summed(&self, reading: &Reading, database: &str, subject: &Subject) -> Result<Summed> {
+        let parts = self.queries(
+            reading,
+            database,
+            &self.name(subject.id).name,
+            subject.verdict.rows,
+        )?;
+        let sums = self.scan_all(reading, database, &parts, Sums::default)?;
+        Ok(Summed {
+            parts,
+            sums: sums.unwrap_or_default(),
+        })
+    }
+}
+
+/// `None` if the target's table cannot be read as the reference's is.
+fn reading_for(wanted: Layout, found: &Layout) -> Option<Reading> {
+    let columns = wanted.stored_columns();
+    let is_on_target = |&column: &usize| {
+        found
+            .columns
+            .iter()
+            .any(|other| other.hash == wanted.columns[column].hash)
+    };
+    if !columns.iter().all(is_on_target) || wanted.keeps_history != found.keeps_history {
+        return None;
+    }
+    Some(Reading {
+        layout: wanted,
+        columns,
+        encoding: Encoding::AsStored,
+        time_zone: UTC.into(),
+    })
+}

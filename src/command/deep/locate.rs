@@ -166,14 +166,14 @@ impl Deep<'_> {
         };
 
         let mut named = name_rows(reading, &wanted, &found);
-        if named.len() > MOST_NAMED || has_more {
-            named.truncate(MOST_NAMED);
-            named.push("and more".into());
+        if named.is_empty() {
+            return Ok(text);
         }
-        if !named.is_empty() {
-            text += &format!(": {}", named.join("; "));
+        if named.len() <= MOST_NAMED && !has_more {
+            return Ok(format!("rows differ: {}", named.join("; ")));
         }
-        Ok(text)
+        named.truncate(MOST_NAMED);
+        Ok(format!("{text}: {}; and more", named.join("; ")))
     }
 
     fn scan_both<S: Sink>(

@@ -120,7 +120,10 @@ impl Deep<'_> {
                 while_holding(control, self.options, &to_lock, |hold| work(hold, &shadows))
             }
         };
-        result.map_err(|problem| self.workplace.with_grant(problem, &names))
+        result.map_err(|mut problem| {
+            problem.message = format!("the comparison needs a reference: {}", problem.message);
+            self.workplace.with_grant(problem, &names)
+        })
     }
 
     fn subjects<'v>(&self, wanted: &[Wanted], verdicts: &'v mut [Verdict]) -> Vec<Subject<'v>> {
@@ -243,15 +246,18 @@ impl Subject<'_> {
     }
 
     fn give_up(mut self, reason: &str) {
-        for (what, progress) in [
-            ("definition", self.definition.clone()),
-            ("rows", self.rows.clone()),
-        ] {
-            match progress {
-                Progress::Settled => {}
-                Progress::Open(Some(known)) => self.leave_unjudged(known),
-                Progress::Open(None) => self.leave_unjudged(format!("its {what}: {reason}")),
-            }
+        let mut open = Vec::new();
+        if self.definition != Progress::Settled {
+            open.push("definition");
+        }
+        match self.rows.clone() {
+            Progress::Settled => {}
+            Progress::Open(Some(known)) => self.leave_unjudged(known),
+            Progress::Open(None) => open.push("rows"),
+        }
+        if !open.is_empty() {
+            let what = open.join(" and ");
+            self.leave_unjudged(format!("its {what} could not be compared, since {reason}"));
         }
     }
 }

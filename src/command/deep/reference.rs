@@ -128,7 +128,7 @@ impl Deep<'_> {
                 "the dump depends on what is not in it, and cannot be run again{place}"
             )));
         }
-        problem.message = format!("could not run the dump in a reference: {}", problem.message);
+        problem.message = format!("the dump failed there: {}", problem.message);
         problem.hint = None;
         Err(problem)
     }
@@ -227,7 +227,7 @@ impl Deep<'_> {
 
         let objects = &self.dump.script.objects;
         let is_named = |id| {
-            staging.named_by_definitions.contains(&id)
+            staging.needed_by_definitions.contains(&id)
                 || self.expected.origins.entangled.contains(&id)
         };
         let originals = self.expected.before.objects.iter().filter(|found| {

@@ -157,6 +157,9 @@ impl<'a> Workplace<'a> {
             let database = quote_name(database);
             grants.push(format!("GRANT ALL ON {database}.* TO {account};"));
         }
-        problem.hint(grants.join(" "))
+        Problem {
+            exit: Exit::Failed,
+            ..problem.hint(grants.join(" "))
+        }
     }
 }

@@ -113,11 +113,8 @@ impl Live {
         databases.any(|found| name_case.is_same(found, name))
     }
 
-    /// The objects that stay, and that the script's definitions may name.
     pub fn needing_stand_ins<'a>(&'a self, script: &Script) -> Vec<&'a Existing> {
-        let staging = &self.staging;
-        let is_needed =
-            |id| staging.staying.contains(&id) && staging.named_by_definitions.contains(&id);
+        let is_needed = |id| self.staging.needed_by_definitions.contains(&id);
         let all = self.survey.objects.iter();
         all.filter(|found| id_of(found, script).is_some_and(is_needed))
             .collect()

@@ -75,8 +75,10 @@ pub struct Staging {
     pub made: BTreeMap<ObjectId, Made>,
     /// The objects of those databases that the target had, and that the script leaves.
     pub staying: BTreeSet<ObjectId>,
-    /// Every object that a definition names. Those that stay need a stand-in in the shadow.
-    pub named_by_definitions: BTreeSet<ObjectId>,
+    /// The target's objects that a definition cannot be made without. Each needs a stand-in in the shadow.
+    pub needed_by_definitions: BTreeSet<ObjectId>,
+    /// The parents of foreign keys that are not checked. They are needed only if they stay.
+    unchecked_parents: BTreeSet<ObjectId>,
 }
 
 impl Staging {
@@ -113,9 +115,7 @@ impl Staging {
     fn follow_database(&mut self, examined: &Examined) -> Option<Hindrance> {
         let kind = &examined.segment.kind;
         let object = kind.object()?;
-        let Some(database) = self.databases.get_mut(&object) else {
-            return None;
-        };
+        let database = self.databases.get_mut(&object)?;
         match kind {
             SegmentKind::Drop(_) => database.dropped_by = Some(examined.id),
             SegmentKind::Create(create) if examined.makes_object => {
@@ -246,11 +246,12 @@ impl Staging {
         }
 
         let default_database = catalog.default_database(examined.segment, object);
-        let named = &mut self.named_by_definitions;
+        let mut named: Vec<ObjectId> = Vec::new();
+        let mut parents: Vec<ObjectId> = Vec::new();
         match &examined.segment.kind {
             SegmentKind::Create(create) if examined.makes_object && is_member => {
                 match &create.body {
-                    Body::Table(_, links) => named.extend(&links.parents),
+                    Body::Table(_, links) => parents.extend(&links.parents),
                     Body::Like(table) | Body::Trigger(table, _) => named.extend([table]),
                     Body::Code(mentions) if create.kind == ObjectKind::View => {
                         named.extend(objects.mentioned_by_view(mentions, default_database));
@@ -266,7 +267,7 @@ impl Staging {
                 };
                 self.made.insert(object, made);
             }
-            SegmentKind::Alter(alter) => named.extend(&alter.links.parents),
+            SegmentKind::Alter(alter) => parents.extend(&alter.links.parents),
             SegmentKind::Other(other) => match &other.kind {
                 OtherKind::Redefine(_) => {
                     named.extend(objects.mentioned(&other.mentions, default_database));
@@ -286,6 +287,14 @@ impl Staging {
             },
             _ => {}
         }
+
+        let session = catalog.script.session(examined.segment);
+        if session.is_on("foreign_key_checks", catalog.server) {
+            named.append(&mut parents);
+        }
+        self.unchecked_parents.extend(parents);
+        named.retain(|&id| id != object && catalog.is_found(id));
+        self.needed_by_definitions.extend(named);
     }
 
     /// `catalog` has taken the whole script.
@@ -326,6 +335,8 @@ impl Staging {
             self.staying
                 .extend(members.filter(|&member| catalog.is_found(member)));
         }
+        let staying_parents = self.unchecked_parents.intersection(&self.staying);
+        self.needed_by_definitions.extend(staying_parents);
         self.hindrances.sort_by_key(|(segment, _)| *segment);
     }
 }

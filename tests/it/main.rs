@@ -38,6 +38,7 @@ mod comparison;
 mod connecting;
 mod corpus;
 mod csv;
+mod deep;
 mod destinations;
 mod directories;
 mod dumpling;

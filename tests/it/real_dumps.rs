@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use crate::binary::Restow;
+use crate::deep::assert_all_same;
 use crate::harness::{Db, Scratch, on_each_build, on_each_server, skip, skip_optional, variable};
 
 fn dumps() -> Option<PathBuf> {
@@ -15,6 +16,11 @@ fn dumps() -> Option<PathBuf> {
     folder
 }
 
+#[track_caller]
+fn assert_verifies(db: &Db, files: &[PathBuf]) {
+    assert_all_same(&db.verify().args(["--deep", "--json"]).args(files).run());
+}
+
 /// Restores `files` as published, then as the server's dumper writes the result.
 fn as_published_and_dumped_again(db: &Db, files: &[PathBuf], database: &str) {
     let scratch = Scratch::default();
@@ -22,14 +28,22 @@ fn as_published_and_dumped_again(db: &Db, files: &[PathBuf], database: &str) {
         .iter()
         .flat_map(|file| fs::read(file).unwrap())
         .collect();
-    let expected = db.reference(&scratch.write("joined.sql", joined));
+    db.client_load(&scratch.write("joined.sql", joined));
+    let expected = db.snapshot();
+    assert_verifies(db, files);
     db.assert_restores(db.restore().args(files), &expected);
 
     let dump = scratch.write(
         "again.sql",
         db.dump(&["--routines", "--events", "--databases", database]),
     );
-    db.assert_same_as_client(&dump, &["8"]);
+    db.wipe();
+    db.client_load(&dump);
+    let expected = db.snapshot();
+    assert_verifies(db, std::slice::from_ref(&dump));
+    db.assert_restores(db.restore().args(["-j", "8"]).arg(&dump), &expected);
+    let swap = db.restore().args(["--swap", "--verify"]).arg(&dump);
+    db.assert_state(&expected, swap.run().succeeds());
 
     let plan = Restow::new("plan")
         .arg("--json")
@@ -63,11 +77,11 @@ fn chinook() {
 fn lightning(name: &str, flags: &[&str], checks: &[(&str, &str)]) {
     let Some(dumps) = dumps() else { return };
     on_each_build(|db| {
-        db.connected("restore")
-            .args(flags)
-            .arg(dumps.join("lightning").join(name))
-            .run()
-            .succeeds();
+        let directory = dumps.join("lightning").join(name);
+        let restore = db.connected("restore").args(flags).arg(&directory);
+        restore.run().succeeds();
+        let verify = db.connected("verify").args(["--deep", "--json"]);
+        assert_all_same(&verify.args(flags).arg(&directory).run());
         for (query, expected) in checks {
             assert_eq!(db.value(&format!("SELECT {query}")), *expected, "{query}");
         }
@@ -128,7 +142,10 @@ fn zabbix_install_scripts() {
     }
     let joined = scratch.write("joined.sql", script);
     on_each_server(|db| {
-        let expected = db.reference(&joined);
+        db.client_load(&joined);
+        let expected = db.snapshot();
+        assert_verifies(db, &files);
+        db.wipe();
         db.client_load(&collation);
         let run = db.restore().args(&files).run().succeeds();
         db.assert_state(&expected, run);

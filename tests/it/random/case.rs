@@ -9,6 +9,7 @@ use std::process::Stdio;
 
 use super::failed_run::FailedRun;
 use crate::binary::Run;
+use crate::deep::objects_with;
 use crate::generator::{Generator, Script, Style, Target};
 use crate::harness::{Db, soak, variable};
 use crate::state::State;
@@ -60,6 +61,9 @@ pub struct Tally {
     refused_before_any_write: usize,
     swaps: usize,
     refused_swaps: usize,
+    /// Objects, by `verify --deep`.
+    same: usize,
+    not_judged: usize,
 }
 
 impl fmt::Display for Tally {
@@ -67,13 +71,16 @@ impl fmt::Display for Tally {
         write!(
             f,
             "{} stopped the client, of which restow left {} untouched; \
-             {} of {} other statements were taken out as invalid; {} of {} swaps were refused",
+             {} of {} other statements were taken out as invalid; {} of {} swaps were refused; \
+             {} objects were the same and {} not judged",
             self.stopped_the_client,
             self.refused_before_any_write,
             self.rejected_statements,
             self.statements,
             self.refused_swaps,
-            self.swaps
+            self.swaps,
+            self.same,
+            self.not_judged
         )
     }
 }
@@ -215,10 +222,32 @@ impl Case<'_> {
         if run.stderr.contains("more rows") {
             return Err(format!("a false warning of more rows\n{run}"));
         }
-        if soak() || self.seed % OTHER_CHECKS_EVERY == 0 {
+        if soak() || self.seed.is_multiple_of(OTHER_CHECKS_EVERY) {
+            self.judge_deep_verification(&expected, tally)?;
             self.judge_swap(&expected, tally)?;
         }
         Ok(())
+    }
+
+    /// The target is right, and must stay as it is.
+    fn judge_deep_verification(&self, expected: &State, tally: &mut Tally) -> Result<(), String> {
+        // Verification takes a script to have started from a target without its objects.
+        if !matches!(self.mode, Mode::IntoAnEmptyTarget) {
+            return Ok(());
+        }
+        let command = self.db.verify().args(["--deep", "--json"]);
+        let run = command.arg(self.folder.join(SCRIPT)).run();
+        if run.code != 0 {
+            return Err(format!("exit {} from verify --deep\n{run}", run.code));
+        }
+        tally.same += objects_with(&run, "same").len();
+        tally.not_judged += objects_with(&run, "not_judged").len();
+        match expected.diff(&self.db.snapshot()) {
+            Some(difference) => Err(format!(
+                "verify --deep changed the target: {difference}\n{run}"
+            )),
+            None => Ok(()),
+        }
     }
 
     /// A swap must leave what the client leaves, or else leave the live databases as they were.

@@ -94,6 +94,11 @@ fn what_changes_its_kind_or_goes_ends_as_with_the_client() {
              CREATE VIEW v AS SELECT twice(id) AS n FROM kept;
              CREATE TRIGGER g AFTER INSERT ON parent FOR EACH ROW INSERT INTO child VALUES (NEW.id);",
         ),
+        // A table that goes is needed first.
+        (
+            "CREATE TABLE a (x INT)",
+            "CREATE TABLE b LIKE a; CREATE TRIGGER g BEFORE INSERT ON a FOR EACH ROW DO 1; DROP TABLE a;",
+        ),
         // The text of these no longer makes what they are.
         (
             "DO 0",

@@ -8,7 +8,7 @@ use mysql::prelude::Queryable;
 use super::{Refresh, live_state};
 use crate::harness::on_each_server;
 use crate::interference::wait_until;
-use crate::server::Flavor;
+use crate::server::{Flavor, each_row};
 
 /// Stops the threads of a test, even one that has failed.
 struct Ending<'a>(&'a AtomicBool);
@@ -67,9 +67,12 @@ fn on_mysql_no_write_misses_its_trigger() {
         let write = || {
             let mut connection = db.connect();
             while !has_ended.load(SeqCst) {
-                connection
-                    .query_drop("INSERT INTO c.orders VALUES (NULL, 1, 1)")
-                    .unwrap();
+                each_row(
+                    &mut connection,
+                    "INSERT INTO c.orders VALUES (NULL, 1, 1)",
+                    drop,
+                )
+                .unwrap();
             }
         };
         thread::scope(|scope| {
@@ -97,9 +100,7 @@ fn an_open_transaction_is_named_and_holds_up_only_the_swap() {
     on_each_server(|db| {
         let refresh = Refresh::new(db);
         let mut holder = db.connect();
-        holder
-            .query_drop("USE c; BEGIN; SELECT * FROM wishlist")
-            .unwrap();
+        each_row(&mut holder, "USE c; BEGIN; SELECT * FROM wishlist", drop).unwrap();
         let name = format!("connection {} (", holder.connection_id());
         let swap = || db.restore().args(["--swap", "--resume"]).arg(&refresh.dump);
 
@@ -118,7 +119,7 @@ fn an_open_transaction_is_named_and_holds_up_only_the_swap() {
         // With a swap that never let go, this would time out.
         db.execute("SET lock_wait_timeout = 20; INSERT INTO c.orders VALUES (7, 1, 1); SELECT * FROM c.wishlist");
         assert_eq!(db.count("c.audit"), 5);
-        holder.query_drop("COMMIT").unwrap();
+        each_row(&mut holder, "COMMIT", drop).unwrap();
         let run = running.wait().succeeds().says("which is loaded");
         db.assert_state(&refresh.today, run);
     });

@@ -2,20 +2,12 @@
 
 use crate::cases::{Case, Workload};
 use crate::lab::{Before, Lab, Tool};
-use crate::measure::{Sample, median};
 use crate::report::{Limit, Table, figure, ratio};
 
 const RESTOW: Tool = Tool::Restow(None);
 const SLOWDOWN_LIMIT: Limit = Limit::AtMost(1.05);
 /// What trying the definitions may add, against a build that does not.
 const CHECK_LIMIT: Limit = Limit::AtMost(1.25);
-
-/// The runs of both builds on one case.
-#[derive(Default)]
-struct Pairs {
-    baseline: Vec<Sample>,
-    restow: Vec<Sample>,
-}
 
 pub fn baseline(lab: &mut Lab) {
     let title = "Seconds to restore, against another build";
@@ -49,10 +41,9 @@ fn compare_builds(lab: &mut Lab, title: &str, cases: &[&Case], before: Before, l
             lab.add_run(case, RESTOW, &mut Vec::new());
         }
         lab.before = before;
-        let pairs = time_pairs(lab, case);
+        let medians = lab.time_in_turns(case, [Tool::Baseline, RESTOW]);
         lab.before = Before::Nothing;
-        let baseline = pairs.as_ref().map(|pairs| median(&pairs.baseline).seconds);
-        let restow = pairs.as_ref().map(|pairs| median(&pairs.restow).seconds);
+        let [baseline, restow] = [0, 1].map(|which| medians.map(|both| both[which].seconds));
         table.row([
             case.title.into(),
             figure(baseline),
@@ -61,19 +52,4 @@ fn compare_builds(lab: &mut Lab, title: &str, cases: &[&Case], before: Before, l
         ]);
     }
     table.print();
-}
-
-/// `None` if a run failed. Runs from other sections are not used: they met the machine at another time.
-fn time_pairs(lab: &mut Lab, case: &Case) -> Option<Pairs> {
-    let mut pairs = Pairs::default();
-    for round in 0..lab.options.runs {
-        if round % 2 == 0 {
-            lab.add_run(case, Tool::Baseline, &mut pairs.baseline)?;
-            lab.add_run(case, RESTOW, &mut pairs.restow)?;
-        } else {
-            lab.add_run(case, RESTOW, &mut pairs.restow)?;
-            lab.add_run(case, Tool::Baseline, &mut pairs.baseline)?;
-        }
-    }
-    Some(pairs)
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::proxy::{Owner, Rules};
 use crate::server::Flavor::{self, MariaDb, MySql};
-use crate::zabbix;
+use crate::{sakila, zabbix};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Workload {
@@ -16,6 +16,7 @@ pub enum Workload {
         extended: bool,
     },
     Zabbix,
+    Sakila,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +52,8 @@ impl Case {
     /// Says so if it cannot.
     pub fn can_run(&self) -> bool {
         let can = self.flavor.is_installed()
-            && (self.workload != Workload::Zabbix || zabbix::folder().is_some());
+            && (self.workload != Workload::Zabbix || zabbix::folder().is_some())
+            && (self.workload != Workload::Sakila || sakila::folder().is_some());
         if !can {
             eprintln!(
                 "skipping {}: its server or its scripts are missing",
@@ -82,6 +84,11 @@ pub static CASES: [Case; 8] = cases! {
 pub static MEDIUM: [Case; 2] = cases! {
     "extended" "extended INSERTs" Workload::Medium { extended: true },  MariaDb Direct [None, None];
     "one-row"  "one-row INSERTs"  Workload::Medium { extended: false }, MariaDb Direct [None, None];
+};
+
+pub static SAKILA: [Case; 2] = cases! {
+    "sakila-mariadb" "Sakila, local MariaDB" Workload::Sakila, MariaDb Direct [None, None];
+    "sakila-mysql"   "Sakila, local MySQL"   Workload::Sakila, MySql   Direct [None, None];
 };
 
 pub fn named(name: &str) -> &'static Case {

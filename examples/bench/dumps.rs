@@ -9,7 +9,7 @@ use crate::cases::Workload;
 use crate::myloader::Myloader;
 use crate::server::Endpoint;
 use crate::state::State;
-use crate::{generate, zabbix};
+use crate::{generate, sakila, zabbix};
 
 pub const FOLDER: &str = "target/bench";
 pub const DATABASE: &str = "bench";
@@ -43,6 +43,7 @@ impl Dump {
                 Workload::Big => generate::big(out, generate::BIG_ROWS, true),
                 Workload::Medium { .. } => generate::big(out, generate::BIG_ROWS / 5, true),
                 Workload::Zabbix => zabbix::join_scripts(out),
+                Workload::Sakila => sakila::join_scripts(out),
             });
             dump.load(server, script);
             fs::write(dump.folder.join("state"), state_text(server)).expect("the state is saved");
@@ -51,6 +52,9 @@ impl Dump {
                 let mut dumper = server.dumper();
                 if workload == (Workload::Medium { extended: false }) {
                     dumper.arg("--skip-extended-insert");
+                }
+                if workload == Workload::Sakila {
+                    dumper.arg("--routines");
                 }
                 must(
                     dumper

@@ -22,6 +22,8 @@ pub enum Tool {
     Restow(Option<usize>),
     /// Another build of restow, at its default width.
     Baseline,
+    /// restow with `--swap`, at its default width.
+    Swap,
 }
 
 impl fmt::Display for Tool {
@@ -33,6 +35,7 @@ impl fmt::Display for Tool {
             Tool::Restow(None) => write!(f, "restow"),
             Tool::Restow(Some(width)) => write!(f, "restow -j {width}"),
             Tool::Baseline => write!(f, "baseline"),
+            Tool::Swap => write!(f, "restow --swap"),
         }
     }
 }
@@ -157,7 +160,7 @@ impl Lab {
             "{tool} on {what}: {}",
             problem.lines().next().unwrap_or_default()
         ));
-        self.restow_failed |= matches!(tool, Tool::Restow(_));
+        self.restow_failed |= matches!(tool, Tool::Restow(_) | Tool::Swap);
     }
 
     /// The median of at least `runs` runs, or `None` if one failed.
@@ -174,6 +177,18 @@ impl Lab {
         let median = samples.as_deref().map(median);
         self.samples.insert((case.name, tool), samples);
         median
+    }
+
+    /// The medians of two tools that take turns to go first, or `None` if a run failed. Runs from other sections
+    /// are not used: they met the machine at another time.
+    pub fn time_in_turns(&mut self, case: &Case, tools: [Tool; 2]) -> Option<[Sample; 2]> {
+        let mut samples = [Vec::new(), Vec::new()];
+        for round in 0..self.options.runs {
+            for which in [round % 2, 1 - round % 2] {
+                self.add_run(case, tools[which], &mut samples[which])?;
+            }
+        }
+        Some(samples.map(|samples| median(&samples)))
     }
 
     /// Runs once more and adds the run to `samples`, or gives `None` if it failed. The end state of the
@@ -211,6 +226,10 @@ impl Lab {
             Tool::Restow(width) => {
                 command = self.restore(&target, &dump.script);
                 command.args(width.map(|width| format!("--ddl-concurrency={width}")));
+            }
+            Tool::Swap => {
+                command = self.restore(&target, &dump.script);
+                command.arg("--swap");
             }
             Tool::Baseline => {
                 let program = self.baseline.as_ref().expect("a baseline was named");

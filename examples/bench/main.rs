@@ -21,7 +21,9 @@ mod lab;
 mod measure;
 mod myloader;
 mod options;
+mod refresh;
 mod report;
+mod sakila;
 mod shapes;
 mod speed;
 mod zabbix;
@@ -32,10 +34,12 @@ use lab::Lab;
 
 type Section = fn(&mut Lab);
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("compare", speed::compare),
     ("baseline", baseline::baseline),
     ("replace", baseline::replace),
+    ("swap", refresh::swap),
+    ("verify", refresh::verify),
     ("widths", speed::widths),
     ("auto", speed::auto),
     ("one-row", speed::one_row),

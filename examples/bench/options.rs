@@ -2,7 +2,7 @@
 
 use argh::FromArgs;
 
-use crate::cases::{CASES, Case, MEDIUM};
+use crate::cases::{CASES, Case, MEDIUM, SAKILA};
 
 const TOOLS: [&str; 3] = ["client", "myloader", "restow"];
 
@@ -10,12 +10,12 @@ const TOOLS: [&str; 3] = ["client", "myloader", "restow"];
 /// RESTOW_BASELINE names another build of restow, for the sections baseline and replace.
 #[derive(FromArgs)]
 pub struct Options {
-    /// any of compare, baseline, replace, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
+    /// any of compare, baseline, replace, swap, verify, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
     #[argh(positional)]
     sections: Vec<String>,
-    /// for compare, baseline, replace, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
-    /// many-mariadb, many-mysql, big-mariadb, big-mysql, zabbix, for baseline also extended, one-row, or of
-    /// their beginnings, such as small (default: all)
+    /// for compare, baseline, replace, swap, verify, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
+    /// many-mariadb, many-mysql, big-mariadb, big-mysql, zabbix, for baseline also extended, one-row, for swap also
+    /// sakila-mariadb, sakila-mysql, or of their beginnings, such as small (default: all)
     #[argh(option, short = 'w')]
     workloads: Option<String>,
     /// for compare, a comma-separated list of client, myloader, restow (default: all)
@@ -41,6 +41,7 @@ impl Options {
             CASES
                 .iter()
                 .chain(&MEDIUM)
+                .chain(&SAKILA)
                 .any(|case| case.name.starts_with(name))
         };
         let unknown = (self
@@ -75,7 +76,7 @@ impl Options {
         [self.cases(), self.chosen_among(&MEDIUM)].concat()
     }
 
-    fn chosen_among(&self, cases: &'static [Case]) -> Vec<&'static Case> {
+    pub fn chosen_among(&self, cases: &'static [Case]) -> Vec<&'static Case> {
         let chosen = |case: &&Case| {
             self.workloads.is_none()
                 || items(&self.workloads).any(|name| case.name.starts_with(name))

@@ -513,7 +513,10 @@ fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Opt
         );
     }
     cluster::warn_of_unreplicated_tables(dump, &prepared.plan, &prepared.survey, server);
-    destinations::warn_of_other_databases(&dump.script, &prepared.survey);
+    // A swap has said this under the live names.
+    if options.shadow.is_none() {
+        destinations::warn_of_other_databases(&dump.script, &prepared.survey);
+    }
     for serial in &prepared.plan.serial {
         log::debug!(
             "{} is serial: {}",

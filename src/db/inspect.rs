@@ -246,6 +246,14 @@ fn kind_named(type_name: &str) -> Option<ObjectKind> {
     }
 }
 
+pub fn foreign_keys(
+    connection: &mut Connection,
+    databases: &[String],
+) -> Result<Vec<Constraint>, DbError> {
+    let answers = ask_about_each(connection, databases, &[FOREIGN_KEYS])?;
+    Ok(answers.values().flatten().map(constraint_from).collect())
+}
+
 /// The foreign keys that point into `parents` from any other database but those `passed_over`. MariaDB opens every
 /// table of those databases for this.
 pub fn foreign_keys_from_elsewhere(

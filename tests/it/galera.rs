@@ -10,6 +10,7 @@ use crate::fault_scripts::{Drops, JOURNAL, builds_index, large_table, small_tabl
 use crate::harness::{Scratch, skip_optional, soak, variable};
 use crate::interference::{Paused, Proxied, error_at, once, wait_until};
 use crate::proxy::{Action, Fault};
+use crate::samples::shop;
 
 fn on_cluster(test: impl FnOnce(&mut Cluster, &Scratch)) {
     static SHARED: Mutex<Option<Cluster>> = Mutex::new(None);
@@ -41,6 +42,30 @@ fn three_hundred_tables_reach_every_node_and_can_be_restored_over() {
         let run = cluster.node(1).restore().arg(&script).run().succeeds();
         cluster.node(2).verify().arg(&script).run().succeeds();
         cluster.assert_all_hold(&expected, run);
+    });
+}
+
+#[test]
+fn a_verified_swap_reaches_every_node() {
+    on_cluster(|cluster, scratch| {
+        // An event is left out, since the other nodes would have it disabled.
+        cluster.node(0).client_load(&shop());
+        let dump = scratch.write("dump.sql", cluster.node(0).dump(&["--routines", "c"]));
+        let expected = cluster.node(0).reference(&dump);
+        for node in 0..3 {
+            let swap = cluster.node(node).restore().args(["--swap", "--verify"]);
+            cluster.assert_all_hold(&expected, swap.arg(&dump).run().succeeds());
+        }
+
+        cluster.node(0).wipe();
+        cluster.node(0).client_load(&shop());
+        cluster
+            .node(1)
+            .verify()
+            .arg("--deep")
+            .arg(shop())
+            .run()
+            .succeeds();
     });
 }
 

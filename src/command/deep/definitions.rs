@@ -159,9 +159,7 @@ impl Deep<'_> {
                 .extend(definer_difference(wanted, found));
         }
         if subject.kind == ObjectKind::Event {
-            finding
-                .differences
-                .extend(self.status_difference(id, found)?);
+            self.compare_status(id, found, &mut finding)?;
         }
         let mut fired_earlier = triggers.get(&id).into_iter().flatten();
         let is_same = !origin.is_redefined
@@ -272,7 +270,7 @@ impl Deep<'_> {
     }
 
     /// A reference's events are all disabled, so only the dump tells.
-    fn status_difference(&self, id: ObjectId, found: Text) -> Result<Option<String>> {
+    fn compare_status(&self, id: ObjectId, found: Text, finding: &mut Finding) -> Result<()> {
         let mut wanted = EventStatus::Enabled;
         let mut can_expire = false;
         self.with_event_clauses(id, |clauses| {
@@ -281,15 +279,26 @@ impl Deep<'_> {
         })?;
         let status =
             EventClauses::parse(found.bytes, found.lexing).and_then(|clauses| clauses.status);
-        Ok(match (wanted, status) {
-            (EventStatus::Disabled, Some(EventStatus::Enabled)) => {
-                Some("it is enabled on the target".into())
+        match (wanted, status) {
+            (EventStatus::Enabled, Some(EventStatus::DisabledOnReplica)) => {
+                finding.not_judged = Some("it is disabled, as on any replica".into());
             }
             (EventStatus::Enabled, Some(EventStatus::Disabled)) if !can_expire => {
-                Some("it is disabled on the target".into())
+                finding
+                    .differences
+                    .push("it is disabled on the target".into());
             }
-            _ => None,
-        })
+            (
+                EventStatus::Disabled | EventStatus::DisabledOnReplica,
+                Some(EventStatus::Enabled),
+            ) => {
+                finding
+                    .differences
+                    .push("it is enabled on the target".into());
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Rows raise a counter above what the definition says. Where the dump gives all their ids, it tells how far.

@@ -3,49 +3,41 @@
 //! The marker goes last, so that a run which dies here leaves a database that the next one knows. Foreign keys
 //! are checked, so that one from a table which this account cannot see is not left pointing at nothing.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Workplace;
-use crate::db::codes;
 use crate::db::error::DbError;
+use crate::db::{codes, inspect};
 use crate::error::{Exit, Result};
 use crate::execute::threads::map_in_parallel;
 use crate::journal::marker::Marker;
 use crate::sql::names::{ObjectKind, qualified, quote_name};
-use crate::target::{Constraint, Survey};
+use crate::target::Constraint;
 
-const TABLES_IN_FIRST_ROUND: usize = 32;
-const TABLES_IN_LATER_ROUNDS: usize = 1000;
+const TABLES_IN_STATEMENT: usize = 32;
 const MOST_DROPS_AT_ONCE: usize = 16;
-/// MariaDB drops one level of parents in each round. After this many, dropping the keys is quicker.
-const MOST_ROUNDS: usize = 8;
 
 impl Workplace<'_> {
     /// The caller must have seen that the databases are restow's own, or are not there.
     pub fn discard(&self, databases: &[String]) -> Result<()> {
-        if databases.is_empty() {
-            return Ok(());
-        }
         let what = format!("drop {}", databases.join(", "));
-        let mut tables = self.tables_to_drop(databases)?;
-        let mut per_statement = TABLES_IN_FIRST_ROUND;
-        for round in 1.. {
-            let Some(refusal) = self.drop_tables(&tables, per_statement, &what)? else {
-                break;
-            };
-            let left = self.tables_to_drop(databases)?;
-            let is_stuck = left.len() == tables.len() && round > 1;
-            if is_stuck || round == MOST_ROUNDS {
-                let survey = self.survey(databases)?;
-                if drop_foreign_keys(self, &survey, |_| true)? == 0 && is_stuck {
+        let tables = self.tables_to_drop(databases)?;
+        if !tables.is_empty() {
+            let keys = self.foreign_keys(databases)?;
+            if self
+                .drop_tables(&in_groups(tables, &keys), &what)?
+                .is_some()
+            {
+                // MariaDB cannot drop tables whose keys form a cycle.
+                drop_foreign_keys(self, &self.foreign_keys(databases)?)?;
+                let rest = in_groups(self.tables_to_drop(databases)?, &[]);
+                if let Some(refusal) = self.drop_tables(&rest, &what)? {
                     let problem = refusal.into_problem(Exit::Failed, format!("could not {what}"));
                     return Err(problem.hint(
                         "a table elsewhere has a foreign key to one of its tables; point that key at the live table",
                     ));
                 }
             }
-            tables = left;
-            per_statement = TABLES_IN_LATER_ROUNDS;
         }
         for database in databases {
             let sql = format!("DROP DATABASE IF EXISTS {}", quote_name(database));
@@ -54,17 +46,17 @@ impl Workplace<'_> {
         Ok(())
     }
 
+    pub fn foreign_keys(&self, databases: &[String]) -> Result<Vec<Constraint>> {
+        self.on_control("look for foreign keys", |connection| {
+            inspect::foreign_keys(connection, databases)
+        })
+    }
+
     /// Gives the error by which the server has kept a parent, if it has kept any.
-    fn drop_tables(
-        &self,
-        tables: &[String],
-        per_statement: usize,
-        what: &str,
-    ) -> Result<Option<DbError>> {
+    fn drop_tables(&self, groups: &[Vec<String>], what: &str) -> Result<Option<DbError>> {
         let session = self.session.clone().with("foreign_key_checks", "1");
-        let groups = Vec::from_iter(tables.chunks(per_statement));
         let width = self.pool.size().min(MOST_DROPS_AT_ONCE);
-        let refusals = map_in_parallel(width, &groups, |group| {
+        let refusals = map_in_parallel(width, groups, |group| {
             let sql = format!("DROP TABLE IF EXISTS {}", group.join(","));
             self.on_any(what, |connection| {
                 match connection.query_in(&session, &sql) {
@@ -97,18 +89,69 @@ impl Workplace<'_> {
     }
 }
 
-/// Drops the chosen foreign keys of a shadow's survey, and says how many tables had any.
-pub fn drop_foreign_keys(
-    workplace: &Workplace,
-    survey: &Survey,
-    is_chosen: impl Fn(&Constraint) -> bool,
-) -> Result<usize> {
-    let mut keys: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for constraint in &survey.constraints {
-        if constraint.parent.is_some() && is_chosen(constraint) {
-            let table = qualified(&constraint.database, &constraint.table);
-            keys.entry(table).or_default().insert(&constraint.name);
+/// Divides quoted tables among statements that can run side by side. Tables that keys tie together share one, in
+/// which children come before their parents.
+fn in_groups(tables: Vec<String>, keys: &[Constraint]) -> Vec<Vec<String>> {
+    let positions = HashMap::<&str, usize>::from_iter(tables.iter().map(String::as_str).zip(0..));
+    let mut parents = vec![Vec::new(); tables.len()];
+    let mut children = vec![Vec::new(); tables.len()];
+    for key in keys {
+        if let Some((database, parent)) = &key.parent
+            && let Some(&parent) = positions.get(&*qualified(database, parent))
+            && let Some(&child) = positions.get(&*qualified(&key.database, &key.table))
+            && parent != child
+        {
+            parents[child].push(parent);
+            children[parent].push(child);
         }
+    }
+
+    // A table's height is the longest chain of children below it. Those in a cycle get no final one.
+    let mut heights = vec![0; tables.len()];
+    let mut waiting_for = Vec::from_iter(children.iter().map(Vec::len));
+    let mut ready = Vec::from_iter((0..tables.len()).filter(|&table| waiting_for[table] == 0));
+    while let Some(child) = ready.pop() {
+        for &parent in &parents[child] {
+            heights[parent] = heights[parent].max(heights[child] + 1);
+            waiting_for[parent] -= 1;
+            if waiting_for[parent] == 0 {
+                ready.push(parent);
+            }
+        }
+    }
+
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut is_placed = vec![false; tables.len()];
+    for first in 0..tables.len() {
+        let mut tied = Vec::new();
+        let mut pending = vec![first];
+        while let Some(table) = pending.pop() {
+            if !std::mem::replace(&mut is_placed[table], true) {
+                tied.push(table);
+                pending.extend(parents[table].iter().chain(&children[table]));
+            }
+        }
+        tied.sort_by_key(|&table| heights[table]);
+        match groups.last_mut() {
+            Some(last) if last.len() < TABLES_IN_STATEMENT || tied.is_empty() => last.extend(tied),
+            _ => groups.push(tied),
+        }
+    }
+    let names = |group: Vec<usize>| {
+        group
+            .into_iter()
+            .map(|table| tables[table].clone())
+            .collect()
+    };
+    groups.into_iter().map(names).collect()
+}
+
+/// Only for the keys of a shadow's tables.
+pub fn drop_foreign_keys(workplace: &Workplace, chosen: &[Constraint]) -> Result<()> {
+    let mut keys: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for key in chosen {
+        let table = qualified(&key.database, &key.table);
+        keys.entry(table).or_default().insert(&key.name);
     }
     for (table, names) in &keys {
         let mut drops = Vec::new();
@@ -124,5 +167,32 @@ pub fn drop_foreign_keys(
             }
         })?;
     }
-    Ok(keys.len())
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tied_tables_share_a_statement_with_the_children_first() {
+        let name = |number: usize| qualified("d", &number.to_string());
+        let key = |child: usize, parent: usize| Constraint {
+            database: "d".into(),
+            table: child.to_string(),
+            name: String::new(),
+            parent: Some(("d".into(), parent.to_string())),
+        };
+        let keys = [
+            key(99, 0),
+            key(50, 99),
+            key(50, 50),
+            key(1, 2),
+            key(2, 1),
+            key(3, 1000),
+        ];
+        let groups = in_groups((0..100).map(name).collect(), &keys);
+        assert_eq!(groups[0][..3], [50, 99, 0].map(name));
+        assert_eq!(Vec::from_iter(groups.iter().map(Vec::len)), [32, 32, 32, 4]);
+    }
 }

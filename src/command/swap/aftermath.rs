@@ -158,11 +158,12 @@ impl Swap<'_> {
     fn keep(&self, database: &Database, outgoing: &Outgoing) -> Result<()> {
         let workplace = &self.workplace;
         // Their rows would otherwise keep the application from deleting live ones.
-        let survey = workplace.survey(std::slice::from_ref(&database.old))?;
-        drop_foreign_keys(workplace, &survey, |key| {
+        let mut keys = workplace.foreign_keys(std::slice::from_ref(&database.old))?;
+        keys.retain(|key| {
             let parent = key.parent.as_ref();
             parent.is_some_and(|(database, _)| self.old.real_name(database).is_none())
-        })?;
+        });
+        drop_foreign_keys(workplace, &keys)?;
 
         let server = &workplace.control.server;
         for trigger in &outgoing.triggers {

@@ -15,6 +15,7 @@ mod rights;
 mod steps;
 mod switch;
 
+use super::destinations;
 use super::dump::Dump;
 use super::hold::Hold;
 use super::load::announce_writing;
@@ -80,6 +81,7 @@ impl Swap<'_> {
             return Ok(());
         }
         rights::check(self, dump, &live)?;
+        destinations::warn_of_other_databases(&dump.script, &live.survey);
         self.hold.control.check_stop()?;
 
         announce_writing(reporter);

@@ -9,7 +9,7 @@ pub fn event_disabling(text: &[u8], lexing: Lexing) -> Option<Edit> {
     let replacement: &[u8] = match clauses.status {
         Some(EventStatus::Enabled) => b"DISABLE",
         None if clauses.is_create => b" DISABLE ",
-        Some(EventStatus::Disabled) | None => return None,
+        Some(EventStatus::Disabled | EventStatus::DisabledOnReplica) | None => return None,
     };
     Some(Edit {
         range: clauses.status_at,

@@ -11,6 +11,8 @@ use crate::sql::lexer::{Kind, Token};
 pub enum EventStatus {
     Enabled,
     Disabled,
+    /// A replica and the other nodes of a cluster give an event this status by themselves.
+    DisabledOnReplica,
 }
 
 pub struct EventClauses<'a> {
@@ -51,10 +53,11 @@ impl<'a> EventClauses<'a> {
                 break;
             } else if token.is(Keyword::Disable) {
                 let mut end = token.end();
+                clauses.status = Some(EventStatus::Disabled);
                 if parser.accept(Keyword::On) {
                     end = parser.next()?.end();
+                    clauses.status = Some(EventStatus::DisabledOnReplica);
                 }
-                clauses.status = Some(EventStatus::Disabled);
                 clauses.status_at = token.start..end;
                 break;
             } else if starts_comment || token.is(Keyword::Do) {

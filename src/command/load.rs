@@ -65,6 +65,14 @@ pub struct Outset {
 }
 
 impl Outset {
+    /// The target before the first run's first write.
+    pub fn before(&self) -> &Survey {
+        match &self.start {
+            Start::Resumed(resumed) => &resumed.survey,
+            Start::Afresh { .. } => &self.now,
+        }
+    }
+
     pub fn is_resumed(&self) -> bool {
         matches!(self.start, Start::Resumed(_))
     }

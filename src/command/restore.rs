@@ -49,9 +49,10 @@ fn restore_in_place(
 ) -> Result<()> {
     let load = Load::new(hold, options);
     let outset = load.look(&mut dump)?;
+    let before = options.verify_deep.then(|| outset.before().clone());
     load.run(outset, &dump, reporter)?;
     if options.verify_deep && reporter.summary.exit == Exit::Done {
-        let verified = verify_restored(&mut dump, hold, options, reporter);
+        let verified = verify_restored(&mut dump, before, hold, options, reporter);
         if verified.is_err() || reporter.summary.exit != Exit::Done {
             reporter.summary.advice =
                 Some("the restore has finished, and has not passed its verification".into());

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use super::compare::{Verdict, Wanted, compare};
-use super::deep::{Deep, Expected};
+use super::deep::{Deep, Expected, without_own_objects};
 use super::dump::{Dump, UnreadDump, survey_target};
 use super::hold::Hold;
 use super::preflight::abridged;
@@ -22,6 +22,7 @@ use crate::plan::{self, EarlierWork, EndState, PlanOptions};
 use crate::script::segment::SegmentKind;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::event::EventClauses;
+use crate::target::Survey;
 use crate::target::session::{READ_LATEST, Session};
 
 const DEFAULT_WIDTH: usize = 16;
@@ -32,6 +33,8 @@ const DEEP: [Aspect; 2] = [Aspect::Definitions, Aspect::RowContents];
 struct Checklist {
     reports: Vec<ObjectReport>,
     wanted: Vec<Wanted>,
+    /// What the target held before the script, if that is known.
+    before: Option<Survey>,
 }
 
 struct Outcome {
@@ -46,7 +49,7 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let control = Control::connect(options)?;
     reporter.summary.target = Some(control.identity());
     let mut dump = unread.read(&control.server, options, reporter)?;
-    let checklist = Checklist::of(&dump, &control, options)?;
+    let checklist = Checklist::of(&dump, None, &control, options)?;
     reporter.summary.planning = started.elapsed();
     reporter.summary.width = width(options);
 
@@ -65,11 +68,12 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
 /// For `restore --verify`, whose objects have had their lines. A difference is a problem.
 pub fn verify_restored(
     dump: &mut Dump,
+    before: Option<Survey>,
     hold: &Hold,
     options: &Options,
     reporter: &mut Reporter,
 ) -> Result<()> {
-    let checklist = Checklist::of(dump, hold.control, options)?;
+    let checklist = Checklist::of(dump, before, hold.control, options)?;
     let outcome = checklist.check(dump, hold.control, Some(hold), options)?;
     reporter.summary.compared = outcome.compared;
     let mut differences = Vec::new();
@@ -97,11 +101,16 @@ pub fn verify_restored(
 }
 
 impl Checklist {
-    fn of(dump: &Dump, control: &Control, options: &Options) -> Result<Checklist> {
+    fn of(
+        dump: &Dump,
+        before: Option<Survey>,
+        control: &Control,
+        options: &Options,
+    ) -> Result<Checklist> {
         let analysis = Analysis::new(
             &dump.script,
             &control.server,
-            None,
+            before.as_ref(),
             options.selection.if_exists,
         );
         let nothing = EarlierWork::default();
@@ -111,6 +120,7 @@ impl Checklist {
         let mut checklist = Checklist {
             reports: Vec::new(),
             wanted: Vec::new(),
+            before: None,
         };
         for (line, object) in objects.iter_enumerated() {
             if object.kind != ObjectKind::Statement && object.name.database.is_empty() {
@@ -134,7 +144,10 @@ impl Checklist {
                 expectation,
             });
         }
-        Ok(checklist)
+        Ok(Checklist {
+            before,
+            ..checklist
+        })
     }
 
     fn check(
@@ -150,10 +163,12 @@ impl Checklist {
         let mut expected = None;
         if options.verify_deep {
             dump.script.objects.add_surveyed(&survey);
+            let before = self.before.take();
+            let before = before.unwrap_or_else(|| without_own_objects(&dump.script, &survey));
             let found = Expected::of(
                 &dump.script,
                 &control.server,
-                &survey,
+                before,
                 options.selection.if_exists,
             );
             for id in found.settle_doubts(&mut self.wanted, &dump.script, &survey) {

@@ -57,7 +57,11 @@ impl Deep<'_> {
             let is_untouched = !origin.started_empty
                 && origin.inserts.is_empty()
                 && origin.provenance != Provenance::Scripted;
-            if !subject.has_rows() || is_untouched {
+            if !subject.has_rows() {
+                continue;
+            }
+            if is_untouched {
+                subject.leave_unjudged("the dump neither creates it nor gives it rows".into());
                 continue;
             }
             if let Count::AtLeast(_, Doubt::Engine) = subject.count

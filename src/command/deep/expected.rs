@@ -29,14 +29,13 @@ pub struct Expected {
 }
 
 impl Expected {
-    /// The script must know the objects of `now`, which is the target as it is.
+    /// The script must know the objects of `before`.
     pub fn of(
         script: &Script,
         server: &Capabilities,
-        now: &Survey,
+        before: Survey,
         if_exists: IfExists,
     ) -> Expected {
-        let before = without_own_objects(script, now);
         let analysis = Analysis::new(script, server, Some(&before), if_exists);
         let mut expected = Expected {
             staging: Staging::of(&analysis),
@@ -62,6 +61,7 @@ impl Expected {
                     None
                 }
                 Hindrance::UsesFound(_)
+                | Hindrance::KeepsFound(_)
                 | Hindrance::ChecksAgainstFound(_)
                 | Hindrance::DropsAbsent(_) => {
                     expected.uses_found_objects = true;
@@ -144,8 +144,9 @@ impl Expected {
     }
 }
 
-/// Leaves out all that the script creates. Triggers go too: nothing tells whether one was there during the load.
-fn without_own_objects(script: &Script, now: &Survey) -> Survey {
+/// A guess at what the target held before the script. Triggers are left out too: nothing tells whether one was there
+/// during the load.
+pub fn without_own_objects(script: &Script, now: &Survey) -> Survey {
     let mut own = HashSet::new();
     for segment in &script.segments {
         if let SegmentKind::Create(create) = &segment.kind {

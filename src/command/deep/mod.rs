@@ -7,12 +7,14 @@
 //! 2. The server converts the dump's rows, in a temporary table with the target's columns.
 //! 3. The script runs in a reference database, and the target is compared with that.
 
+mod counters;
 mod definitions;
 mod direct;
 mod expected;
 mod layout;
 mod literals;
 mod locate;
+mod programs;
 mod reference;
 mod replayed;
 mod scan;
@@ -32,7 +34,7 @@ use crate::plan::analyze::expectations::Count;
 use crate::script::objects::ObjectId;
 use crate::sql::names::ObjectKind;
 use crate::target::{ObjectName, Survey};
-pub use expected::Expected;
+pub use expected::{Expected, without_own_objects};
 
 /// More threads would only compete for the server's disk, and each holds a statement in memory.
 const MOST_THREADS: usize = 8;

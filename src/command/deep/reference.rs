@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::definitions::TriggerOrder;
+use super::programs::TriggerOrder;
 use super::{Deep, Progress, Subject};
 use crate::command::hold::Hold;
 use crate::command::load::Load;
@@ -113,12 +113,18 @@ impl Deep<'_> {
 
         let mut problem =
             first_problem.unwrap_or_else(|| Problem::new(exit, "the run has stopped"));
-        let lacks_rights = problem
-            .server
-            .as_ref()
-            .is_some_and(|said| codes::LACK_OF_RIGHTS.contains(&said.code));
-        let may_be_right = self.expected.uses_found_objects || clock == Clock::Other;
-        if exit == Exit::Usage || (exit == Exit::Failed && may_be_right && !lacks_rights) {
+        let said = |codes: &[u16]| {
+            problem
+                .server
+                .as_ref()
+                .is_some_and(|said| codes.contains(&said.code))
+        };
+        let may_be_right = self.expected.uses_found_objects
+            || clock == Clock::Other
+            || said(codes::OBJECT_IS_GONE);
+        if exit == Exit::Usage
+            || (exit == Exit::Failed && may_be_right && !said(codes::LACK_OF_RIGHTS))
+        {
             log::debug!("{problem}");
             let place = problem
                 .at

@@ -1,5 +1,6 @@
 //! Compares a table's rows with those that the script has left in the reference.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use super::layout::Layout;
@@ -31,11 +32,14 @@ struct Summed {
 impl Deep<'_> {
     pub(super) fn set_aside_what_depends_on_the_target(&self, subjects: &mut [Subject]) {
         let origins = &self.expected.origins;
+        let mut with_found_parent = HashSet::new();
+        for (child, parent) in &origins.checked_against {
+            if self.expected.staging.staying.contains(parent) {
+                with_found_parent.insert(child);
+            }
+        }
         for subject in subjects {
-            let mut checks = origins.checked_against.iter();
-            let has_found_parent = checks.any(|&(child, parent)| {
-                child == subject.id && self.expected.staging.staying.contains(&parent)
-            });
+            let has_found_parent = with_found_parent.contains(&subject.id);
             let chance = Chance::RowsThatWereThere;
             if (has_found_parent || origins.of[subject.id].chance == Some(chance))
                 && let Progress::Open(known) =

@@ -131,6 +131,18 @@ impl Swap<'_> {
                 made_for_it.push(database.old.clone());
             }
         }
+        // Not every server and engine undoes a RENAME TABLE that a crash has cut short.
+        let survey = self.workplace.survey(&made_for_it)?;
+        let mut objects = survey.objects.iter();
+        if let Some(moved) = objects.find(|found| Marker::named(&found.name).is_none()) {
+            let message = format!(
+                "the server has done only part of the switch: {} has the live table {}",
+                moved.database, moved.name
+            );
+            return Err(Problem::failed(message).hint(
+                "move the tables of that database back with RENAME TABLE, over any new ones, and swap again without --resume",
+            ));
+        }
         self.store(Marker::BeforeSwitch, databases)?;
         self.workplace.discard(&made_for_it)
     }

@@ -69,7 +69,7 @@ impl Swap<'_> {
 
         if options.verify_deep && !databases[0].record.is_verified {
             self.workplace.pool.close_idle();
-            verify_restored(&mut shadow_dump, self.hold, &options, reporter)?;
+            verify_restored(&mut shadow_dump, None, self.hold, &options, reporter)?;
             if reporter.summary.exit != Exit::Done {
                 reporter.summary.resumable = false;
                 return Ok(None);

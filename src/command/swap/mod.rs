@@ -5,6 +5,7 @@
 //! tell from the server alone whether to undo a switch or to finish it.
 
 mod aftermath;
+mod attempt;
 mod foreign_keys;
 mod hindrances;
 mod incoming;

@@ -139,10 +139,10 @@ impl<'a> Steps<'a> {
     }
 
     fn lock(&self, connection: &mut Connection, locks: &mut TableLocks) -> Result<(), DbError> {
-        let tables = self.tables_to_lock();
-        if *locks == TableLocks::Held || tables.is_empty() {
+        if *locks == TableLocks::Held || !self.server.has_table_locks() {
             return Ok(());
         }
+        let tables = self.tables_to_lock();
         match connection.query_in(&self.session, &lock_sql(&tables)) {
             Ok(_) => *locks = TableLocks::Held,
             // Going on without is better than leaving the tables as they are.

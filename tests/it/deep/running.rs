@@ -142,3 +142,22 @@ fn a_restore_that_verifies_fails_on_a_changed_value_and_then_does_not_switch() {
             .says("id=3");
     });
 }
+
+#[test]
+fn a_restore_that_verifies_knows_what_the_target_held() {
+    let script = "CREATE TABLE IF NOT EXISTS kept (id INT); INSERT INTO kept VALUES (2);
+        CREATE TABLE added (id INT); INSERT INTO added VALUES ('3');";
+    let scratch = Scratch::default();
+    let script = scratch.write("seed.sql", script);
+    on_each_server(|db| {
+        db.execute("CREATE TABLE c.kept (id BIGINT); INSERT INTO c.kept VALUES (1)");
+        let run = db
+            .restore()
+            .args(["--verify", "--json"])
+            .arg(&script)
+            .run()
+            .succeeds();
+        assert_eq!(run.total("not_judged"), 1);
+        run.says("table c.kept is not judged");
+    });
+}

@@ -231,11 +231,12 @@ impl Case<'_> {
 
     /// The target is right, and must stay as it is.
     fn judge_deep_verification(&self, expected: &State, tally: &mut Tally) -> Result<(), String> {
-        // Verification takes a script to have started from a target without its objects.
+        let mut command = self.db.verify().args(["--deep", "--json"]);
+        // Only the restore itself knows what a used target held.
         if !matches!(self.mode, Mode::IntoAnEmptyTarget) {
-            return Ok(());
+            self.prepare_target();
+            command = self.db.restore().args(["--verify", "--json"]);
         }
-        let command = self.db.verify().args(["--deep", "--json"]);
         let run = command.arg(self.folder.join(SCRIPT)).run();
         if run.code != 0 {
             return Err(format!("exit {} from verify --deep\n{run}", run.code));

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use super::{RENAME, Refresh, live_state};
-use crate::harness::{Db, check_all, on_each_own_server, soak};
+use crate::harness::{Db, check_all, on_each_own_server, soak, test_file};
 use crate::interference::{Paused, Proxied, tally};
 use crate::proxy::{Action, Fault, Query};
 
@@ -217,5 +217,42 @@ fn a_shadow_that_has_changed_is_loaded_again() {
             .arg(&refresh.dump)
             .run();
         db.assert_state(&refresh.today, run.succeeds().says("has changed"));
+    });
+}
+
+#[test]
+fn tables_that_half_a_rename_has_moved_are_never_dropped() {
+    on_each_own_server(|db| {
+        let refresh = Refresh::new(db);
+        let paused = Paused::at(db, RENAME, |restore| {
+            restore.arg("--swap").arg(&refresh.dump)
+        });
+        paused.kill(Action::Break(Fault::CutBefore)).0.exits(-9);
+        db.execute("RENAME TABLE c.audit TO c__restow_old.audit");
+        let swap = || db.restore().arg("--swap").arg(&refresh.dump).run();
+        swap().exits(1).says("only part of the switch");
+        db.execute("RENAME TABLE c__restow_old.audit TO c.audit");
+        assert_eq!(refresh.yesterday.diff(&live_state(db)), None);
+        db.assert_state(&refresh.today, swap().succeeds());
+    });
+}
+
+/// Each `killed-*.sql` is a dump of what a run that wrote the first format has left. Never make one again: a
+/// change that breaks this test needs a migration.
+#[test]
+fn a_swap_in_the_first_format_is_finished() {
+    let file = |name: &str| test_file(&format!("fixtures/swap-v1/{name}.sql"));
+    on_each_own_server(|db| {
+        db.client_load(&file("yesterday"));
+        db.client_load(&file("dump"));
+        let expected = db.snapshot();
+        for killed in ["killed-before-rename", "killed-after-rename"] {
+            db.drop_databases();
+            db.execute("CREATE DATABASE c COLLATE utf8mb4_bin");
+            db.client_load(&file(killed));
+            let resume = db.restore().args(["--swap", "--resume", "--json"]);
+            let run = resume.arg(file("dump")).run().succeeds();
+            db.assert_state(&expected, run.reports("parent", "already_done"));
+        }
     });
 }

@@ -47,8 +47,7 @@ impl Expected {
             uses_found_objects: false,
             alters_events: false,
         };
-        for &(segment, hindrance) in &expected.staging.hindrances {
-            let kind = &script.segments[segment].kind;
+        for &(_, hindrance) in &expected.staging.hindrances {
             let obstacle = match hindrance {
                 Hindrance::UnknownEffects(_) => {
                     expected.has_unknown_effects = true;
@@ -67,7 +66,7 @@ impl Expected {
                     expected.uses_found_objects = true;
                     None
                 }
-                Hindrance::PassesRowsOn(_) if !matches!(kind, SegmentKind::Create(_)) => Some(
+                Hindrance::PassesRowsOn(_) => Some(
                     "the dump writes to a table that keeps its rows elsewhere, and cannot safely be run again",
                 ),
                 Hindrance::DropsDatabaseLate(id) if expected.staging.databases[&id].is_used => {

@@ -101,7 +101,7 @@ fn explain(hindrance: Hindrance, segment: SegmentId, script: &Script) -> (String
             ),
             take_out,
         ),
-        Hindrance::PassesRowsOn(id) => (
+        Hindrance::PassesRowsOn(id) | Hindrance::NamesItsParts(id) => (
             format!("uses {}, whose engine keeps its rows elsewhere", name(id)),
             format!("leave that table out with --exclude, {WITHOUT_SWAP}"),
         ),

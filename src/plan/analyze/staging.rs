@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Analysis;
 use super::admission::Admission;
 use super::catalog::{Catalog, Presence};
+use super::storage::Engine;
 use super::walk::Examined;
 use crate::plan::reason::Reason;
 use crate::script::Script;
@@ -40,6 +41,8 @@ pub enum Hindrance {
     DropsDatabaseLate(ObjectId),
     /// This table's rows may be kept in other tables, or on another server.
     PassesRowsOn(ObjectId),
+    /// It makes this MERGE table, which would go on naming the shadow's tables.
+    NamesItsParts(ObjectId),
 }
 
 /// A database that the script writes to.
@@ -194,7 +197,9 @@ impl Staging {
             if catalog.is_found(id) && !is_replaced(id) {
                 return Some(Hindrance::UsesFound(id));
             }
-            if catalog.may_keep_rows_elsewhere(id) && !kind.commits_implicitly() {
+            let changes_rows =
+                !kind.commits_implicitly() || matches!(kind, SegmentKind::Truncate(_));
+            if changes_rows && catalog.may_keep_rows_elsewhere(id) {
                 return Some(Hindrance::PassesRowsOn(id));
             }
         }
@@ -203,6 +208,9 @@ impl Staging {
             if catalog.is_found(id) && !is_replaced(id) && self.databases.contains_key(&database) {
                 return Some(Hindrance::UsesFound(id));
             }
+        }
+        if copies_rows_elsewhere(examined, catalog) {
+            return Some(Hindrance::PassesRowsOn(object));
         }
         self.found_parent(examined, catalog)
             .map(Hindrance::ChecksAgainstFound)
@@ -321,7 +329,7 @@ impl Staging {
             let shape = catalog[id].shape.as_ref();
             if shape.is_some_and(|shape| shape.table.is_merge()) {
                 self.hindrances
-                    .push((made.created_by, Hindrance::PassesRowsOn(id)));
+                    .push((made.created_by, Hindrance::NamesItsParts(id)));
             }
         }
         for (&id, database) in &self.databases {
@@ -338,6 +346,27 @@ impl Staging {
         let staying_parents = self.unchecked_parents.intersection(&self.staying);
         self.needed_by_definitions.extend(staying_parents);
         self.hindrances.sort_by_key(|(segment, _)| *segment);
+    }
+}
+
+/// Whether it fills a table while giving that an engine which passes rows on.
+fn copies_rows_elsewhere(examined: &Examined, catalog: &Catalog) -> bool {
+    const ENGINES: [&str; 5] = ["federated", "connect", "spider", "merge", "mrg_myisam"];
+    let session = catalog.script.session(examined.segment);
+    match &examined.segment.kind {
+        SegmentKind::Alter(alter) => {
+            let engine = alter.added.table.engine.as_deref();
+            engine.is_some()
+                && Engine::given(engine, session, catalog.server) == Engine::Unconfirmed
+        }
+        SegmentKind::Create(create) => match &create.body {
+            Body::Select(mentions) => {
+                let words = &mentions.words;
+                words.contains("engine") && ENGINES.iter().any(|engine| words.contains(*engine))
+            }
+            _ => false,
+        },
+        _ => false,
     }
 }
 

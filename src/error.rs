@@ -98,6 +98,13 @@ impl Problem {
         Problem::new(Exit::Failed, message)
     }
 
+    /// Whether the server has answered with one of these numbers.
+    pub(crate) fn has_code(&self, codes: &[u16]) -> bool {
+        self.server
+            .as_ref()
+            .is_some_and(|said| codes.contains(&said.code))
+    }
+
     /// Adds the line of the input that caused it.
     pub(crate) fn at(self, at: Location) -> Self {
         Problem {

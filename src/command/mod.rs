@@ -1,5 +1,6 @@
 //! The commands: `restore`, `plan` and `verify`. Each reads the input, plans, and then does its own job.
 
+mod absences;
 mod advice;
 mod audit;
 mod cluster;

@@ -2,7 +2,8 @@
 
 use std::time::Instant;
 
-use super::compare::{Verdict, Wanted, compare};
+use super::absences;
+use super::compare::{Wanted, compare};
 use super::deep::{Deep, Expected, without_own_objects};
 use super::dump::{Dump, UnreadDump, survey_target};
 use super::hold::Hold;
@@ -19,9 +20,7 @@ use crate::journal::Journal;
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
 use crate::plan::{self, EarlierWork, EndState, PlanOptions};
-use crate::script::segment::SegmentKind;
 use crate::sql::names::ObjectKind;
-use crate::sql::parse::event::EventClauses;
 use crate::target::Survey;
 use crate::target::session::{READ_LATEST, Session};
 
@@ -195,23 +194,19 @@ impl Checklist {
             control,
             &workplace.pool,
         )?;
-        self.excuse_expired_events(&mut verdicts, dump)?;
+        let hidden = absences::excuse(&self.wanted, &mut verdicts, dump, &workplace)?;
         let mut outcome = Outcome {
             reports: self.reports,
-            problems: Vec::new(),
+            problems: Vec::from_iter(hidden),
             compared: PLAIN.to_vec(),
         };
         if let Some(expected) = &expected {
-            let deep = Deep {
-                dump,
-                options,
-                workplace: &workplace,
-                expected,
-                survey: &survey,
-            };
-            match deep.compare(&self.wanted, &mut verdicts, hold)? {
-                Some(problem) => outcome.problems.push(problem),
-                None => outcome.compared.extend(DEEP),
+            let deep = Deep::new(dump, options, &workplace, expected, &survey);
+            outcome
+                .problems
+                .extend(deep.compare(&self.wanted, &mut verdicts, hold)?);
+            if outcome.problems.is_empty() {
+                outcome.compared.extend(DEEP);
             }
         }
 
@@ -235,29 +230,6 @@ impl Checklist {
             outcome.problems.push(problem);
         }
         Ok(outcome)
-    }
-
-    /// The server drops an event whose time has passed, so a right target may lack it.
-    fn excuse_expired_events(&self, verdicts: &mut [Verdict], dump: &Dump) -> Result<()> {
-        for (wanted, verdict) in self.wanted.iter().zip(verdicts) {
-            if wanted.expectation.kind != Some(ObjectKind::Event) || verdict.differences.is_empty()
-            {
-                continue;
-            }
-            let mut segments = dump.script.segments.iter_enumerated().rev();
-            let created = segments.find(|(_, segment)| {
-                matches!(&segment.kind, SegmentKind::Create(create) if create.object == wanted.object)
-            });
-            if let Some((id, _)) = created {
-                let text = dump.statement(id)?;
-                let clauses = EventClauses::parse(&text, dump.lexing(id));
-                if clauses.is_some_and(|clauses| clauses.can_vanish()) {
-                    *verdict =
-                        Verdict::not_judged("it is gone, as it would be once its time has passed");
-                }
-            }
-        }
-        Ok(())
     }
 }
 

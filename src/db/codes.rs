@@ -191,6 +191,8 @@ pub const WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT: u16 = 1681;
 pub const DUP_INDEX: u16 = 1831;
 /// mariadb-dump writes out the values of generated columns, which the server then works out again.
 pub const WARNING_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MARIADB: u16 = 1906;
+/// A spatial index on a column without an SRID is kept, and not used.
+pub const WARN_USELESS_SPATIAL_INDEX_MYSQL: u16 = 3674;
 /// Not an error: where the numbers begin that MySQL has added since 5.6.
 pub const FIRST_SINCE_MYSQL_5_7: u16 = 3000;
 
@@ -338,6 +340,7 @@ pub const HARMLESS_WARNINGS: &[u16] = &[
     WARN_DEPRECATED_SYNTAX_NO_REPLACEMENT,
     DUP_INDEX,
     WARNING_NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MARIADB,
+    WARN_USELESS_SPATIAL_INDEX_MYSQL,
 ];
 
 /// With only a note, the server rounds or cuts a value, shortens a key, gives a column another type, or

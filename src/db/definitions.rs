@@ -196,3 +196,16 @@ pub fn signature(
     }
     Ok(signature)
 }
+
+/// Whether a time may have come, in any time zone. One that is not known may have.
+pub fn may_have_passed(connection: &mut Connection, time: Option<&str>) -> Result<bool, DbError> {
+    let Some(time) = time else {
+        return Ok(true);
+    };
+    let sql = format!(
+        "SELECT CAST({} AS DATETIME)>UTC_TIMESTAMP()+INTERVAL 14 HOUR",
+        quote_text(time)
+    );
+    let rows = connection.query_in(&Session::plain(), &sql)?;
+    Ok(rows.first().and_then(|row| row.number(0)) != Some(1))
+}

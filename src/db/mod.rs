@@ -7,6 +7,7 @@ pub mod connect;
 pub mod connection;
 pub mod definitions;
 pub mod error;
+pub mod grants;
 pub mod inspect;
 pub mod kill;
 pub mod locks;

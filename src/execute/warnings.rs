@@ -204,7 +204,7 @@ fn is_about_empty_enum(said: &ServerError, csv: &CsvFile) -> bool {
 fn effect_of(level: &str, said: &ServerError) -> Effect {
     // Each release of MySQL adds numbers for these. The older messages may quote a value.
     let is_deprecation = said.code >= codes::FIRST_SINCE_MYSQL_5_7
-        && (said.message.contains("is deprecated") || said.message.contains("future release"));
+        && (said.message.contains("deprecated") || said.message.contains("future release"));
     // MariaDB has no number for this one.
     let is_reminder =
         said.code == codes::UNKNOWN_ERROR && said.message.starts_with("Event scheduler");

@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::before_image::TableName;
 use super::record::Header;
+use crate::sql::dialect::{Charset, Lexing};
 use crate::sql::names::{ObjectKind, qualified};
 use crate::sql::parse::set::SETTINGS;
+use crate::target::Capabilities;
 use crate::target::session::{Session, Setting};
 
 /// The format that is written.
@@ -74,6 +76,7 @@ pub enum Purpose {
     ForeignKey,
     Routine,
     View,
+    ViewDefiner,
     Removal,
     Event,
 }
@@ -146,6 +149,12 @@ impl StoredStatement {
 
     pub fn text(&self) -> Vec<u8> {
         percent_decode_str(&self.text).collect()
+    }
+
+    pub fn lexing(&self, server: &Capabilities) -> Lexing {
+        let session = self.session();
+        let charset = Charset::named(session.text("character_set_client", server));
+        Lexing::new(server.dialect, charset, session.text("sql_mode", server))
     }
 
     pub fn session(&self) -> Session {

@@ -146,6 +146,12 @@ impl NameHash {
     }
 }
 
+/// Whether one is the other with one of restow's own endings.
+pub fn are_database_and_shadow(one: &str, other: &str) -> bool {
+    let ending = one.strip_prefix(other).or(other.strip_prefix(one));
+    ending.is_some_and(|ending| ending.starts_with("__restow_"))
+}
+
 pub fn quote_name(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }

@@ -192,6 +192,15 @@ impl Capabilities {
         self.dialect.flavour == Flavour::MariaDb
     }
 
+    /// What lets an account read the routines of other definers, as `GRANT` takes it.
+    pub fn right_to_read_routines(&self) -> &'static str {
+        if self.dialect.flavour == Flavour::MySql && self.dialect.version >= 80020 {
+            "SHOW_ROUTINE ON *.*"
+        } else {
+            "SELECT ON mysql.proc"
+        }
+    }
+
     /// The assignments that lift the server's limits on how long a statement may take.
     pub fn without_time_limits(&self) -> Vec<String> {
         let mut assignments = Vec::new();

@@ -160,6 +160,8 @@ fn verify_summary(summary: &Summary, totals: &Totals) -> String {
     let counts = status_counts(totals, &statuses).join(", ");
     let scope = if summary.compared.contains(&Aspect::RowContents) {
         "compared definitions and the contents of rows"
+    } else if !totals.problems.is_empty() {
+        "compared only row counts and indexes in full"
     } else {
         "compared only row counts and indexes, which --deep goes beyond"
     };

@@ -1,5 +1,7 @@
 //! Compares definitions: first with the dump's own text, and where that tells nothing with the reference's.
 
+use memchr::memmem;
+
 use super::layout::Layout;
 use super::programs::{TriggerOrder, definer_difference};
 use super::words::{Text, Times, differences};
@@ -60,8 +62,19 @@ impl Deep<'_> {
     ) -> Result<Vec<Option<Layout>>> {
         let results = self.in_parallel(subjects, |subject| {
             let name = self.name(subject.id);
-            let Some(shown) = self.show(subject.kind, &name.database, subject.id)? else {
-                return Ok((Finding::not_judged(CANNOT_SHOW), None));
+            let shown = match self.show(subject.kind, &name.database, subject.id) {
+                Ok(Some(shown)) => shown,
+                Ok(None) => return Ok((Finding::not_judged(CANNOT_SHOW), None)),
+                Err(problem) if problem.has_code(codes::LACK_OF_RIGHTS) => {
+                    self.denial.get_or_init(|| {
+                        problem.hint(self.workplace.grants_for_reading(&self.survey.databases))
+                    });
+                    return Ok((
+                        Finding::not_judged("this account may not read its definition"),
+                        None,
+                    ));
+                }
+                Err(problem) => return Err(problem),
             };
             let mut layout = None;
             if subject.kind == ObjectKind::Table {
@@ -112,8 +125,9 @@ impl Deep<'_> {
         let wanted = Text {
             bytes: &bytes,
             lexing: self.dump.lexing(segment),
+            database: &self.name(id).database,
         };
-        let found = self.text_of(shown);
+        let found = self.text_of(id, shown);
         if !origin.is_redefined {
             finding
                 .differences
@@ -147,16 +161,8 @@ impl Deep<'_> {
             &self.name(id).name
         };
         match self.workplace.show(kind, database, name) {
-            Err(problem)
-                if problem
-                    .server
-                    .as_ref()
-                    .is_some_and(|said| said.code == codes::VIEW_INVALID) =>
-            {
-                Ok(None)
-            }
-            Err(problem) => Err(self.workplace.with_grant(problem, &[database.to_owned()])),
-            Ok(shown) => Ok(Some(shown)),
+            Err(problem) if problem.has_code(&[codes::VIEW_INVALID]) => Ok(None),
+            result => result.map(Some),
         }
     }
 
@@ -164,10 +170,11 @@ impl Deep<'_> {
         shown.lexing(self.workplace.control.server.dialect)
     }
 
-    fn text_of<'s>(&self, shown: &'s Shown) -> Text<'s> {
+    fn text_of<'s>(&'s self, id: ObjectId, shown: &'s Shown) -> Text<'s> {
         Text {
             bytes: &shown.text,
             lexing: self.lexing_of(shown),
+            database: &self.name(id).database,
         }
     }
 
@@ -209,12 +216,7 @@ impl Deep<'_> {
         let database = &self.name(id).database;
         let reference = shadows.shadow_of(database).unwrap_or_default();
         let wanted = match self.show(subject.kind, reference, id) {
-            Err(problem)
-                if problem
-                    .server
-                    .as_ref()
-                    .is_some_and(|said| codes::OBJECT_IS_GONE.contains(&said.code)) =>
-            {
+            Err(problem) if problem.has_code(codes::OBJECT_IS_GONE) => {
                 return Ok(Finding::not_judged(
                     "running the dump again does not leave it",
                 ));
@@ -231,11 +233,21 @@ impl Deep<'_> {
             }
         })?;
 
-        let (wanted_text, found_text) = (self.text_of(&wanted), self.text_of(&found));
+        let (wanted_text, found_text) = (self.text_of(id, &wanted), self.text_of(id, &found));
         let mut finding = Finding {
             differences: differences(subject.kind, wanted_text, found_text, times),
             ..Finding::default()
         };
+        // The server gives such a name to a column whose expression, with the reference's name in it, is too long.
+        let made_up_names = |shown: &Shown| memmem::find_iter(&shown.text, b"_exp_").count();
+        if !finding.differences.is_empty()
+            && subject.kind == ObjectKind::View
+            && made_up_names(&wanted) > made_up_names(&found)
+        {
+            return Ok(Finding::not_judged(
+                "its columns are named after expressions that hold the name of its database",
+            ));
+        }
         if !finding.differences.is_empty() && self.may_inherit_unknown_options(subject)? {
             return Ok(Finding::not_judged(
                 "it differs, but depends on the options that its database had before the dump",

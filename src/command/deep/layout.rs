@@ -18,6 +18,7 @@ pub enum Class {
     Bit,
     Bytes,
     Enum,
+    Set,
     Timestamp,
     /// All else, dates too.
     Text,
@@ -32,6 +33,10 @@ pub struct Column {
     pub is_generated: bool,
     pub is_auto_increment: bool,
     pub is_not_null: bool,
+    /// Its default may give another value for another account, or by chance.
+    pub reads_environment: bool,
+    /// Its character set, if two values in that may read as the same Unicode.
+    ambiguous_charset: Option<String>,
     /// Its line of the definition, without `AUTO_INCREMENT`.
     pub definition: Vec<u8>,
 }
@@ -44,28 +49,23 @@ pub struct Layout {
     /// The options that give its columns their character set.
     pub character_set: String,
     pub uses_sequence: bool,
-    /// A default may give another value for another account, or by chance.
-    pub reads_environment: bool,
 }
 
 impl Layout {
     /// `text` is what `SHOW CREATE TABLE` says.
     pub fn of(text: &[u8], lexing: Lexing) -> Option<Layout> {
         let table = ShownTable::parse(text, lexing)?;
-        let columns = Vec::from_iter(
-            table
-                .items
-                .iter()
-                .filter_map(|item| Column::of(item, text, lexing)),
-        );
-        let starts_with = |keyword| {
-            table
-                .items
-                .iter()
-                .find(|item| item.tokens.first().is_some_and(|first| first.is(keyword)))
+        let columns = Vec::from_iter(table.items.iter().filter_map(|item| {
+            Column::of(item, text, table.option(Keyword::Charset, lexing), lexing)
+        }));
+        // The server shows the primary key first, and then the unique ones without NULLs.
+        let is_unique = |item: &&Item| {
+            item.tokens
+                .first()
+                .is_some_and(|first| first.is_any(&[Keyword::Primary, Keyword::Unique]))
         };
         let mut key = Vec::new();
-        if let Some(item) = starts_with(Keyword::Primary).or(starts_with(Keyword::Unique)) {
+        if let Some(item) = table.items.iter().find(is_unique) {
             for name in item.key_columns(lexing) {
                 key.extend(
                     columns
@@ -73,6 +73,9 @@ impl Layout {
                         .position(|column| column.name.as_bytes() == name),
                 );
             }
+        }
+        if !key.iter().all(|&column| columns[column].is_not_null) {
+            key.clear();
         }
         let mut character_set = String::new();
         for (keyword, option) in [(Keyword::Charset, "CHARSET"), (Keyword::Collate, "COLLATE")] {
@@ -88,7 +91,6 @@ impl Layout {
                 .any(|token| token.is_word("versioning")),
             character_set,
             uses_sequence: traits.uses_sequence,
-            reads_environment: traits.reads_environment,
         })
     }
 
@@ -126,7 +128,12 @@ impl Layout {
 
 impl Column {
     /// `table` is the text that holds `item`.
-    fn of(item: &Item, table: &[u8], lexing: Lexing) -> Option<Column> {
+    fn of(
+        item: &Item,
+        table: &[u8],
+        table_charset: Option<String>,
+        lexing: Lexing,
+    ) -> Option<Column> {
         let name = item.column(lexing)?;
         let attributes = outside_brackets(&item.tokens[1..]);
         let has = |keyword| attributes.iter().any(|token| token.is(keyword));
@@ -139,10 +146,22 @@ impl Column {
             let end = start + item.text.len();
             definition = [&table[start..counter.start], &table[counter.end()..end]].concat();
         }
+        let type_name = attributes.first()?.folded(lexing);
+        let is_string = type_name.ends_with("char") || type_name.ends_with("text");
+        let mut named = attributes
+            .iter()
+            .skip_while(|token| !token.is(Keyword::Character));
+        let charset = named
+            .nth(2)
+            .map(|name| name.folded(lexing))
+            .or(table_charset);
         Some(Column {
+            reads_environment: mentions(item.text, lexing).traits.reads_environment,
+            ambiguous_charset: charset
+                .filter(|name| is_string && !name.starts_with("utf") && name != "latin1"),
             hash: NameHash::of(&name),
             name,
-            class: class_of(&attributes.first()?.folded(lexing)),
+            class: class_of(&type_name),
             is_invisible: has(Keyword::Invisible),
             is_generated: has(Keyword::As),
             is_auto_increment: counter.is_some(),
@@ -154,7 +173,17 @@ impl Column {
     /// The expression that reads all there is to its value.
     pub fn selection(&self) -> String {
         let name = quote_name(&self.name);
+        if let Some(charset) = &self.ambiguous_charset {
+            let there_and_back = format!(
+                "CONVERT(CONVERT({name} USING utf8mb4) USING {})",
+                quote_name(charset)
+            );
+            return format!(
+                "IF(CAST({there_and_back} AS BINARY)=CAST({name} AS BINARY),{name},CONCAT('(bytes) ',HEX({name})))"
+            );
+        }
         match self.class {
+            Class::Set => format!("IF({name}+0<>0 AND {name}='','(the empty member)',{name})"),
             Class::Float => format!("{name}+0e0"),
             // The value that stands for an error reads as an empty string, which may be a member too.
             Class::Enum => format!("IF({name}+0=0,'(not a member)',{name})"),
@@ -184,6 +213,7 @@ fn class_of(type_name: &str) -> Class {
         "float" => Class::Float,
         "bit" => Class::Bit,
         "enum" => Class::Enum,
+        "set" => Class::Set,
         "timestamp" => Class::Timestamp,
         "binary" | "varbinary" | "tinyblob" | "blob" | "mediumblob" | "longblob" | "vector" => {
             Class::Bytes

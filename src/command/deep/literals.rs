@@ -153,7 +153,7 @@ impl Rules {
                 }
                 _ => Some(self.string(raw.strip_prefix(b"_binary")?.trim_ascii_start())),
             },
-            (Literal::Other, Class::Text) if self.encoding == Encoding::Utf8 => {
+            (Literal::Other, Class::Text | Class::Set) if self.encoding == Encoding::Utf8 => {
                 let value = self.string(raw.strip_prefix(b"N")?);
                 self.reads_back(&value, Charset::Utf8Mb3).then_some(value)
             }

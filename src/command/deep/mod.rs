@@ -22,11 +22,13 @@ mod sums;
 mod words;
 
 use std::collections::HashMap;
+use std::sync::OnceLock;
 
 use super::compare::{Verdict, Wanted};
 use super::dump::Dump;
 use super::hold::{Hold, while_holding};
 use super::shadow::{Role, Shadows, Workplace};
+use crate::db::grants::Grants;
 use crate::error::{Problem, Result};
 use crate::execute::threads::map_in_parallel;
 use crate::options::Options;
@@ -36,18 +38,23 @@ use crate::sql::names::ObjectKind;
 use crate::target::{ObjectName, Survey};
 pub use expected::{Expected, without_own_objects};
 
-/// More threads would only compete for the server's disk, and each holds a statement in memory.
+/// More threads would only compete for the server's disk.
 const MOST_THREADS: usize = 8;
+/// Each thread holds a statement or a row several times over, so large ones get fewer threads.
+const STATEMENT_BYTES_AT_ONCE: usize = 16 << 20;
 /// Definitions are held in memory for this many objects at a time.
 const OBJECTS_AT_ONCE: usize = 1000;
 
 pub struct Deep<'a> {
-    pub dump: &'a Dump,
-    pub options: &'a Options,
-    pub workplace: &'a Workplace<'a>,
-    pub expected: &'a Expected,
+    dump: &'a Dump,
+    options: &'a Options,
+    workplace: &'a Workplace<'a>,
+    expected: &'a Expected,
     /// The target as it is.
-    pub survey: &'a Survey,
+    survey: &'a Survey,
+    threads: usize,
+    /// The first definition that this account may not read.
+    denial: OnceLock<Problem>,
 }
 
 /// An object that both the dump and the target have.
@@ -70,7 +77,35 @@ enum Progress {
     Open(Option<String>),
 }
 
-impl Deep<'_> {
+impl<'a> Deep<'a> {
+    pub fn new(
+        dump: &'a Dump,
+        options: &'a Options,
+        workplace: &'a Workplace<'a>,
+        expected: &'a Expected,
+        survey: &'a Survey,
+    ) -> Deep<'a> {
+        let alone = dump
+            .script
+            .segments
+            .iter()
+            .filter(|segment| segment.statements == 1);
+        let largest = alone
+            .map(|segment| segment.bytes as usize)
+            .max()
+            .unwrap_or(0);
+        let that_fit = (STATEMENT_BYTES_AT_ONCE / largest.max(1)).clamp(1, MOST_THREADS);
+        Deep {
+            dump,
+            options,
+            workplace,
+            expected,
+            survey,
+            threads: that_fit.min(workplace.pool.size()),
+            denial: OnceLock::new(),
+        }
+    }
+
     /// Adds to the verdicts of the plain comparison. `hold` is the caller's, if it has locked the references' names.
     /// Gives what has kept it from comparing all that it could.
     pub fn compare(
@@ -78,18 +113,20 @@ impl Deep<'_> {
         wanted: &[Wanted],
         verdicts: &mut [Verdict],
         hold: Option<&Hold>,
-    ) -> Result<Option<Problem>> {
+    ) -> Result<Vec<Problem>> {
         let mut subjects = self.subjects(wanted, verdicts);
         let triggers = self.triggers_in(&self.survey.databases)?;
         self.find_extra_objects(&mut subjects);
+        self.warn_of_hidden_triggers()?;
         for some in subjects.chunks_mut(OBJECTS_AT_ONCE) {
             let layouts = self.compare_with_text(some, &triggers)?;
             self.compare_rows_directly(some, layouts)?;
         }
 
         subjects.retain(Subject::is_open);
+        let mut problems = Vec::from_iter(self.denial.get().cloned());
         if subjects.is_empty() {
-            return Ok(None);
+            return Ok(problems);
         }
         let mut result = Ok(self.expected.why_no_replay.map(String::from));
         if self.expected.why_no_replay.is_none() {
@@ -97,14 +134,29 @@ impl Deep<'_> {
                 self.compare_with_reference(&mut subjects, &triggers, hold, shadows)
             });
         }
-        let (reason, problem) = match result {
-            Ok(reason) => (reason.unwrap_or_default(), None),
-            Err(problem) => ("the reference could not be made".into(), Some(problem)),
-        };
+        self.workplace.control.check_stop()?;
+        let reason = result.unwrap_or_else(|problem| {
+            problems.push(problem);
+            Some("the reference could not be made".into())
+        });
         for subject in subjects {
-            subject.give_up(&reason);
+            subject.give_up(reason.as_deref().unwrap_or_default());
         }
-        Ok(problem)
+        Ok(problems)
+    }
+
+    fn warn_of_hidden_triggers(&self) -> Result<()> {
+        let grants = self
+            .workplace
+            .on_control("read this account's rights", Grants::read)?;
+        for database in self.dump.script.written_databases() {
+            if !grants.show_all(ObjectKind::Trigger, database) {
+                log::warn!(
+                    "without TRIGGER on {database}, a trigger that the dump lacks goes unnoticed"
+                );
+            }
+        }
+        Ok(())
     }
 
     fn with_reference_locked<T>(
@@ -227,7 +279,7 @@ impl Deep<'_> {
         items: &[Item],
         work: impl Fn(&Item) -> Result<Output> + Sync,
     ) -> Result<Vec<Output>> {
-        map_in_parallel(self.workplace.pool.size().min(MOST_THREADS), items, work)
+        map_in_parallel(self.threads, items, work)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::script::segment::SegmentId;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::comparable::Comparable;
 use crate::sql::parse::event::{EventClauses, EventStatus};
-use crate::target::session::Session;
+use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
 
 /// For each of the script's triggers, those of the script's that fire before it.
 pub type TriggerOrder = HashMap<ObjectId, Vec<ObjectId>>;
@@ -84,6 +84,12 @@ impl Deep<'_> {
                 settings.push((variable, value.as_str()));
             }
         }
+        let client = session.get("character_set_client");
+        if !shown.client_charset.is_empty()
+            && client.is_some_and(|client| client.text() != DEFAULT_CHARACTER_SET)
+        {
+            settings.push(("character_set_client", &shown.client_charset));
+        }
         settings
     }
 
@@ -127,8 +133,18 @@ impl Deep<'_> {
             wanted = clauses.status.unwrap_or(wanted);
             can_expire |= clauses.can_expire();
         })?;
-        let status =
-            EventClauses::parse(found.bytes, found.lexing).and_then(|clauses| clauses.status);
+        let Some(clauses) = EventClauses::parse(found.bytes, found.lexing) else {
+            return Ok(());
+        };
+        let status = clauses.status;
+        if can_expire && status == Some(EventStatus::Disabled) {
+            let first_time = clauses.first_time(found.lexing);
+            can_expire = self
+                .workplace
+                .on_any("read the server's clock", |connection| {
+                    definitions::may_have_passed(connection, first_time.as_deref())
+                })?;
+        }
         match (wanted, status) {
             (EventStatus::Enabled, Some(EventStatus::DisabledOnReplica)) => {
                 finding.not_judged = Some("it is disabled, as on any replica".into());

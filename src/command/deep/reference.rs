@@ -60,7 +60,8 @@ impl Deep<'_> {
         if !subjects.iter().any(Subject::is_open) {
             return Ok(None);
         }
-        if let Some(reason) = self.replay(subjects, hold, shadows, Clock::Servers)? {
+        let options = self.options_for_replay(subjects, shadows);
+        if let Some(reason) = self.replay(&options, hold, shadows, Clock::Servers)? {
             return Ok(Some(reason));
         }
         self.compare_definitions_with_reference(subjects, triggers, shadows)?;
@@ -69,7 +70,7 @@ impl Deep<'_> {
             return Ok(None);
         }
         // What comes out otherwise in a second run is not determined by the dump.
-        if let Some(reason) = self.replay(subjects, hold, shadows, Clock::Other)? {
+        if let Some(reason) = self.replay(&options, hold, shadows, Clock::Other)? {
             return Ok(Some(reason));
         }
         self.judge_mismatches(subjects, mismatches, shadows)?;
@@ -79,20 +80,19 @@ impl Deep<'_> {
     /// Gives the reason if the script is not one that can run there.
     fn replay(
         &self,
-        subjects: &[Subject],
+        options: &Options,
         hold: &Hold,
         shadows: &Shadows,
         clock: Clock,
     ) -> Result<Option<String>> {
-        let options = self.options_for_replay(subjects, shadows);
         let server = &hold.control.server;
-        let mut dump = self.dump.read_again(&Cuts::default(), server, &options)?;
+        let mut dump = self.dump.read_again(&Cuts::default(), server, options)?;
         self.create_references(shadows)?;
         self.workplace.pool.close_idle();
 
         let load = Load::replaying(
             hold,
-            &options,
+            options,
             (clock == Clock::Other).then_some(OTHER_CLOCK),
         );
         let mut first_problem = None;
@@ -113,17 +113,11 @@ impl Deep<'_> {
 
         let mut problem =
             first_problem.unwrap_or_else(|| Problem::new(exit, "the run has stopped"));
-        let said = |codes: &[u16]| {
-            problem
-                .server
-                .as_ref()
-                .is_some_and(|said| codes.contains(&said.code))
-        };
         let may_be_right = self.expected.uses_found_objects
             || clock == Clock::Other
-            || said(codes::OBJECT_IS_GONE);
+            || problem.has_code(codes::OBJECT_IS_GONE);
         if exit == Exit::Usage
-            || (exit == Exit::Failed && may_be_right && !said(codes::LACK_OF_RIGHTS))
+            || (exit == Exit::Failed && may_be_right && !problem.has_code(codes::LACK_OF_RIGHTS))
         {
             log::debug!("{problem}");
             let place = problem
@@ -171,7 +165,10 @@ impl Deep<'_> {
                 .filter_map(|&id| in_reference(id))
                 .collect();
             for (&id, made) in &staging.made {
-                if made.kind == ObjectKind::Table && !with_rows.contains(&id) {
+                if made.kind == ObjectKind::Table
+                    && !with_rows.contains(&id)
+                    && !self.expected.origins.reads_history
+                {
                     scope.without_rows.extend(in_reference(id));
                 }
             }

@@ -14,13 +14,16 @@ use crate::script::objects::ObjectId;
 use crate::script::segment::SegmentKind;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::mentions;
+use crate::sql::parse::rows::{Head, positions_left_to_chance};
 
 /// A table whose rows are not those of the first run.
 pub struct Mismatch {
     /// Its place among the subjects.
     subject: usize,
     reading: Reading,
+    /// Of its current rows.
     first_run: Sums,
+    keeps_history: bool,
 }
 
 /// One side's rows.
@@ -65,18 +68,24 @@ impl Deep<'_> {
             let layouts = self
                 .layout_in(reference, subject.id)?
                 .zip(self.layout_in(database, subject.id)?);
-            let Some(reading) = layouts.and_then(|(wanted, found)| reading_for(wanted, &found))
+            let Some(mut reading) = layouts.and_then(|(wanted, found)| reading_for(wanted, &found))
             else {
                 subject
                     .leave_unjudged("its rows were not compared, since its columns differ".into());
                 subject.rows = Progress::Settled;
                 continue;
             };
-            let first_run = self.summed(&reading, reference, subject)?.sums;
+            let mut first_run = self.summed(&reading, reference, subject)?.sums;
             if first_run == self.summed(&reading, database, subject)?.sums {
                 subject.rows = Progress::Settled;
             } else {
+                // Under a clock that stands still, the second run leaves no history.
+                let keeps_history = std::mem::take(&mut reading.layout.keeps_history);
+                if keeps_history {
+                    first_run = self.summed(&reading, reference, subject)?.sums;
+                }
                 mismatches.push(Mismatch {
+                    keeps_history,
                     subject: position,
                     reading,
                     first_run,
@@ -107,34 +116,35 @@ impl Deep<'_> {
         mismatch: Mismatch,
         shadows: &Shadows,
     ) -> Result<()> {
-        let Mismatch {
-            mut reading,
-            first_run,
-            ..
-        } = mismatch;
+        let mut reading = mismatch.reading;
         let database = &*self.name(subject.id).database;
         let reference = shadows.shadow_of(database).unwrap_or_default();
         let mut wanted = self.summed(&reading, reference, subject)?;
-        let varying = first_run.differing_columns(&wanted.sums);
-        if first_run != wanted.sums {
-            if first_run.rows != wanted.sums.rows || varying.is_empty() {
-                subject.leave_unjudged("the dump gives it other rows each time".into());
-                return Ok(());
-            }
+        let mut varying = mismatch.first_run.differing_columns(&wanted.sums);
+        if mismatch.first_run != wanted.sums
+            && (mismatch.first_run.rows != wanted.sums.rows || varying.is_empty())
+        {
+            subject.leave_unjudged("the dump gives it other rows each time".into());
+            return Ok(());
+        }
+        let left_to_chance = self.columns_left_to_chance(subject.id, &reading.layout)?;
+        varying.extend(left_to_chance.iter().flatten());
+        varying.retain(|column| reading.columns.contains(column));
+        varying.sort();
+        varying.dedup();
+        if !varying.is_empty() {
             reading.columns.retain(|column| !varying.contains(column));
             wanted = self.summed(&reading, reference, subject)?;
         }
 
         let found = self.summed(&reading, database, subject)?;
         let layout = &reading.layout;
-        if wanted.sums == found.sums {
-            if !varying.is_empty() {
-                let columns = layout.list(&varying);
-                subject.leave_unjudged(format!(
-                    "the dump gives {columns} other values each time; the rest is the same"
-                ));
-            }
-        } else if self.may_depend_on_chance(subject.id, layout)? {
+        if wanted.sums == found.sums && !varying.is_empty() {
+            let columns = layout.list(&varying);
+            subject.leave_unjudged(format!(
+                "the dump gives {columns} other values each time; the rest is the same"
+            ));
+        } else if left_to_chance.is_none() {
             let mut reason = Chance::Environment.as_str().to_owned();
             let mut columns = [varying, wanted.sums.differing_columns(&found.sums)].concat();
             columns.sort();
@@ -142,31 +152,64 @@ impl Deep<'_> {
                 reason += &format!("; they differ in {}", layout.list(&columns));
             }
             subject.leave_unjudged(reason);
-        } else {
+        } else if wanted.sums != found.sums {
             let sides = [
                 (&wanted.parts[..], &wanted.sums),
                 (&found.parts[..], &found.sums),
             ];
             let difference = self.describe_difference(&reading, database, sides)?;
             subject.verdict.differences.push(difference);
+        } else if mismatch.keeps_history {
+            subject
+                .verdict
+                .differences
+                .push("its history differs".into());
         }
         Ok(())
     }
 
-    /// Two runs may agree on such rows, and a right target still have others.
-    fn may_depend_on_chance(&self, table: ObjectId, layout: &Layout) -> Result<bool> {
+    /// Two runs may agree on these, and a right target still have other values. `None` if that may be so of any
+    /// column, or of the number of rows.
+    fn columns_left_to_chance(
+        &self,
+        table: ObjectId,
+        layout: &Layout,
+    ) -> Result<Option<Vec<usize>>> {
         let origin = &self.expected.origins.of[table];
-        let mut depends = origin.chance.is_some() || layout.reads_environment;
-        for &id in &origin.inserts {
-            if matches!(&self.dump.script.segments[id].kind, SegmentKind::Rows(rows) if rows.values.computed)
-            {
-                self.dump.for_each_statement(id, |text, lexing| {
-                    depends |= mentions(text, lexing).traits.reads_environment;
-                    ControlFlow::Continue(())
-                })?;
-            }
+        let segments = &self.dump.script.segments;
+        let mut inserts = origin.inserts.clone();
+        inserts.retain(
+            |&id| matches!(&segments[id].kind, SegmentKind::Rows(rows) if rows.values.computed),
+        );
+        inserts.extend(origin.simple_inserts.iter().flatten());
+
+        let mut columns = Vec::from_iter(0..layout.columns.len());
+        columns.retain(|&column| layout.columns[column].reads_environment);
+        let mut is_confined = true;
+        for id in inserts {
+            self.dump.for_each_statement(id, |text, lexing| {
+                let found = Head::parse(text, lexing).and_then(|head| {
+                    let given = layout.positions(head.columns.as_deref())?;
+                    let positions = positions_left_to_chance(&head, text, lexing)?;
+                    positions
+                        .into_iter()
+                        .map(|position| given.get(position).copied())
+                        .collect::<Option<Vec<_>>>()
+                });
+                is_confined &= found.is_some()
+                    || origin.chance.is_none() && !mentions(text, lexing).traits.reads_environment;
+                columns.extend(found.into_iter().flatten());
+                ControlFlow::Continue(())
+            })?;
         }
-        Ok(depends)
+        // Other statements may carry such a value anywhere.
+        let is_carried =
+            origin.simple_inserts.is_none() && (origin.chance.is_some() || !columns.is_empty());
+        Ok(if is_confined && !is_carried {
+            Some(columns)
+        } else {
+            None
+        })
     }
 
     /// A sequence is shown as the table that it is.

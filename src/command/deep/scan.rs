@@ -47,11 +47,24 @@ impl Deep<'_> {
         rows: u64,
     ) -> Result<Vec<Part>> {
         let layout = &reading.layout;
-        let mut table = qualified(database, table);
-        if layout.keeps_history {
-            table += " FOR SYSTEM_TIME ALL";
-        }
+        let table = qualified(database, table);
         let select = reading.select_from(&table);
+        if layout.keeps_history {
+            let all = format!("{table} FOR SYSTEM_TIME ALL");
+            let sql = format!("SELECT (SELECT COUNT(*) FROM {all})>(SELECT COUNT(*) FROM {table})");
+            let has_history = self
+                .workplace
+                .on_any("look for a table's history", |connection| {
+                    connection.query_row(&sql)
+                })?;
+            // Current rows then count twice, which tells them from past ones.
+            if has_history.number(0) == Some(1) {
+                return Ok(vec![
+                    Part::Query(select),
+                    Part::Query(reading.select_from(&all)),
+                ]);
+            }
+        }
         let ranges = i128::from((rows / ROWS_IN_RANGE).min(MOST_RANGES));
         let first = layout.key.first().map(|&column| &layout.columns[column]);
         let Some(column) = first

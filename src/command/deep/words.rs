@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use crate::command::shadow::Role;
-use crate::sql::dialect::Lexing;
+use crate::sql::dialect::{Flavour, Lexing};
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Lexer, Token};
 use crate::sql::names::ObjectKind;
@@ -13,7 +13,7 @@ use crate::sql::parse::shown::{Item, ShownTable};
 
 const LONGEST_EXCERPT: usize = 120;
 
-/// A token, whichever way it is quoted.
+/// A token, without its quotes and without the ending of a shadow's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Word {
     kind: Kind,
@@ -25,6 +25,8 @@ struct Word {
 pub struct Text<'a> {
     pub bytes: &'a [u8],
     pub lexing: Lexing,
+    /// The database that its object is in.
+    pub database: &'a str,
 }
 
 /// Whether the times of an event's schedule count. They do not if they follow from when it was created.
@@ -42,18 +44,35 @@ fn words<'a>(tokens: impl IntoIterator<Item = &'a Token<'a>>, lexing: Lexing) ->
             value: token.value(lexing),
         };
         if matches!(token.kind, Kind::Word | Kind::QuotedName) {
-            // A view's column may be named after an expression, with a database's name in it.
-            word.kind = Kind::Word;
-            word.value.retain(|&byte| byte != b'`');
-            for suffix in [Role::New.suffix(), Role::Reference.suffix()] {
-                while let Some(at) = memmem::find(&word.value, suffix.as_bytes()) {
-                    word.value.drain(at..at + suffix.len());
-                }
-            }
+            // A column may be named after an expression, with a database's name in it.
+            word.value = without_endings(word.value);
         }
         words.push(word);
     }
     words
+}
+
+fn without_endings(mut name: Vec<u8>) -> Vec<u8> {
+    for suffix in [Role::New.suffix(), Role::Reference.suffix()] {
+        while let Some(at) = memmem::find(&name, suffix.as_bytes()) {
+            name.drain(at..at + suffix.len());
+        }
+    }
+    name
+}
+
+/// The optimizer hints, which to the lexer are comments. MariaDB's client takes them out.
+fn hints(text: Text<'_>) -> Vec<&[u8]> {
+    let mut hints = Vec::new();
+    let mut end = 0;
+    for token in Lexer::new(text.bytes, text.lexing) {
+        let gap = &text.bytes[end..token.start];
+        if text.lexing.dialect.flavour != Flavour::MariaDb && gap.trim_ascii().starts_with(b"/*+") {
+            hints.push(gap[..memmem::find(gap, b"*/").unwrap_or(gap.len())].trim_ascii());
+        }
+        end = token.end();
+    }
+    hints
 }
 
 /// How the target's definition differs from the wanted one. It leaves out the definer, a table's counter and an
@@ -63,14 +82,17 @@ pub fn differences(kind: ObjectKind, wanted: Text, found: Text, times: Times) ->
         return table_differences(wanted, found);
     }
     let (Some(wanted_tokens), Some(found_tokens)) = (
-        compared_tokens(wanted, times),
-        compared_tokens(found, times),
+        compared_tokens(kind, wanted, times),
+        compared_tokens(kind, found, times),
     ) else {
         return vec!["its definition differs".into()];
     };
     let wanted_words = words(&wanted_tokens, wanted.lexing);
     let found_words = words(&found_tokens, found.lexing);
     if wanted_words == found_words {
+        if hints(wanted) != hints(found) {
+            return vec!["its optimizer hints differ".into()];
+        }
         return Vec::new();
     }
     // The text itself is not shown, since a body may hold a password.
@@ -87,8 +109,22 @@ pub fn differences(kind: ObjectKind, wanted: Text, found: Text, times: Times) ->
     )]
 }
 
-fn compared_tokens(text: Text<'_>, times: Times) -> Option<Vec<Token<'_>>> {
+fn compared_tokens(kind: ObjectKind, text: Text<'_>, times: Times) -> Option<Vec<Token<'_>>> {
     let mut tokens = Comparable::parse(text.bytes, text.lexing)?.tokens;
+    // MariaDB shows the name of a view's own database only if the view's definer does not exist.
+    if kind == ObjectKind::View {
+        let database = without_endings(text.database.into());
+        for token in std::mem::take(&mut tokens) {
+            let is_database = |name: &Token| without_endings(name.value(text.lexing)) == database;
+            if !token.is_symbol(b'.')
+                || tokens
+                    .pop_if(|name| name.kind == Kind::QuotedName && is_database(name))
+                    .is_none()
+            {
+                tokens.push(token);
+            }
+        }
+    }
     if let Some(event) = EventClauses::parse(text.bytes, text.lexing) {
         let mut left_out = Vec::new();
         for pair in event.schedule.windows(2) {
@@ -147,7 +183,12 @@ fn table_differences(wanted: Text, found: Text) -> Vec<String> {
     }
 
     let columns = |table: &ShownTable, lexing| {
-        Vec::from_iter(table.items.iter().filter_map(|item| item.column(lexing)))
+        Vec::from_iter(
+            table
+                .items
+                .iter()
+                .filter_map(|item| Some(without_endings(item.column(lexing)?.into()))),
+        )
     };
     if differences.is_empty()
         && columns(&wanted_table, wanted.lexing) != columns(&found_table, found.lexing)
@@ -217,6 +258,7 @@ mod tests {
         let [wanted, found] = [wanted, found].map(|text| Text {
             bytes: text.as_bytes(),
             lexing,
+            database: "d",
         });
         differences(kind, wanted, found, Times::Compared).join("; ")
     }
@@ -263,9 +305,18 @@ mod tests {
 
     #[test]
     fn a_body_differs_in_all_but_its_comments_and_the_name_of_a_shadow() {
-        let wanted = "CREATE PROCEDURE p() /* why */ DELETE FROM `d__restow_ref`.t WHERE a = 'x'";
+        let wanted = "CREATE PROCEDURE p() /* why */ DELETE FROM d__restow_ref.t WHERE a = 'x'";
         let same = "CREATE DEFINER=a@b PROCEDURE `p`()\nDELETE FROM d.t WHERE a = \"x\"";
         assert_eq!(compared(ObjectKind::Procedure, wanted, same), "");
+        assert_ne!(
+            compared(ObjectKind::Procedure, wanted, &same.replace(" a ", " `a` ")),
+            ""
+        );
+        let hinted = same.replace("DELETE", "DELETE /*+ NO_ICP(t) */");
+        assert_eq!(
+            compared(ObjectKind::Procedure, wanted, &hinted),
+            "its optimizer hints differ"
+        );
         assert_eq!(
             compared(ObjectKind::Procedure, wanted, &same.replace("\"x\"", "x")),
             "its definition differs from line 2, column 27 of SHOW CREATE PROCEDURE"

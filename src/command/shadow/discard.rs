@@ -6,20 +6,50 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::Workplace;
+use crate::control::lock_holders;
 use crate::db::error::DbError;
-use crate::db::{codes, inspect};
+use crate::db::{codes, definitions, inspect};
 use crate::error::{Exit, Result};
 use crate::execute::threads::map_in_parallel;
 use crate::journal::marker::Marker;
 use crate::sql::names::{ObjectKind, qualified, quote_name};
 use crate::target::Constraint;
+use crate::target::session::Session;
 
 const TABLES_IN_STATEMENT: usize = 32;
+const LOCK_WAIT_SECONDS: &str = "3";
 const MOST_DROPS_AT_ONCE: usize = 16;
 
 impl Workplace<'_> {
     /// The caller must have seen that the databases are restow's own, or are not there.
     pub fn discard(&self, databases: &[String]) -> Result<()> {
+        let mut existing = Vec::new();
+        for database in databases {
+            let collation = self.on_control("look at the target", |connection| {
+                definitions::database_collation(connection, database)
+            })?;
+            if !collation.is_empty() {
+                existing.push(database.clone());
+            }
+        }
+        self.drop_databases(&existing).map_err(|mut problem| {
+            let names = Vec::from_iter(existing.iter().map(String::as_str));
+            if problem.has_code(&[codes::LOCK_WAIT_TIMEOUT])
+                && let Some(holders) = lock_holders::describe_in(self.control, &names)
+            {
+                problem.message += &format!(": {holders}");
+            }
+            problem
+        })
+    }
+
+    /// A signal is seen, and `--retry-for` counts, only between waits.
+    fn dropping_session(&self) -> Session {
+        let session = self.session.clone().with("foreign_key_checks", "1");
+        session.with("lock_wait_timeout", LOCK_WAIT_SECONDS)
+    }
+
+    fn drop_databases(&self, databases: &[String]) -> Result<()> {
         let what = format!("drop {}", databases.join(", "));
         let tables = self.tables_to_drop(databases)?;
         if !tables.is_empty() {
@@ -41,7 +71,9 @@ impl Workplace<'_> {
         }
         for database in databases {
             let sql = format!("DROP DATABASE IF EXISTS {}", quote_name(database));
-            self.run(&what, &sql)?;
+            self.on_control(&what, |connection| {
+                connection.query_in(&self.dropping_session(), &sql)
+            })?;
         }
         Ok(())
     }
@@ -54,7 +86,7 @@ impl Workplace<'_> {
 
     /// Gives the error by which the server has kept a parent, if it has kept any.
     fn drop_tables(&self, groups: &[Vec<String>], what: &str) -> Result<Option<DbError>> {
-        let session = self.session.clone().with("foreign_key_checks", "1");
+        let session = self.dropping_session();
         let width = self.pool.size().min(MOST_DROPS_AT_ONCE);
         let refusals = map_in_parallel(width, groups, |group| {
             let sql = format!("DROP TABLE IF EXISTS {}", group.join(","));

@@ -144,22 +144,36 @@ impl<'a> Workplace<'a> {
 
     /// Gives a problem that comes from a lack of rights the `GRANT` for these databases as its hint.
     pub fn with_grant(&self, problem: Problem, databases: &[String]) -> Problem {
-        let code = problem.server.as_ref().map(|said| said.code);
-        let is_denied = code.is_some_and(|code| codes::LACK_OF_RIGHTS.contains(&code));
-        if !is_denied || problem.hint.is_some() {
+        if !problem.has_code(codes::LACK_OF_RIGHTS) || problem.hint.is_some() {
             return problem;
-        }
-        let ask = |connection: &mut Connection| connection.query_row("SELECT CURRENT_USER()");
-        let account = self.control.try_once(Timeout::Short, ask);
-        let account = quote_account(&account.unwrap_or_default().text(0));
-        let mut grants = Vec::new();
-        for database in databases {
-            let database = quote_name(database);
-            grants.push(format!("GRANT ALL ON {database}.* TO {account};"));
         }
         Problem {
             exit: Exit::Failed,
-            ..problem.hint(grants.join(" "))
+            ..problem.hint(self.grants("ALL", databases))
         }
+    }
+
+    /// The statements that let this account read all definitions.
+    pub fn grants_for_reading(&self, databases: &[String]) -> String {
+        let on_databases = self.grants("SELECT, SHOW VIEW, TRIGGER, EVENT", databases);
+        let for_routines = self.control.server.right_to_read_routines();
+        format!("{on_databases} GRANT {for_routines} TO {};", self.account())
+    }
+
+    /// The statements that give this account privileges on databases.
+    pub fn grants(&self, privileges: &str, databases: &[String]) -> String {
+        let account = self.account();
+        let mut grants = Vec::new();
+        for database in databases {
+            let database = quote_name(database);
+            grants.push(format!("GRANT {privileges} ON {database}.* TO {account};"));
+        }
+        grants.join(" ")
+    }
+
+    fn account(&self) -> String {
+        let ask = |connection: &mut Connection| connection.query_row("SELECT CURRENT_USER()");
+        let account = self.control.try_once(Timeout::Short, ask);
+        quote_account(&account.unwrap_or_default().text(0))
     }
 }

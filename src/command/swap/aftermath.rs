@@ -1,7 +1,7 @@
 //! What is left to do after a switch, whether it was this run's or that of one which died.
 
 use super::switch::{Stage, Switch};
-use super::{Database, Swap};
+use super::{Database, Swap, foreign_keys};
 use crate::command::dump::Dump;
 use crate::command::load::announce_writing;
 use crate::command::shadow::{Found, Role, drop_foreign_keys};
@@ -11,7 +11,6 @@ use crate::event::Reporter;
 use crate::journal::marker::{Marker, MarkerContents};
 use crate::journal::switch::{Outgoing, SwapRecord};
 use crate::options::JournalMode;
-use crate::sql::dialect::{Charset, Lexing};
 
 pub enum EarlierSwap {
     /// These shadows have not been switched. There may be none.
@@ -161,7 +160,11 @@ impl Swap<'_> {
                 _ => unwanted.push(database.old.clone()),
             }
         }
-        self.workplace.discard(&unwanted)?;
+        // Looking costs MariaDB a visit to every table, and a drop that succeeds shows that there is no need.
+        if unwanted.len() < databases.len() || self.workplace.discard(&unwanted).is_err() {
+            foreign_keys::recall_late_children(self)?;
+            self.workplace.discard(&unwanted)?;
+        }
         let shadows = Vec::from_iter(databases.iter().map(|database| database.new.clone()));
         self.workplace.discard(&shadows)
     }
@@ -185,10 +188,8 @@ impl Swap<'_> {
             }
             for statement in &trigger.statements {
                 let session = workplace.adapt(statement.session().in_database(&database.old));
-                let charset = Charset::named(session.text("character_set_client", server));
-                let lexing = Lexing::new(server.dialect, charset, session.text("sql_mode", server));
                 let text = statement.text();
-                let text = self.old.inward().apply(&text, lexing);
+                let text = self.old.inward().apply(&text, statement.lexing(server));
                 let made = workplace.on_control("keep the previous triggers", |connection| {
                     connection.enter(&session)?;
                     unless_refused(connection.execute(&text, None, drop))

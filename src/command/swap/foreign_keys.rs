@@ -4,6 +4,7 @@
 //! dropped and added again after the rename. No rows are checked, as none are when a plain restore replaces a parent.
 
 use super::live::{Live, Outcome};
+use super::steps::{Steps, TableLocks, UNLOCK};
 use super::{Database, Swap, rights};
 use crate::command::destinations::may_write_to;
 use crate::command::dump::Dump;
@@ -123,6 +124,32 @@ pub fn following(swap: &Swap, constraint: &Constraint, dump: &Dump) -> Result<St
 
     let key = read_key(swap, constraint, &Rewriter::default())?;
     Ok(repointing(swap, &constraint.database, constraint, &key))
+}
+
+/// A key that was added while the switch waited has followed its parent out.
+pub fn recall_late_children(swap: &Swap) -> Result<()> {
+    let workplace = &swap.workplace;
+    let keys = workplace.on_control("look for foreign keys", |connection| {
+        inspect::foreign_keys_from_elsewhere(connection, &swap.old.names(), &[])
+    })?;
+    for constraint in &keys {
+        let key = read_key(swap, constraint, &swap.old.outward())?;
+        let step = repointing(swap, &constraint.database, constraint, &key);
+        let what = format!("point the {} at its live parent", step.subject);
+        workplace.on_control(&what, |connection| {
+            let pending = vec![(&*constraint.database, &step)];
+            let mut steps = Steps::new(
+                &workplace.control.server,
+                &workplace.session,
+                pending,
+                Vec::new(),
+            );
+            let result = steps.run(connection, TableLocks::Free);
+            connection.run(UNLOCK)?;
+            steps.first_refusal().map_or(result, Err)
+        })?;
+    }
+    Ok(())
 }
 
 fn read_key(swap: &Swap, constraint: &Constraint, rewriter: &Rewriter) -> Result<Key> {

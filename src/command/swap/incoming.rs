@@ -20,7 +20,6 @@ use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, SegmentId, SegmentKind};
 use crate::sql::dialect::{Charset, Lexing};
 use crate::sql::edit::reuse::replacing;
-use crate::sql::lexer::Lexer;
 use crate::sql::names::{ObjectKind, qualified, quote_name};
 use crate::sql::parse::event::EventClauses;
 use crate::target::session::Session;
@@ -30,11 +29,11 @@ const MOST_AT_ONCE: usize = 8;
 /// Makes a statement of an expression, so that it can be renamed.
 const AS_STATEMENT: &str = "SELECT ";
 
-struct Planner<'a> {
-    swap: &'a Swap<'a>,
-    dump: &'a Dump,
-    live: &'a Live,
-    database: &'a Database,
+pub struct Planner<'a> {
+    pub(super) swap: &'a Swap<'a>,
+    pub(super) dump: &'a Dump,
+    pub(super) live: &'a Live,
+    pub(super) database: &'a Database,
     /// The script's objects in this database, as the shadow has them.
     loaded: BTreeMap<ObjectId, &'a Existing>,
 }
@@ -142,10 +141,19 @@ impl<'a> Planner<'a> {
             }
         }
         let width = workplace.pool.size().min(MOST_AT_ONCE);
-        incoming.steps = map_in_parallel(width, &others, |&(id, made)| match made.kind {
-            ObjectKind::View => self.view(id, made),
-            _ => self.program(id, made),
+        let has_placeholders = self
+            .live
+            .staging
+            .made
+            .values()
+            .any(|made| made.reads_later_view);
+        let steps = map_in_parallel(width, &others, |&(id, made)| match made.kind {
+            ObjectKind::View if has_placeholders => self.view_among_placeholders(id, made),
+            ObjectKind::View => Ok(vec![self.view(id, made)?]),
+            _ => Ok(vec![self.program(id, made)?]),
         })?;
+        incoming.steps = steps.into_iter().flatten().collect();
+        self.check_sequences_are_unused()?;
         incoming.steps.extend(self.triggers()?);
         incoming
             .steps
@@ -156,7 +164,7 @@ impl<'a> Planner<'a> {
         Ok(incoming)
     }
 
-    fn step(&self, purpose: Purpose, id: ObjectId, made: &Made) -> Step {
+    pub(super) fn step(&self, purpose: Purpose, id: ObjectId, made: &Made) -> Step {
         let name = &self.dump.script.objects[id];
         let mut step = Step::new(purpose, made.kind, &self.database.live, &name.name);
         step.position = made.created_by.index();
@@ -173,14 +181,14 @@ impl<'a> Planner<'a> {
         Ok(StoredStatement::new(self.session_of(segment), text))
     }
 
-    fn as_replacing(&self, segment: SegmentId) -> Result<StoredStatement> {
+    pub(super) fn as_replacing(&self, segment: SegmentId) -> Result<StoredStatement> {
         let text = self.dump.statement(segment)?;
         let text = replacing(&text, self.dump.lexing(segment)).unwrap_or(text);
         Ok(StoredStatement::new(self.session_of(segment), text))
     }
 
     /// `text` is from the shadow, in the character set of `shown`.
-    fn as_shown(&self, shown: &Shown, text: &[u8]) -> StoredStatement {
+    pub(super) fn as_shown(&self, shown: &Shown, text: &[u8]) -> StoredStatement {
         let lexing = shown.lexing(self.swap.hold.control.server.dialect);
         let session = shown
             .session(&Session::plain())
@@ -188,41 +196,9 @@ impl<'a> Planner<'a> {
         StoredStatement::new(&session, self.swap.new.outward().apply(text, lexing))
     }
 
-    fn show(&self, kind: ObjectKind, id: ObjectId) -> Result<Shown> {
+    pub(super) fn show(&self, kind: ObjectKind, id: ObjectId) -> Result<Shown> {
         let name = &self.dump.script.objects[id].name;
         self.swap.workplace.show(kind, &self.database.new, name)
-    }
-
-    fn view(&self, id: ObjectId, made: &Made) -> Result<Step> {
-        let mut step = self.step(Purpose::View, id, made);
-        let text = self.dump.statement(made.created_by)?;
-        let mut tokens = Lexer::new(&text, self.dump.lexing(made.created_by));
-        let takes_any_columns =
-            tokens.any(|token| token.is_symbol(b'*') || token.is_word("natural"));
-        let is_outdated = made.has_outdated_text
-            || !made.redefined_by.is_empty()
-            || (made.reads_later_view && takes_any_columns);
-        if !is_outdated {
-            step.statements.push(self.as_replacing(made.created_by)?);
-            return Ok(step);
-        }
-
-        let workplace = &self.swap.workplace;
-        let shown = self.show(ObjectKind::View, id)?;
-        let lexing = shown.lexing(workplace.control.server.dialect);
-        let text = replacing(&shown.text, lexing).unwrap_or_else(|| shown.text.clone());
-        // A view whose table has since been dropped can stay, and cannot be created.
-        let session = shown
-            .session(&workplace.session)
-            .in_database(&self.database.new);
-        let what = format!("create the {} again, as the switch would", step.subject);
-        let tried = workplace.on_any(&what, |connection| {
-            connection.enter(&session)?;
-            connection.execute(&text, None, drop)
-        });
-        tried.map_err(|problem| problem.at(self.dump.locate(made.created_by)))?;
-        step.statements.push(self.as_shown(&shown, &text));
-        Ok(step)
     }
 
     /// A routine or an event.
@@ -295,6 +271,36 @@ impl<'a> Planner<'a> {
             }
         }
         Ok(steps)
+    }
+
+    /// A stand-in for a sequence that stays gives other values, and the live one would give those again.
+    fn check_sequences_are_unused(&self) -> Result<()> {
+        for found in self.live.needing_stand_ins(&self.dump.script) {
+            if found.kind != ObjectKind::Sequence
+                || self.swap.new.shadow_of(&found.database) != Some(&self.database.new)
+            {
+                continue;
+            }
+            let sql = format!(
+                "SELECT next_not_cached_value=start_value FROM {}",
+                qualified(&self.database.new, &found.name)
+            );
+            let row = self
+                .swap
+                .workplace
+                .on_control("look at the shadow", |connection| {
+                    connection.query_row(&sql)
+                })?;
+            if row.number(0) != Some(1) {
+                let message = format!(
+                    "--swap: the dump's rows draw from {}.{}, which it does not create",
+                    found.database, found.name
+                );
+                return Err(Problem::failed(message)
+                    .hint("add the sequence to the dump, or restore without --swap"));
+            }
+        }
+        Ok(())
     }
 
     fn sequence_defaults(&self, moving: &[String]) -> Result<Vec<Step>> {

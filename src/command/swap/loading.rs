@@ -257,6 +257,10 @@ impl Swap<'_> {
     ) {
         let summary = &mut reporter.summary;
         let exit = error.map_or(summary.exit, |problem| problem.exit);
+        // Its rows would keep the application from deleting their live parents until the next run.
+        if summary.resumable && exit == Exit::Failed && self.has_live_parents().unwrap_or(false) {
+            summary.resumable = false;
+        }
         let mut advice = String::from("the live data was not touched");
         if summary.resumable {
             advice += &format!(
@@ -274,6 +278,12 @@ impl Swap<'_> {
             }
         }
         summary.advice = Some(advice);
+    }
+
+    fn has_live_parents(&self) -> Result<bool> {
+        let keys = self.workplace.foreign_keys(&self.new.names())?;
+        let mut parents = keys.iter().filter_map(|key| key.parent.as_ref());
+        Ok(parents.any(|(database, _)| self.new.real_name(database).is_none()))
     }
 
     fn discard_own_shadows(&self, dump: &Dump) -> Result<()> {

@@ -15,6 +15,7 @@ mod outgoing;
 mod rights;
 mod steps;
 mod switch;
+mod views;
 
 use super::destinations;
 use super::dump::Dump;

@@ -57,7 +57,34 @@ pub fn check(swap: &Swap, dump: &Dump, live: &Live) -> Result<()> {
         }
     }
     ask(swap, &questions)?;
+    check_routines(swap, dump, live)?;
     check_definers(swap, dump, live)
+}
+
+/// MySQL hides the routines of other definers, and lets only a system user drop those of another.
+fn check_routines(swap: &Swap, dump: &Dump, live: &Live) -> Result<()> {
+    if swap.hold.control.server.replaces_routines() {
+        return Ok(());
+    }
+    for found in &live.survey.objects {
+        let outcome = live.outcome(&dump.script, found.kind, &found.database, &found.name);
+        if matches!(found.kind, ObjectKind::Procedure | ObjectKind::Function)
+            && outcome != Outcome::Untouched
+        {
+            match swap
+                .workplace
+                .show(found.kind, &found.database, &found.name)
+            {
+                Err(problem) if problem.has_code(codes::LACK_OF_RIGHTS) => {
+                    return Err(problem.hint(
+                        "drop that routine as its definer, or grant SHOW_ROUTINE, and SYSTEM_USER if the definer has that",
+                    ));
+                }
+                result => result?,
+            };
+        }
+    }
+    Ok(())
 }
 
 /// For a database with a table whose foreign key must be pointed at the new tables.

@@ -9,6 +9,7 @@ use super::admission::Admission;
 use super::catalog::Catalog;
 use super::effects::Known;
 use super::expectations::{Fate, starts_empty};
+use super::staging::found_sequences_beside;
 use super::walk::Examined;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, OtherKind, SegmentId, SegmentKind};
@@ -22,7 +23,7 @@ pub enum Provenance {
     /// They are those of its plain inserts.
     #[default]
     Inserted,
-    /// The same, unless a duplicate was ignored or replaced, or a later `ALTER TABLE` converted a value.
+    /// The same, unless a duplicate was ignored or replaced, or a key that was added later has changed a value.
     LikelyInserted,
     /// Only running the script tells.
     Scripted,
@@ -58,6 +59,8 @@ pub struct Origin {
     pub inserts: Vec<SegmentId>,
     pub provenance: Provenance,
     pub chance: Option<Chance>,
+    /// Its other inserts, which take nothing from tables, variables or code. `None` if anything else changes it.
+    pub simple_inserts: Option<Vec<SegmentId>>,
 }
 
 pub struct Origins {
@@ -66,6 +69,8 @@ pub struct Origins {
     pub entangled: BTreeSet<ObjectId>,
     /// Children with the parents that their rows are checked against.
     pub checked_against: BTreeSet<(ObjectId, ObjectId)>,
+    /// A statement asks what an earlier one did, as `LAST_INSERT_ID()` does, and so may need any table's rows.
+    pub reads_history: bool,
     /// What some user variable may depend on.
     variables: Option<Chance>,
 }
@@ -77,6 +82,7 @@ impl Origins {
             of: script.objects.map_to(Origin::default()),
             entangled: BTreeSet::new(),
             checked_against: BTreeSet::new(),
+            reads_history: false,
             variables: None,
         };
         let mut walk = analysis.walk();
@@ -111,11 +117,20 @@ impl Origins {
         let seen = examined.effects.seen();
         let touches_one_table = seen.writes.len() == 1 && seen.reads.is_empty() && !seen.runs_code;
         let is_plain = touches_one_table && seen.cascades.is_empty() && fate == Fate::Committed;
+        let traits = seen.session;
+        self.reads_history |= traits.reads_last_insert_id
+            || traits.reads_found_rows
+            || traits.reads_sequence_history
+            || traits.reads_previous_statement;
+        if traits.uses_sequence {
+            self.note_draws(examined, catalog);
+        }
         match &examined.segment.kind {
             SegmentKind::Create(create) if examined.makes_object => {
                 self.of[create.object] = Origin {
                     created_by: Some(examined.id),
                     started_empty: true,
+                    simple_inserts: Some(Vec::new()),
                     ..Origin::default()
                 };
                 if matches!(create.body, Body::Select(_)) {
@@ -147,9 +162,12 @@ impl Origins {
             SegmentKind::Alter(alter) => {
                 let origin = &mut self.of[alter.table];
                 origin.is_redefined = true;
-                if alter.extent == Extent::Rows {
+                let has_rows =
+                    !origin.inserts.is_empty() || origin.provenance == Provenance::Scripted;
+                if alter.extent == Extent::Rows || (has_rows && alter.extent > Extent::Keys) {
                     origin.provenance = Provenance::Scripted;
-                } else if !origin.inserts.is_empty() {
+                    origin.simple_inserts = None;
+                } else if has_rows {
                     origin.provenance = origin.provenance.max(Provenance::LikelyInserted);
                 }
             }
@@ -171,6 +189,16 @@ impl Origins {
                 self.apply_script(examined, catalog);
             }
             _ => {}
+        }
+    }
+
+    /// A default names its sequence in a way that is not followed, so it may be any in its database.
+    fn note_draws(&mut self, examined: &Examined, catalog: &Catalog) {
+        for &table in &examined.effects.seen().writes {
+            self.entangled.insert(table);
+            if found_sequences_beside(table, catalog).next().is_some() {
+                self.of[table].chance = Some(Chance::RowsThatWereThere);
+            }
         }
     }
 
@@ -198,12 +226,21 @@ impl Origins {
             self.variables = chance;
         }
 
+        let is_simple_insert = matches!(&examined.segment.kind, SegmentKind::Other(other) if other.kind == OtherKind::Insert)
+            && !passes_state
+            && !seen.runs_code
+            && seen.writes.len() == 1
+            && seen.reads.is_subset(&seen.writes);
         self.entangled.extend(&seen.reads);
         for &table in seen.writes.iter().chain(&seen.cascades) {
             self.entangled.insert(table);
             let origin = &mut self.of[table];
             origin.provenance = Provenance::Scripted;
             origin.chance = origin.chance.max(chance);
+            match &mut origin.simple_inserts {
+                Some(inserts) if is_simple_insert => inserts.push(examined.id),
+                inserts => *inserts = None,
+            }
         }
     }
 

@@ -80,8 +80,8 @@ pub struct Staging {
     pub staying: BTreeSet<ObjectId>,
     /// The target's objects that a definition cannot be made without. Each needs a stand-in in the shadow.
     pub needed_by_definitions: BTreeSet<ObjectId>,
-    /// The parents of foreign keys that are not checked. They are needed only if they stay.
-    unchecked_parents: BTreeSet<ObjectId>,
+    /// The parents of foreign keys that are not checked, and the sequences that a default may name.
+    needed_if_staying: BTreeSet<ObjectId>,
 }
 
 impl Staging {
@@ -296,11 +296,23 @@ impl Staging {
             _ => {}
         }
 
+        let shape = match &examined.segment.kind {
+            SegmentKind::Alter(alter) => Some(&alter.added),
+            SegmentKind::Create(create) => match &create.body {
+                Body::Table(shape, _) => Some(shape),
+                _ => None,
+            },
+            _ => None,
+        };
+        if shape.is_some_and(|shape| shape.table.uses_sequence) {
+            self.needed_if_staying
+                .extend(found_sequences_beside(object, catalog));
+        }
         let session = catalog.script.session(examined.segment);
         if session.is_on("foreign_key_checks", catalog.server) {
             named.append(&mut parents);
         }
-        self.unchecked_parents.extend(parents);
+        self.needed_if_staying.extend(parents);
         named.retain(|&id| id != object && catalog.is_found(id));
         self.needed_by_definitions.extend(named);
     }
@@ -343,10 +355,19 @@ impl Staging {
             self.staying
                 .extend(members.filter(|&member| catalog.is_found(member)));
         }
-        let staying_parents = self.unchecked_parents.intersection(&self.staying);
-        self.needed_by_definitions.extend(staying_parents);
+        let needed = self.needed_if_staying.intersection(&self.staying);
+        self.needed_by_definitions.extend(needed);
         self.hindrances.sort_by_key(|(segment, _)| *segment);
     }
+}
+
+/// The target's own sequences in a table's database.
+pub fn found_sequences_beside<'a>(
+    table: ObjectId,
+    catalog: &'a Catalog,
+) -> impl Iterator<Item = ObjectId> + 'a {
+    let members = catalog.members(catalog.script.objects.database_of(table));
+    members.filter(|&id| catalog[id].presence == Presence::Found(ObjectKind::Sequence))
 }
 
 /// Whether it fills a table while giving that an engine which passes rows on.

@@ -9,7 +9,7 @@ use super::splicing::Edit;
 use crate::sql::dialect::Lexing;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Token};
-use crate::sql::names::quote_name;
+use crate::sql::names::{are_database_and_shadow, quote_name};
 use crate::sql::parse::cursor::Parser;
 
 const BEFORE_OBJECT: &[Keyword] = &[
@@ -194,6 +194,16 @@ pub fn qualifying_databases(
 
 /// `rest` stands behind `old_name`.
 fn renaming_edit(old_name: Token, new_name: &str, mut rest: Parser) -> Edit {
+    // The server keeps a program's text, and names columns after expressions. Both must come back from a shadow
+    // as they went in.
+    if old_name.kind == Kind::Word
+        && are_database_and_shadow(&String::from_utf8_lossy(old_name.raw), new_name)
+    {
+        return Edit {
+            range: old_name.start..old_name.end(),
+            replacement: new_name.into(),
+        };
+    }
     let mut edit = Edit {
         range: old_name.start..old_name.end(),
         replacement: rest.lexing().charset.encode(&quote_name(new_name)),

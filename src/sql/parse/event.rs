@@ -86,6 +86,19 @@ impl<'a> EventClauses<'a> {
         has_start
     }
 
+    /// When it first runs, if that is written out.
+    pub fn first_time(&self, lexing: Lexing) -> Option<String> {
+        let position = self
+            .schedule
+            .iter()
+            .position(|token| token.is_word("at") || token.is_word("starts"))?;
+        match self.schedule[position + 1..] {
+            [_, next, ..] if matches!(next.kind, Kind::Symbol(_)) => None,
+            [time, ..] if time.kind == Kind::Text => Some(time.folded(lexing)),
+            _ => None,
+        }
+    }
+
     /// Whether the server drops it once its time has passed.
     pub fn can_vanish(&self) -> bool {
         let mut pairs = self.schedule.windows(2);

@@ -1,11 +1,13 @@
 //! Statements that carry rows: `INSERT … VALUES` and `LOAD DATA LOCAL`.
 
+mod chance;
 mod expression;
 mod insert;
 mod literal;
 mod load;
 mod values;
 
+pub use chance::*;
 pub use insert::*;
 pub use literal::*;
 pub use load::*;

@@ -42,7 +42,10 @@ fn as_published_and_dumped_again(db: &Db, files: &[PathBuf], database: &str) {
     let expected = db.snapshot();
     assert_verifies(db, std::slice::from_ref(&dump));
     db.assert_restores(db.restore().args(["-j", "8"]).arg(&dump), &expected);
-    let swap = db.restore().args(["--swap", "--verify"]).arg(&dump);
+    let swap = db
+        .restore()
+        .args(["--swap", "--verify", "--strict"])
+        .arg(&dump);
     db.assert_state(&expected, swap.run().succeeds());
 
     let plan = Restow::new("plan")

@@ -70,8 +70,10 @@ impl Deep<'_> {
                 .zip(self.layout_in(database, subject.id)?);
             let Some(mut reading) = layouts.and_then(|(wanted, found)| reading_for(wanted, &found))
             else {
-                subject
-                    .leave_unjudged("its rows were not compared, since its columns differ".into());
+                subject.leave_unjudged(
+                    "its rows were not compared, since its columns are not those of the reference"
+                        .into(),
+                );
                 subject.rows = Progress::Settled;
                 continue;
             };

@@ -5,9 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use memchr::memmem;
+
 use super::live::Live;
 use super::{Database, Swap, foreign_keys};
 use crate::command::dump::Dump;
+use crate::command::shadow::Role;
 use crate::db::definitions::{self, Shown};
 use crate::error::{Problem, Result};
 use crate::execute::threads::map_in_parallel;
@@ -134,6 +137,12 @@ impl<'a> Planner<'a> {
         for (id, made) in self.made_here() {
             match made.kind {
                 ObjectKind::Table | ObjectKind::Sequence => {
+                    let creation = &self.dump.script.segments[made.created_by].kind;
+                    if matches!(creation, SegmentKind::Create(create) if matches!(create.body, Body::Select(_)))
+                    {
+                        let shown = self.show(ObjectKind::Table, id)?;
+                        self.check_names_no_shadow(&shown, &shown.text, made)?;
+                    }
                     incoming.tables.push(self.loaded[&id].name.clone());
                 }
                 ObjectKind::Trigger => {}
@@ -194,6 +203,23 @@ impl<'a> Planner<'a> {
             .session(&Session::plain())
             .in_database(&self.database.live);
         StoredStatement::new(&session, self.swap.new.outward().apply(text, lexing))
+    }
+
+    /// The server names a column after its expression, and so may have put the shadow's name where it would stay.
+    pub(super) fn check_names_no_shadow(
+        &self,
+        shown: &Shown,
+        text: &[u8],
+        made: &Made,
+    ) -> Result<()> {
+        let lexing = shown.lexing(self.swap.hold.control.server.dialect);
+        let renamed = self.swap.new.outward().apply(text, lexing);
+        if memmem::find(&renamed, Role::New.suffix().as_bytes()).is_none() {
+            return Ok(());
+        }
+        let message = "--swap: a column of this statement is named after an expression that holds the name of its database";
+        let problem = Problem::failed(message).at(self.dump.locate(made.created_by));
+        Err(problem.hint("give the column a name with AS"))
     }
 
     pub(super) fn show(&self, kind: ObjectKind, id: ObjectId) -> Result<Shown> {

@@ -62,6 +62,7 @@ impl Planner<'_> {
         let shown = self.show(ObjectKind::View, id)?;
         let lexing = shown.lexing(workplace.control.server.dialect);
         let text = replacing(&shown.text, lexing).unwrap_or_else(|| shown.text.clone());
+        self.check_names_no_shadow(&shown, &text, made)?;
         // A view whose table has since been dropped can stay, and cannot be created.
         let session = shown
             .session(&workplace.session)

@@ -6,6 +6,7 @@ use super::{assert_all_same, deep, every_type, note, objects_with};
 use crate::harness::{Db, Scratch, check_all, on_each_server, soak};
 use crate::interference::first_seed;
 use crate::samples::{shop, shop_dump};
+use crate::server::Flavor;
 
 /// The smallest change that a type allows, as an expression of the column `?`.
 fn smallest_changes(data_type: &str) -> &'static [&'static str] {
@@ -263,5 +264,101 @@ fn the_first_few_keys_are_named_among_many_rows() {
             "{note}"
         );
         assert!(note.ends_with("; and more"), "{note}");
+    });
+}
+
+/// Each is a script for an object `t`, and a change after which `t` still looks much as the script has it.
+const SUBTLE_CHANGES: [(&str, &str); 14] = [
+    (
+        "CREATE TABLE t (a INT, b INT); INSERT INTO t VALUES (1, 2); ALTER TABLE t MODIFY b INT FIRST;",
+        "UPDATE t SET a = 2, b = 1",
+    ),
+    (
+        "CREATE TABLE t (a DECIMAL(5,1)); INSERT INTO t VALUES (1.25); ALTER TABLE t MODIFY a DECIMAL(5,2);",
+        "UPDATE t SET a = 1.25",
+    ),
+    (
+        "CREATE TABLE a (id INT AUTO_INCREMENT PRIMARY KEY); CREATE TABLE t (id INT);
+         INSERT INTO a VALUES (NULL); INSERT INTO t VALUES (LAST_INSERT_ID());",
+        "UPDATE t SET id = 0",
+    ),
+    (
+        "CREATE TABLE a (x INT); CREATE TABLE t (n INT); INSERT INTO a VALUES (3), (4); INSERT INTO t VALUES (ROW_COUNT());",
+        "UPDATE t SET n = 0",
+    ),
+    (
+        "CREATE TABLE t (id INT, lot DOUBLE); INSERT INTO t VALUES (1, RAND()), (2, 3);",
+        "UPDATE t SET id = 7 WHERE id = 2",
+    ),
+    (
+        "CREATE TABLE t (id INT, lot DOUBLE); INSERT INTO t VALUES (1, RAND());",
+        "DELETE FROM t",
+    ),
+    (
+        "CREATE TABLE t (a VARCHAR(9) CHARSET cp932); INSERT INTO t VALUES ('≒');",
+        "UPDATE t SET a = _cp932 0x8790",
+    ),
+    (
+        "CREATE TABLE t (a SET('', 'x')); INSERT INTO t VALUES ('');",
+        "UPDATE t SET a = 1",
+    ),
+    (
+        "CREATE TABLE a (x INT); CREATE TABLE t AS SELECT c.a.x + 1 FROM c.a;",
+        "ALTER TABLE t ADD y INT",
+    ),
+    (
+        "CREATE PROCEDURE t() SELECT `NULL` FROM a;",
+        "DROP PROCEDURE t; CREATE PROCEDURE t() SELECT NULL FROM a",
+    ),
+    (
+        "SET NAMES latin1; CREATE PROCEDURE t() SELECT 1;",
+        "DROP PROCEDURE t; CREATE PROCEDURE t() SELECT 1",
+    ),
+    (
+        "CREATE EVENT t ON SCHEDULE EVERY 1 DAY STARTS '2036-01-01' ENDS '2037-01-01' DO DO 1;",
+        "ALTER EVENT t DISABLE",
+    ),
+    (
+        "CREATE EVENT t ON SCHEDULE AT '2037-01-01' DO DO 1;",
+        "DROP EVENT t",
+    ),
+    (
+        "CREATE TABLE a (x INT); CREATE DEFINER = gone@localhost VIEW t AS SELECT x FROM a;",
+        "ALTER DEFINER = gone@localhost VIEW t AS SELECT x FROM a WHERE x",
+    ),
+];
+
+const SUBTLE_CHANGES_ON_MARIADB: [(&str, &str); 3] = [
+    (
+        "CREATE TABLE t (a INT) WITH SYSTEM VERSIONING; INSERT INTO t VALUES (1); UPDATE t SET a = 5;",
+        "DELETE FROM t; DELETE HISTORY FROM t; INSERT INTO t VALUES (5); UPDATE t SET a = 1",
+    ),
+    (
+        "CREATE TABLE t (a INT) WITH SYSTEM VERSIONING; INSERT INTO t VALUES (1); UPDATE t SET a = 5;",
+        "DELETE HISTORY FROM t",
+    ),
+    (
+        "CREATE SEQUENCE t; CREATE TABLE a (id INT DEFAULT NEXTVAL(t), x INT); INSERT INTO a (x) VALUES (1);",
+        "ALTER SEQUENCE t RESTART 1",
+    ),
+];
+
+#[test]
+fn subtle_changes_are_found() {
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        let mut cases = SUBTLE_CHANGES.to_vec();
+        if db.flavor == Flavor::MariaDb {
+            cases.extend(SUBTLE_CHANGES_ON_MARIADB);
+        }
+        check_all(cases, |(script, change)| {
+            let script = scratch.write("case.sql", script);
+            db.wipe();
+            db.client_load(&script);
+            deep(db, &script).succeeds();
+            db.execute(&format!("USE c; SET NAMES utf8mb4; {change}"));
+            let run = deep(db, &script).exits(5);
+            assert_eq!(objects_with(&run, "differs"), ["t"], "{run}");
+        });
     });
 }

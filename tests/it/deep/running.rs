@@ -161,3 +161,31 @@ fn a_restore_that_verifies_knows_what_the_target_held() {
         run.says("table c.kept is not judged");
     });
 }
+
+#[test]
+fn what_an_account_cannot_see_is_not_called_missing() {
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        let dump = shop_dump(db, &scratch);
+        db.client_load(&dump);
+        db.execute("DROP USER IF EXISTS auditor; CREATE USER auditor IDENTIFIED BY 'secret'; GRANT SELECT ON c.* TO auditor");
+        let auditor = db.via(db.as_user("auditor", "secret"));
+        auditor
+            .verify()
+            .arg(&dump)
+            .run()
+            .exits(1)
+            .says("may not see");
+        let run = deep(&auditor, &dump)
+            .exits(1)
+            .reports("note_order", "not_judged")
+            .reports("orders", "same");
+        db.execute(
+            run.json("summary")[0]["errors"][0]["hint"]
+                .as_str()
+                .unwrap(),
+        );
+        assert_all_same(&deep(&auditor, &dump));
+        db.execute("DROP USER auditor");
+    });
+}

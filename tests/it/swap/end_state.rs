@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Refresh, live_state};
+use super::{RENAME, Refresh, live_state};
 use crate::harness::{Db, Scratch, check_all, file_name, on_each_server, sql_files, test_file};
+use crate::interference::Paused;
 use crate::samples::{gzip, zstd};
 use crate::server::Flavor;
 
@@ -320,6 +321,72 @@ fn events_are_created_disabled_on_request() {
             let statuses =
                 db.column("SELECT status FROM information_schema.events WHERE event_schema = 'c'");
             assert_eq!(statuses, [status; 3], "{flags:?}");
+        }
+    });
+}
+
+#[test]
+fn views_over_views_may_have_definers_that_do_not_exist() {
+    let scratch = Scratch::default();
+    on_each_server(|db| {
+        db.execute(
+            "USE c; CREATE TABLE t (id INT); CREATE VIEW z AS SELECT id FROM t;
+             CREATE VIEW m AS SELECT id * 2 AS n FROM z; CREATE VIEW b AS SELECT n FROM m",
+        );
+        let dump = String::from_utf8(db.dump(&["c"])).unwrap();
+        let dump = scratch.write(
+            "dump.sql",
+            dump.replace(&format!("DEFINER=`{}`", db.user), "DEFINER=`gone`"),
+        );
+        let expected = db.reference(&dump);
+        for _night in 0..2 {
+            let run = db.restore().args(["--swap", "--verify"]).arg(&dump).run();
+            db.assert_state(&expected, run.succeeds());
+        }
+    });
+}
+
+#[test]
+fn a_default_may_name_a_sequence_that_stays_but_not_draw_from_it() {
+    let scratch = Scratch::default();
+    let table = "DROP TABLE IF EXISTS t; CREATE TABLE t (id INT DEFAULT NEXTVAL(s), x INT);";
+    on_each_server(|db| {
+        if db.flavor == Flavor::MariaDb {
+            let given = scratch.write("given.sql", format!("{table} INSERT INTO t VALUES (1, 1);"));
+            assert_swaps_as_client(db, "CREATE SEQUENCE s; DO NEXTVAL(s)", &given);
+            let before = live_state(db);
+            let drawn = scratch.write(
+                "drawn.sql",
+                format!("{table} INSERT INTO t (x) VALUES (1);"),
+            );
+            let run = db
+                .restore()
+                .arg("--swap")
+                .arg(drawn)
+                .run()
+                .exits(1)
+                .says("draw from c.s");
+            assert_eq!(before.diff(&live_state(db)), None, "{run}");
+        }
+    });
+}
+
+#[test]
+fn a_foreign_key_that_is_added_at_the_last_moment_points_at_the_new_table() {
+    let scratch = Scratch::default();
+    let script = "SET foreign_key_checks = 0; DROP TABLE IF EXISTS parent; CREATE TABLE parent (id INT PRIMARY KEY);";
+    let script = scratch.write("parent.sql", script);
+    let child = "CREATE TABLE c.child (id INT, FOREIGN KEY (id) REFERENCES c.parent (id))";
+    on_each_server(|db| {
+        db.client_load(&script);
+        db.execute(child);
+        let expected = db.snapshot();
+        for flags in [&["--swap"][..], &["--swap", "--keep-old"]] {
+            db.execute("DROP TABLE c.child");
+            let paused = Paused::at(db, RENAME, |restore| restore.args(flags).arg(&script));
+            db.execute(child);
+            let run = paused.finish().succeeds();
+            assert_eq!(expected.diff(&live_state(db)), None, "{run}");
         }
     });
 }

@@ -6,7 +6,7 @@ use std::thread;
 use mysql::prelude::Queryable;
 
 use super::{Refresh, live_state};
-use crate::harness::on_each_server;
+use crate::harness::{on_each_own_server, on_each_server};
 use crate::interference::wait_until;
 use crate::server::{Flavor, each_row};
 
@@ -122,5 +122,27 @@ fn an_open_transaction_is_named_and_holds_up_only_the_swap() {
         each_row(&mut holder, "COMMIT", drop).unwrap();
         let run = running.wait().succeeds().says("which is loaded");
         db.assert_state(&refresh.today, run);
+    });
+}
+
+#[test]
+fn a_reader_of_the_kept_tables_is_named() {
+    on_each_own_server(|db| {
+        let refresh = Refresh::new(db);
+        let swap = || {
+            db.restore()
+                .args(["--swap", "--keep-old"])
+                .arg(&refresh.dump)
+        };
+        swap().run().succeeds();
+        let mut holder = db.connect();
+        each_row(
+            &mut holder,
+            "BEGIN; SELECT * FROM c__restow_old.audit",
+            drop,
+        )
+        .unwrap();
+        let name = format!("connection {} (", holder.connection_id());
+        swap().args(["--retry-for", "0"]).run().exits(1).says(&name);
     });
 }

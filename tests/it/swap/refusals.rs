@@ -1,7 +1,7 @@
 //! What a swap refuses, and what a failure before the switch leaves.
 
 use super::{RENAME, Refresh, live_state};
-use crate::harness::{check_all, on_each_own_server, on_each_server};
+use crate::harness::{Scratch, check_all, on_each_own_server, on_each_server};
 use crate::interference::Paused;
 use crate::server::Flavor;
 
@@ -62,6 +62,8 @@ fn a_failure_leaves_the_live_database_and_does_not_block_the_next_night() {
         "CREATE VIEW broken AS SELECT absent FROM orders;",
         "CREATE TRIGGER broken BEFORE INSERT ON orders FOR EACH ROW SET NEW.absent = 1;",
         "CREATE PROCEDURE broken() SELEC 1;",
+        // Its column would be named after the shadow.
+        "CREATE TABLE sums AS SELECT c.orders.id + 1 FROM c.orders;",
         // The key of a table that stays would have no parent.
         "SET foreign_key_checks = 0; DROP TABLE orders; CREATE TABLE orders (other INT);",
     ];
@@ -154,5 +156,17 @@ fn the_grant_that_is_printed_for_missing_rights_is_enough() {
             .says("could not put c.roots back");
         db.wipe();
         db.execute("DROP USER swapper");
+    });
+}
+
+#[test]
+fn a_failed_load_does_not_hold_on_to_live_rows() {
+    let scratch = Scratch::default();
+    let script = "CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES c_other.parent (id));
+        INSERT INTO child VALUES (1); INSERT INTO child SELECT 2;";
+    let script = scratch.write("failing.sql", script);
+    on_each_server(|db| {
+        db.execute("CREATE DATABASE c_other; CREATE TABLE c_other.parent (id INT PRIMARY KEY); INSERT INTO c_other.parent VALUES (1)");
+        db.assert_untouched(db.restore().arg("--swap").arg(&script), 1);
     });
 }

@@ -17,6 +17,8 @@ use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Lexer;
 use crate::sql::names::ObjectKind;
 
+pub const UNKNOWN_OPTIONS: &str =
+    "it differs, but depends on the options that its database had before the dump";
 const CANNOT_SHOW: &str = "the server cannot show it, since it names something that is gone";
 
 /// What one comparison has found.
@@ -249,9 +251,7 @@ impl Deep<'_> {
             ));
         }
         if !finding.differences.is_empty() && self.may_inherit_unknown_options(subject)? {
-            return Ok(Finding::not_judged(
-                "it differs, but depends on the options that its database had before the dump",
-            ));
+            return Ok(Finding::not_judged(UNKNOWN_OPTIONS));
         }
         if let Some(made) = self.expected.made(id) {
             let found_settings = self.settings(&found, made.created_by);

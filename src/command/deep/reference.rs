@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::definitions::UNKNOWN_OPTIONS;
 use super::programs::TriggerOrder;
 use super::{Deep, Progress, Subject};
 use crate::command::hold::Hold;
@@ -69,6 +70,14 @@ impl Deep<'_> {
         if mismatches.is_empty() {
             return Ok(None);
         }
+        // Text that has passed through a table with another character set may differ anywhere.
+        let has_other_options =
+            |subject: &Subject| subject.verdict.not_judged.as_deref() == Some(UNKNOWN_OPTIONS);
+        if subjects.iter().any(has_other_options) {
+            return Ok(Some(
+                "its database had other options before the dump than the reference".into(),
+            ));
+        }
         // What comes out otherwise in a second run is not determined by the dump.
         if let Some(reason) = self.replay(&options, hold, shadows, Clock::Other)? {
             return Ok(Some(reason));
@@ -86,7 +95,13 @@ impl Deep<'_> {
         clock: Clock,
     ) -> Result<Option<String>> {
         let server = &hold.control.server;
-        let mut dump = self.dump.read_again(&Cuts::default(), server, options)?;
+        let mut dump = match self.dump.read_again(&Cuts::default(), server, options) {
+            // One statement involves both the script's tables and the target's own, which are left out.
+            Err(problem) if problem.exit == Exit::Usage => {
+                return Ok(Some(depends_on_target(problem)));
+            }
+            result => result?,
+        };
         self.create_references(shadows)?;
         self.workplace.pool.close_idle();
 
@@ -119,14 +134,7 @@ impl Deep<'_> {
         if exit == Exit::Usage
             || (exit == Exit::Failed && may_be_right && !problem.has_code(codes::LACK_OF_RIGHTS))
         {
-            log::debug!("{problem}");
-            let place = problem
-                .at
-                .map(|at| format!(" (see {at})"))
-                .unwrap_or_default();
-            return Ok(Some(format!(
-                "the dump depends on what is not in it, and cannot be run again{place}"
-            )));
+            return Ok(Some(depends_on_target(problem)));
         }
         problem.message = format!("the dump failed there: {}", problem.message);
         problem.hint = None;
@@ -239,4 +247,13 @@ impl Deep<'_> {
         });
         create_stand_ins(workplace, shadows, originals)
     }
+}
+
+fn depends_on_target(problem: Problem) -> String {
+    log::debug!("{problem}");
+    let place = problem.at.map(|at| format!(" (see {at})"));
+    format!(
+        "the dump depends on what is not in it, and cannot be run again{}",
+        place.unwrap_or_default()
+    )
 }

@@ -1,10 +1,12 @@
 //! The rayon pools that work runs on. No other file imports rayon.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use rayon::{Scope, ThreadBuilder, ThreadPoolBuilder};
 
+use crate::db::mutex::lock;
 use crate::db::threads::cannot_start_thread;
 use crate::error::{Problem, Result};
 
@@ -102,23 +104,25 @@ pub fn map_in_parallel<Item: Sync, Output: Send>(
     work: impl Fn(&Item) -> Result<Output> + Sync,
 ) -> Result<Vec<Output>> {
     let has_failed = AtomicBool::new(false);
-    let work_on = |position: usize| {
-        if has_failed.load(Ordering::Relaxed) {
-            return (position, None);
+    let results = Vec::from_iter(items.iter().map(|_| Mutex::new(None)));
+    for_each_position(threads, items.len(), &|position| {
+        if !has_failed.load(Ordering::Relaxed) {
+            let result = work(&items[position]);
+            has_failed.fetch_or(result.is_err(), Ordering::Relaxed);
+            *lock(&results[position]) = Some(result);
         }
-        let result = work(&items[position]);
-        has_failed.fetch_or(result.is_err(), Ordering::Relaxed);
-        (position, Some(result))
-    };
-    let mut results = with_worker_threads(threads, &work_on, |workers, outcomes| -> Result<_> {
-        for position in 0..items.len() {
+    })?;
+    let results = results.iter().filter_map(|result| lock(result).take());
+    results.collect()
+}
+
+/// This is not generic, because each copy of the pool and its channels would add some 50 kB to the binary.
+fn for_each_position(threads: usize, count: usize, work: &(dyn Fn(usize) + Sync)) -> Result<()> {
+    with_worker_threads(threads, work, |workers, outcomes| {
+        for position in 0..count {
             workers.submit(position, position + 1)?;
         }
-        Ok(Vec::from_iter(outcomes.iter().take(items.len())))
-    })??;
-    results.sort_by_key(|(position, _)| *position);
-    results
-        .into_iter()
-        .filter_map(|(_, result)| result)
-        .collect()
+        for () in outcomes.iter().take(count) {}
+        Ok(())
+    })?
 }

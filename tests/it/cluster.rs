@@ -1,5 +1,6 @@
 //! A throwaway Galera cluster of three nodes on loopback.
 
+use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 
 use crate::harness::{Db, skip, skip_optional, variable};
@@ -30,7 +31,7 @@ impl Cluster {
             skip("Galera, its scripts or rsync are not installed; `make test` gets them");
             return None;
         }
-        let addresses = [(); NODES].map(|()| format!("127.0.0.1:{}", free_port()));
+        let addresses = [(); NODES].map(|()| format!("127.0.0.1:{}", free_pair_of_ports()));
         let mut cluster = Cluster {
             servers: Vec::new(),
         };
@@ -96,6 +97,18 @@ impl Cluster {
             let node = self.node(number);
             node.execute("SET wsrep_sync_wait = 1; SELECT COUNT(*) FROM mysql.innodb_table_stats");
             node.assert_state(expected, format!("on node {number}\n{context}"));
+        }
+    }
+}
+
+/// A joining node also listens on the port after its own. Outgoing connections take theirs from 32768 up, and a
+/// busy suite leaves thousands of those in use.
+fn free_pair_of_ports() -> u16 {
+    let is_free = |port| TcpListener::bind(("127.0.0.1", port)).is_ok();
+    loop {
+        let port = 2 * fastrand::u16(10_000..16_000);
+        if is_free(port) && is_free(port + 1) {
+            return port;
         }
     }
 }

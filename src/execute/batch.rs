@@ -69,7 +69,10 @@ impl Unsent {
             Some(watch) => watch.verb == Verb::ApplySettings,
             None => {
                 text.starts_with(b"SET ")
-                    && (holds(b"sql_mode") || holds(b"character_set_") || holds(b"collation_"))
+                    && (holds(b"sql_mode")
+                        || holds(b"NAMES ")
+                        || holds(b"character_set_")
+                        || holds(b"collation_"))
             }
         }
     }

@@ -168,6 +168,12 @@ impl Capabilities {
         self.is_galera()
     }
 
+    /// On Galera, `CREATE VIEW` may hold its tables while it waits for its turn, and DDL on one of them that has the
+    /// turn then waits for ever.
+    pub fn views_deadlock_with_ddl(&self) -> bool {
+        self.is_galera()
+    }
+
     /// Galera holds up every write on every node while an ALTER TABLE runs.
     pub fn ddl_stops_all_writes(&self) -> bool {
         self.is_galera()

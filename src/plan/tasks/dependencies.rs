@@ -315,7 +315,12 @@ impl<'a> Finder<'a> {
                 self.dependencies.make_barrier(Reason::ReadsTables);
                 self.use_all(known);
             }
-            Body::Code(mentions) if create.kind == ObjectKind::View => self.view(object, mentions),
+            Body::Code(mentions) if create.kind == ObjectKind::View => {
+                if self.catalog.server.views_deadlock_with_ddl() {
+                    self.dependencies.make_barrier(Reason::Linked);
+                }
+                self.view(object, mentions);
+            }
             Body::Code(_) if create.kind == ObjectKind::Event => {
                 self.dependencies.make_barrier(Reason::Event);
             }

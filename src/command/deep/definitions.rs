@@ -110,8 +110,9 @@ impl Deep<'_> {
                 finding.is_open = true;
                 return Ok(finding);
             }
+            Some(database) if database.is_surely_created => database.created_by,
             // `IF NOT EXISTS` leaves a database with whatever options it had.
-            Some(database) => database.created_by.filter(|_| database.is_surely_created),
+            Some(_) => None,
             None => self.expected.made(id).map(|made| made.created_by),
         };
         let Some(segment) = created_by else {

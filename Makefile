@@ -3,7 +3,7 @@ CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restow
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 HOST = $(shell rustc -vV | sed -n 's/^host: //p')
 DIST := target/dist/restow
-DIST_MAX_BYTES := 10000000
+DIST_MAX_BYTES := 12000000
 SHARE = $(DESTDIR)$(PREFIX)/share
 
 # Debian keeps mariadbd in /usr/sbin, which only root has on its path.

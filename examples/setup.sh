@@ -52,6 +52,9 @@ if [ "$level" = test ]; then
     want mydumper mydumper
     want zstd zstd
     want xz xz-utils
+    want bzip2 bzip2
+    want lz4 lz4
+    want zip zip
     want openssl openssl
     want rsync rsync
     want ss iproute2

@@ -6,7 +6,7 @@ use flate2::bufread::GzDecoder;
 
 use super::stream::Stream;
 
-const FILE_SUFFIXES: [&str; 5] = [".gz", ".zst", ".zstd", ".xz", ".snappy"];
+const FILE_SUFFIXES: [&str; 7] = [".gz", ".zst", ".zstd", ".xz", ".snappy", ".bz2", ".lz4"];
 
 /// The largest window that zstd supports, as a power of two. By default the decoder refuses the large
 /// windows that `zstd --long` writes.
@@ -22,6 +22,8 @@ pub enum Compression {
     Zstd,
     Xz,
     Snappy,
+    Bzip2,
+    Lz4,
 }
 
 impl Compression {
@@ -34,6 +36,13 @@ impl Compression {
             [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => Some(Compression::Zstd),
             [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some(Compression::Xz),
             [0xFF, 6, 0, 0, b's', b'N', b'a', b'P', ..] => Some(Compression::Snappy),
+            // Text can start with these letters too, so the mark of the first block, or of the end, must follow.
+            [b'B', b'Z', b'h', b'1'..=b'9', 0x31, 0x41, 0x59, 0x26, ..]
+            | [b'B', b'Z', b'h', b'1'..=b'9', 0x17, 0x72, 0x45, 0x38, ..] => {
+                Some(Compression::Bzip2)
+            }
+            // The second is the legacy frame, which `lz4 -l` writes.
+            [0x04, 0x22, 0x4D, 0x18, ..] | [0x02, 0x21, 0x4C, 0x18, ..] => Some(Compression::Lz4),
             _ => None,
         }
     }
@@ -53,6 +62,10 @@ impl Compression {
                 Ok(Box::new(decoder))
             }
             Compression::Snappy => Ok(Box::new(snap::read::FrameDecoder::new(input))),
+            Compression::Bzip2 => Ok(Box::new(bzip2::bufread::MultiBzDecoder::new(input))),
+            Compression::Lz4 => Ok(Box::new(Lz4Frames(lz4_flex::frame::FrameDecoder::new(
+                input,
+            )))),
         }
     }
 }
@@ -80,6 +93,21 @@ impl Read for GzipMembers {
             }
         }
         Ok(0)
+    }
+}
+
+/// Reads one frame after another. The library's reader reports an end after each.
+struct Lz4Frames(lz4_flex::frame::FrameDecoder<BufReader<Stream>>);
+
+impl Read for Lz4Frames {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let is_input_used_up = self.0.get_mut().fill_buf()?.is_empty();
+            let length = self.0.read(buffer)?;
+            if length > 0 || buffer.is_empty() || is_input_used_up {
+                return Ok(length);
+            }
+        }
     }
 }
 

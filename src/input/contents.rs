@@ -1,9 +1,7 @@
 //! What an input consists of, whatever its format. This is the plain data that the formats fill in.
 
-use std::path::PathBuf;
-use std::sync::Arc;
-
-use super::format::csv::CsvFile;
+use super::format::RowsFile;
+use super::path::InputPath;
 use super::store::FileId;
 use crate::error::{Location, Problem};
 use crate::sql::split::Delimiter;
@@ -24,7 +22,7 @@ pub struct Input {
 
 /// A file of a directory that is no part. That is right if a statement reads it.
 pub struct PassedOver {
-    pub path: PathBuf,
+    pub path: InputPath,
     /// Completes the sentence "it is not loaded: ...".
     pub cause: &'static str,
     pub risk: Risk,
@@ -69,8 +67,8 @@ pub enum Origin {
     /// A file that is in the store already, with any files that are joined to it.
     Open(FileId),
     /// A file of a directory. It is opened only when its turn comes.
-    Sql(PathBuf),
-    Csv(Arc<CsvFile>),
+    Sql(InputPath),
+    Rows(RowsFile),
 }
 
 /// Who wrote a part, and so what may be expected of it.

@@ -12,6 +12,8 @@ use super::utf16;
 const MAX_LAYERS: usize = 4;
 /// Enough for every magic number, and for a dumper's banner in UTF-16.
 const HEAD_BYTES: usize = 512;
+/// Enough for `is_needed`.
+pub const MAGIC_BYTES: usize = 8;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// What a file's bytes are for, which decides how far they are decoded.
@@ -44,7 +46,7 @@ fn outer_layer(head: &[u8], content: Content) -> Option<Layer> {
     None
 }
 
-/// Whether `decode` would change a file that starts with `head`. Eight bytes are enough to tell.
+/// Whether `decode` would change a file that starts with `head`.
 pub fn is_needed(head: &[u8], content: Content) -> bool {
     outer_layer(head, content).is_some()
 }

@@ -69,6 +69,10 @@ impl DiskFile {
         })
     }
 
+    pub fn length(&self) -> u64 {
+        self.version.length
+    }
+
     /// Reads some bytes, or none at the end of the file. `name` is for error messages.
     pub fn read_at(&self, name: &str, offset: u64, buffer: &mut [u8]) -> Result<usize> {
         let to_problem = |error| unreadable(name, &error);

@@ -1,19 +1,18 @@
 //! Recognises files and directories that restow does not read, so that the error can name the remedy.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
+
+use super::archive;
 
 /// How many of a file's first bytes `detect_file` needs.
-pub const HEAD_BYTES: usize = 512;
+pub const HEAD_BYTES: usize = archive::HEAD_BYTES;
 
-const TAR_MAGIC_RANGE: Range<usize> = 257..262;
 const UTF8_BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 /// pg_dump's banner lies within this many bytes of the start.
 const BANNER_BYTES: usize = 64;
 const MIN_ZERO_BYTES: usize = 64;
 
 const HINT_UNPACK: &str = "unpack it, and give restow the files or the directory";
-const HINT_DECOMPRESS: &str = "decompress it into a pipe, and give restow - as its input";
 const HINT_ONLY_SQL: &str = "restow reads SQL dumps of MySQL, MariaDB and TiDB";
 
 pub struct ForeignFormat {
@@ -33,24 +32,17 @@ pub fn detect_file(head: &[u8]) -> Option<ForeignFormat> {
 
 /// Recognises the wrappings that may well have a dump inside.
 fn detect_container(head: &[u8]) -> Option<ForeignFormat> {
-    if head.starts_with(b"PK\x03\x04") || head.starts_with(b"PK\x05\x06") {
-        return found("a zip archive", HINT_UNPACK);
-    }
-    // SQL could have the same letters at that offset, but not the zero bytes that pad a tar header.
-    if head.get(TAR_MAGIC_RANGE) == Some(b"ustar") && head.contains(&0) {
-        return found("a tar archive", HINT_UNPACK);
+    if let Some(kind) = archive::Kind::detect(head) {
+        return found(
+            kind.description(),
+            "restow reads it only as an input of its own: give it by its name, or alone on standard input",
+        );
     }
     if head.starts_with(b"7z\xBC\xAF") {
         return found("a 7-Zip archive", HINT_UNPACK);
     }
     if head.starts_with(b"Rar!") {
         return found("a RAR archive", HINT_UNPACK);
-    }
-    if head.starts_with(b"BZh") {
-        return found("compressed with bzip2", HINT_DECOMPRESS);
-    }
-    if head.starts_with(b"\x04\x22\x4D\x18") {
-        return found("compressed with lz4", HINT_DECOMPRESS);
     }
     if head.starts_with(b"Salted__")
         || head.starts_with(b"-----BEGIN ")
@@ -93,10 +85,10 @@ fn detect_other_content(head: &[u8]) -> Option<ForeignFormat> {
     if head.starts_with(b"\xFEbin") {
         return found("a binary log", "pipe it through mysqlbinlog");
     }
-    if head.starts_with(b"\n-- metadata") {
+    if head.starts_with(b"\n-- metadata\n") || head.starts_with(b"\n-- metadata.") {
         return found(
-            "a mydumper stream",
-            "dump into a directory, without --stream",
+            "a mydumper stream that does not give the sizes of its files",
+            "dump into a directory, or with mydumper 0.14.5 or later",
         );
     }
     if text.starts_with(b"<?xml") {

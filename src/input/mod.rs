@@ -1,9 +1,11 @@
-//! Files, pipes, compression and dump directories, presented as one list of parts that can be read
+//! Files, pipes, compression, archives and dump directories, presented as one list of parts that can be read
 //! again at any offset.
 //!
 //! Other layers use three modules: `parts` says what is to be read and in which order, `store` holds
 //! the files, and `reader` splits them into statements.
 
+mod archive;
+mod backing;
 mod compression;
 mod contents;
 mod decode;
@@ -13,6 +15,7 @@ mod foreign;
 mod format;
 mod named_file;
 pub mod parts;
+mod path;
 pub mod reader;
 mod spool;
 mod spooled_stream;

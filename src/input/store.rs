@@ -2,22 +2,26 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::backing::{Backing, Extent};
+use super::contents::Input;
 use super::digest::{Digests, Stored};
 use super::disk::{DiskFile, open_regular, unreadable};
+use super::path::InputPath;
 use super::spool::{BLOCK_BYTES, Spool};
 use super::spooled_stream::SpooledStream;
-use super::stream::Stream;
+use super::stream::{self, Stream};
 use super::{decode, foreign};
 use crate::error::{Location, Problem, Result};
 use crate::event::InputDigest;
 
 pub use super::decode::Content;
+pub use super::format::RowsFile;
 pub use super::format::csv::{Columns, CsvFile};
 pub use super::spooled_stream::Cache;
 
@@ -44,20 +48,11 @@ impl Position {
     }
 }
 
-/// Where a file's bytes are kept.
-enum Backing {
-    Memory(Vec<u8>),
-    Disk(DiskFile),
-    Spooled(SpooledStream),
-    /// Statements that restow makes of the file.
-    Converted(SpooledStream, Arc<CsvFile>),
-}
-
 #[derive(Clone)]
 struct Entry {
     /// What messages call the file.
     name: String,
-    path: Option<PathBuf>,
+    path: Option<InputPath>,
     backing: Arc<Backing>,
     /// The file that goes on where this one ends, as with `cat`.
     continuation: Option<FileId>,
@@ -68,8 +63,10 @@ pub struct Store {
     files: Vec<Entry>,
     spool: Arc<Spool>,
     /// The files that a dump names or holds. Another scan finds them here, and spools none again.
-    opened: HashMap<(PathBuf, Content), FileId>,
-    converted: HashMap<PathBuf, FileId>,
+    opened: HashMap<(InputPath, Content), FileId>,
+    converted: HashMap<InputPath, FileId>,
+    /// What each archive holds.
+    archives: HashMap<FileId, Arc<Input>>,
     /// `None` if nobody wants them.
     digests: Option<Digests>,
     /// Those among the inputs. Each has one digest for all its files.
@@ -94,6 +91,7 @@ impl Store {
             spool: self.spool.clone(),
             opened: self.opened.clone(),
             converted: self.converted.clone(),
+            archives: self.archives.clone(),
             ..Store::default()
         }
     }
@@ -125,7 +123,7 @@ impl Store {
         let backing = File::open(path)
             .and_then(|file| self.backing_for_input(&path.display().to_string(), file))
             .map_err(|error| unreadable(path.display(), &error))?;
-        Ok(self.add_with_path(path, backing))
+        Ok(self.add_with_path(&InputPath::on_disk(path), backing))
     }
 
     fn backing_for_input(&mut self, name: &str, mut file: File) -> io::Result<Backing> {
@@ -144,37 +142,51 @@ impl Store {
     }
 
     /// Opens a file that a dump names or holds. It must be a regular file.
-    pub fn open(&mut self, path: &Path, content: Content) -> Result<FileId> {
-        let key = (path.to_owned(), content);
+    pub fn open(&mut self, path: &InputPath, content: Content) -> Result<FileId> {
+        let key = (path.clone(), content);
         if let Some(&file) = self.opened.get(&key) {
             return Ok(file);
         }
-        let backing =
-            open_dump_file(path, content).map_err(|error| unreadable(path.display(), &error))?;
-        let is_in = |directory: &PathBuf| path.parent() == Some(directory);
-        if let Some(digests) = &mut self.digests
-            && !self.directories.iter().any(is_in)
-        {
-            digests.add(&path.display().to_string(), Stored::File(path.to_owned()));
-        }
+        let backing = open_dump_file(path, content).map_err(|error| unreadable(path, &error))?;
+        self.note_file(path);
         let file = self.add_with_path(path, backing);
         self.opened.insert(key, file);
         Ok(file)
     }
 
-    /// Adds the INSERTs that stand for a CSV file.
-    pub(super) fn open_csv(&mut self, csv: &Arc<CsvFile>, most_rows: u64) -> Result<FileId> {
-        let path = csv.path();
+    /// Gives a file a digest of its own, unless that of a directory or an archive covers it.
+    pub(super) fn note_file(&mut self, path: &InputPath) {
+        let is_in = |directory: &PathBuf| path.as_path().parent() == Some(directory);
+        if let Some(digests) = &mut self.digests
+            && path.archive().is_none()
+            && !self.directories.iter().any(is_in)
+        {
+            digests.add(&path.to_string(), Stored::File(path.as_path().to_owned()));
+        }
+    }
+
+    /// Adds the INSERTs that stand for a file of rows.
+    pub(super) fn open_rows(&mut self, rows: &RowsFile, most_rows: u64) -> Result<FileId> {
+        let path = rows.path();
         if let Some(&file) = self.converted.get(path) {
             return Ok(file);
         }
-        let inserts = csv
+        let inserts = rows
             .as_inserts(most_rows)
-            .map_err(|error| unreadable(path.display(), &error))?;
-        let backing = Backing::Converted(SpooledStream::decoded(inserts), csv.clone());
+            .map_err(|error| unreadable(path, &error))?;
+        let backing = Backing::Converted(SpooledStream::decoded(inserts), rows.clone());
+        self.note_file(path);
         let file = self.add_with_path(path, backing);
-        self.converted.insert(path.to_owned(), file);
+        self.converted.insert(path.clone(), file);
         Ok(file)
+    }
+
+    pub(super) fn archive_contents(&self, file: FileId) -> Option<Arc<Input>> {
+        self.archives.get(&file).cloned()
+    }
+
+    pub(super) fn keep_archive_contents(&mut self, file: FileId, contents: Arc<Input>) {
+        self.archives.insert(file, contents);
     }
 
     /// Adds statements of restow's own making, which stand in for what a format only implies.
@@ -182,15 +194,15 @@ impl Store {
         self.add_without_path(name, Backing::Memory(text.into_bytes()))
     }
 
-    fn add_with_path(&mut self, path: &Path, backing: Backing) -> FileId {
-        self.add(path.display().to_string(), Some(path.to_owned()), backing)
+    fn add_with_path(&mut self, path: &InputPath, backing: Backing) -> FileId {
+        self.add(path.to_string(), Some(path.clone()), backing)
     }
 
     fn add_without_path(&mut self, name: &str, backing: Backing) -> FileId {
         self.add(name.to_owned(), None, backing)
     }
 
-    fn add(&mut self, name: String, path: Option<PathBuf>, backing: Backing) -> FileId {
+    fn add(&mut self, name: String, path: Option<InputPath>, backing: Backing) -> FileId {
         let file = FileId(self.files.len() as u32);
         self.files.push(Entry {
             name,
@@ -215,8 +227,8 @@ impl Store {
     }
 
     /// Standard input and restow's own statements have no path.
-    pub fn path(&self, file: FileId) -> Option<&Path> {
-        self.entry(file).path.as_deref()
+    pub fn path(&self, file: FileId) -> Option<&InputPath> {
+        self.entry(file).path.as_ref()
     }
 
     pub fn locate(&self, at: Position) -> Location {
@@ -230,14 +242,14 @@ impl Store {
     pub fn is_cut(&self, file: FileId) -> bool {
         match &*self.entry(file).backing {
             Backing::Spooled(stream) | Backing::Converted(stream, _) => stream.is_cut(),
-            Backing::Memory(_) | Backing::Disk(_) => false,
+            Backing::Memory(_) | Backing::Disk(_) | Backing::Member(_) => false,
         }
     }
 
     /// The CSV file that a file's statements are made of.
     pub fn csv(&self, file: FileId) -> Option<&CsvFile> {
         match &*self.entry(file).backing {
-            Backing::Converted(_, csv) => Some(csv),
+            Backing::Converted(_, RowsFile::Csv(csv)) => Some(csv),
             _ => None,
         }
     }
@@ -253,15 +265,13 @@ impl Store {
     }
 
     /// The path of every file that has been opened.
-    pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter_map(|entry| entry.path.as_deref())
+    pub fn paths(&self) -> impl Iterator<Item = &InputPath> {
+        self.files.iter().filter_map(|entry| entry.path.as_ref())
     }
 
     /// Refuses a file that is in a format which restow does not read.
     pub fn check_format(&self, file: FileId) -> Result<()> {
-        let mut head = [0; foreign::HEAD_BYTES];
-        let length = self.read_at(file, 0, &mut head, &mut Cache::default())?;
-        let Some(format) = foreign::detect_file(&head[..length]) else {
+        let Some(format) = foreign::detect_file(&self.head(file)?) else {
             return Ok(());
         };
         let message = format!(
@@ -281,17 +291,40 @@ impl Store {
         buffer: &mut [u8],
         cache: &mut Cache,
     ) -> Result<usize> {
-        let entry = self.entry(file);
-        let available = match &*entry.backing {
-            Backing::Disk(disk_file) => return disk_file.read_at(&entry.name, offset, buffer),
-            Backing::Memory(bytes) => bytes.get(offset as usize..).unwrap_or_default(),
-            Backing::Spooled(stream) | Backing::Converted(stream, _) => {
-                stream.bytes_at(&entry.name, offset, &self.spool, cache)?
-            }
-        };
-        let length = available.len().min(buffer.len());
-        buffer[..length].copy_from_slice(&available[..length]);
+        let Entry { name, backing, .. } = self.entry(file);
+        backing.read_at(name, offset, buffer, &self.spool, cache)
+    }
+
+    /// Enough of a file's first bytes to tell its format.
+    pub(super) fn head(&self, file: FileId) -> Result<Vec<u8>> {
+        let mut head = Vec::new();
+        let mut reader = self.extent(file, foreign::HEAD_BYTES as u64).reader();
+        let result = reader.read_to_end(&mut head);
+        result.map_err(|error| unreadable(&self.entry(file).name, &error))?;
+        Ok(head)
+    }
+
+    /// A stream is read through for this, and `on_read` is told the size of each piece.
+    pub(super) fn length(
+        &self,
+        file: FileId,
+        mut on_read: impl FnMut(u64) -> Result<()>,
+    ) -> Result<u64> {
+        if let Some(length) = self.entry(file).backing.known_length() {
+            return Ok(length);
+        }
+        let mut length = 0;
+        self.read_all(file, |piece| {
+            length += piece.len() as u64;
+            on_read(piece.len() as u64)
+        })?;
         Ok(length)
+    }
+
+    /// The first `length` bytes of a file.
+    pub(super) fn extent(&self, file: FileId, length: u64) -> Extent {
+        let Entry { name, backing, .. } = self.entry(file);
+        Extent::whole(name, backing.clone(), self.spool.clone(), length)
     }
 
     /// Passes a whole file to `each`, one chunk at a time.
@@ -314,12 +347,22 @@ fn open_standard_input() -> io::Result<File> {
     Ok(File::from(io::stdin().as_fd().try_clone_to_owned()?))
 }
 
-fn open_dump_file(path: &Path, content: Content) -> io::Result<Backing> {
-    let mut file = open_regular(path)?;
-    if can_be_read_in_place(&mut file, content)? {
-        return Ok(Backing::Disk(DiskFile::opened_per_read(&file, path)?));
+fn open_dump_file(path: &InputPath, content: Content) -> io::Result<Backing> {
+    if let Some(archive) = path.archive() {
+        if let Some(extent) = archive.extent_of(path.as_path()) {
+            let (head, _) = stream::peek(path.open()?, decode::MAGIC_BYTES);
+            if !decode::is_needed(&head, content) {
+                return Ok(Backing::Member(extent.clone()));
+            }
+        }
+    } else {
+        let mut file = open_regular(path.as_path())?;
+        if can_be_read_in_place(&mut file, content)? {
+            let file = DiskFile::opened_per_read(&file, path.as_path())?;
+            return Ok(Backing::Disk(file));
+        }
     }
-    let stream = SpooledStream::undecoded(Box::new(file), content);
+    let stream = SpooledStream::undecoded(path.open()?, content);
     Ok(Backing::Spooled(stream))
 }
 
@@ -329,7 +372,7 @@ fn can_be_read_in_place(file: &mut File, content: Content) -> io::Result<bool> {
     if !file.metadata()?.is_file() || file.stream_position()? != 0 {
         return Ok(false);
     }
-    let mut head = [0; 8];
+    let mut head = [0; decode::MAGIC_BYTES];
     let length = file.read_at(&mut head, 0)?;
     Ok(!decode::is_needed(&head[..length], content))
 }

@@ -52,13 +52,13 @@ fn a_file_that_may_hold_data_is_refused_unless_allowed() {
     let cases = [
         (DUMPED, "t_000000000.sql"),
         (DUMPED, "t.csv"),
-        (DUMPED, "c.t.000000000.sql.bz2"),
-        (DUMPED, "c.t.000000000.csv.lz4"),
+        (DUMPED, "c.t.000000000.sql.7z"),
+        (DUMPED, "c.t.000000000.csv.lzo"),
         (DUMPED, "c.t.00000.dat"),
         (DUMPED, "c.t.000000000.txt"),
         (DUMPED, "data/c/c.t.000000000.sql"),
         (PLAIN, "1.sql.002"),
-        (PLAIN, "2.sql.bz2"),
+        (PLAIN, "2.sql.zip"),
         (PLAIN, "t.csv"),
     ];
     check_all(cases, |(files, name)| {

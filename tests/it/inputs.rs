@@ -1,5 +1,8 @@
 //! Compression, pipes, several files, and input that is damaged or is not SQL.
 
+#[path = "formats/mod.rs"]
+mod formats;
+
 use std::fs;
 use std::io::Write;
 use std::process::Command;
@@ -11,10 +14,11 @@ use crate::server::find_program;
 
 type Compressor = fn(&[u8]) -> Vec<u8>;
 
-fn xz(bytes: &[u8]) -> Vec<u8> {
+/// What a compressor's command line makes of the bytes.
+fn through(program: &str, flags: &str, bytes: &[u8]) -> Vec<u8> {
     let scratch = Scratch::default();
-    let output = Command::new("xz")
-        .arg("-1c")
+    let output = Command::new(program)
+        .arg(flags)
         .arg(scratch.write("plain", bytes))
         .output()
         .unwrap();
@@ -24,9 +28,16 @@ fn xz(bytes: &[u8]) -> Vec<u8> {
 
 fn compressors() -> Vec<(&'static str, Compressor)> {
     let mut all: Vec<(_, Compressor)> = vec![("gzip", gzip), ("zstd", zstd)];
-    match find_program("xz") {
-        Some(_) => all.push(("xz", xz)),
-        None => skip("xz is not installed"),
+    let programs: [(_, Compressor); 3] = [
+        ("xz", |bytes| through("xz", "-1c", bytes)),
+        ("bzip2", |bytes| through("bzip2", "-1c", bytes)),
+        ("lz4", |bytes| through("lz4", "-1c", bytes)),
+    ];
+    for (name, compress) in programs {
+        match find_program(name) {
+            Some(_) => all.push((name, compress)),
+            None => skip(&format!("{name} is not installed")),
+        }
     }
     all
 }
@@ -94,6 +105,20 @@ fn cut_and_corrupt_compressed_streams_are_refused() {
         corrupt[checksum] ^= 1;
         db.assert_untouched(db.restore().arg(scratch.write("corrupt.gz", corrupt)), 3);
     });
+}
+
+#[test]
+fn lz4_is_read_in_its_legacy_frame_and_refused_when_cut_between_blocks() {
+    let (scratch, script) = (Scratch::default(), small_tables(3));
+    let plan = |bytes: &[u8]| {
+        let plan = Restow::new("plan").args(["-D", "c", "--json"]);
+        plan.arg(scratch.write("dump", bytes)).run()
+    };
+    let legacy = plan(&through("lz4", "-lc", script.as_bytes())).succeeds();
+    assert_eq!(legacy.object("t2")["rows"], 2);
+    // The end mark and the checksum take four bytes each.
+    let frame = through("lz4", "-c", script.as_bytes());
+    plan(&frame[..frame.len() - 8]).exits(3).says("cut short");
 }
 
 #[test]
@@ -271,9 +296,6 @@ fn a_plain_directory_runs_in_natural_order() {
 
 #[test]
 fn formats_that_are_not_read_are_named() {
-    let mut tar = vec![0; 10240];
-    tar[..8].copy_from_slice(b"dump.sql");
-    tar[257..265].copy_from_slice(b"ustar\x0000");
     let scratch = Scratch::default();
     scratch.write(
         "one/@.json",
@@ -283,16 +305,16 @@ fn formats_that_are_not_read_are_named() {
     scratch.write("one/c@t.sql", "CREATE TABLE t (id INT);\n");
     scratch.write("two/backupmeta", b"\x08\x01\x12\x00");
     scratch.write("two/1_2_3_write.sst", b"\x00\x01");
-    scratch.write("three", b"PK\x03\x04\x14\x00\x00\x00\x08\x00");
-    scratch.write("four", &tar);
-    scratch.write("five", gzip(&tar));
+    scratch.write("three", b"7z\xBC\xAF\x27\x1C\x00\x04");
+    scratch.write("four", b"\n-- metadata\nStarted dump at: 1\n");
+    scratch.write("five", gzip(b"XBSTCK01\0E"));
     scratch.write("six", b"PGDMP\x01\x0e\x00\x04\x08\x01\x01");
     let cases: [(&str, &[&str]); 6] = [
         ("one", &["MySQL Shell"]),
         ("two", &["BR backup", " BR "]),
-        ("three", &["zip"]),
-        ("four", &["tar archive", " tar "]),
-        ("five", &["tar archive", " tar "]),
+        ("three", &["7-Zip"]),
+        ("four", &["mydumper stream"]),
+        ("five", &["xbstream"]),
         ("six", &["PostgreSQL", "pg_dump"]),
     ];
     check_all(cases, |(input, names)| {

@@ -8,7 +8,7 @@ use crate::binary::Restow;
 use crate::deep::assert_all_same;
 use crate::harness::{Db, Scratch, on_each_build, on_each_server, skip, skip_optional, variable};
 
-fn dumps() -> Option<PathBuf> {
+pub fn dumps() -> Option<PathBuf> {
     let folder = variable("RESTOW_DUMPS").map(PathBuf::from);
     if folder.is_none() {
         skip_optional("RESTOW_DUMPS is not set");

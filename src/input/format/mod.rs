@@ -1,19 +1,24 @@
 //! The formats of directories. To add one, implement `DirectoryFormat` and list it in `FORMATS`.
 
+pub mod archived;
 pub mod csv;
 mod directory;
 mod dumper;
 mod file_name;
 mod passed_over;
 mod plain;
-
-use std::path::Path;
+mod rows_file;
+mod small_file;
 
 use super::contents::Input;
+use super::path::InputPath;
 use super::store::Store;
+
 use crate::error::{Problem, Result};
 use crate::options::Selection;
 use directory::{Directory, DirectoryFormat};
+
+pub use rows_file::RowsFile;
 
 /// The first format that recognises a directory reads it. A dumper's directory holds `.sql` files too,
 /// so the plain folder comes last.
@@ -21,19 +26,31 @@ const FORMATS: [&dyn DirectoryFormat; 2] = [&dumper::DumperLayout, &plain::Plain
 
 /// Adds the parts of the directory at `path` to `input`.
 pub fn add_directory(
-    path: &Path,
+    path: &InputPath,
     selection: &Selection,
     store: &mut Store,
     input: &mut Input,
 ) -> Result<()> {
     let directory = Directory::list(path)?;
+    match format_of(&directory)? {
+        Some(format) => format.add_parts(directory, selection, store, input),
+        None => Err(holds_no_dump(&directory)),
+    }
+}
+
+fn format_of(directory: &Directory) -> Result<Option<&'static dyn DirectoryFormat>> {
     for format in FORMATS {
-        if format.recognises(&directory)? {
-            return format.add_parts(directory, selection, store, input);
+        if format.recognises(directory)? {
+            return Ok(Some(format));
         }
     }
-    Err(Problem::refused(format!(
-        "{} holds no .sql files",
-        path.display()
-    )))
+    Ok(None)
+}
+
+fn holds_no_dump(directory: &Directory) -> Problem {
+    let problem = Problem::refused(format!("{} holds no .sql files", directory.path));
+    if directory.folders.len() > 1 {
+        return problem.hint("if its folders hold dumps, give restow each of those");
+    }
+    problem
 }

@@ -1,10 +1,12 @@
 //! The entries of a directory that no format loads, and the risk of going without each.
 
-use std::path::Path;
-
 use super::directory::{Directory, uncompressed_name, visible_entries};
-use super::file_name;
+use super::{file_name, small_file};
+use crate::input::archive;
 use crate::input::contents::{PassedOver, Risk};
+use crate::input::path::InputPath;
+use crate::sql::parse::rows::Head;
+use crate::sql::parse::{Statement, classify};
 
 /// This also ends the walk through a link to a folder above.
 const DEEPEST_FOLDER: usize = 4;
@@ -31,8 +33,8 @@ const OF_NO_DATA: [&str; 13] = [
 const OF_PUT_ASIDE: [&str; 10] = [
     "old", "orig", "disabled", "off", "skip", "example", "sample", "dist", "template", "j2",
 ];
-/// Compression and encryption that restow does not undo. People unpack such a file beside itself.
-const OF_WRAPPING: [&str; 8] = ["bz2", "lz4", "lzo", "7z", "zip", "gpg", "age", "enc"];
+/// Wrappings that restow does not undo in a directory. People unpack such a file beside itself.
+const OF_WRAPPING: [&str; 6] = ["lzo", "7z", "zip", "gpg", "age", "enc"];
 
 /// The files without a role. `is_named_for_table` tells a name that a dumper would give to rows.
 pub fn with_other_endings(
@@ -40,11 +42,18 @@ pub fn with_other_endings(
     is_named_for_table: impl Fn(&str) -> bool,
 ) -> Vec<PassedOver> {
     let mut passed_over = Vec::new();
+    for path in &directory.packed_copies {
+        passed_over.push(PassedOver {
+            path: path.clone(),
+            cause: "it has been unpacked beside itself",
+            risk: Risk::PutAside,
+        });
+    }
     for path in &directory.other_files {
         let name = uncompressed_name(path);
         let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
         let ending = ending.to_ascii_lowercase();
-        let is_compressed = !path.ends_with(&name);
+        let is_compressed = path.file_name() != name;
         let risk = if holds_no_data(&ending) {
             continue;
         } else if has_ending_of_data(&name) || is_named_for_table(&name) {
@@ -56,6 +65,8 @@ pub fn with_other_endings(
             }
         } else if OF_POSSIBLE_SCRIPTS.contains(&&*ending) || (is_compressed && ending.is_empty()) {
             Risk::PutAside
+        } else if is_archived_dump(path) {
+            Risk::MissingData
         } else {
             continue;
         };
@@ -69,7 +80,7 @@ pub fn with_other_endings(
 }
 
 /// The scripts and rows in a folder, and in those below it.
-pub fn in_folder(folder: &Path, risk: Risk) -> Vec<PassedOver> {
+pub fn in_folder(folder: &InputPath, risk: Risk) -> Vec<PassedOver> {
     let mut passed_over = Vec::new();
     let mut waiting = vec![(folder.to_owned(), 1)];
     while let Some((folder, depth)) = waiting.pop() {
@@ -79,7 +90,9 @@ pub fn in_folder(folder: &Path, risk: Risk) -> Vec<PassedOver> {
                 if depth < DEEPEST_FOLDER {
                     waiting.push((path, depth + 1));
                 }
-            } else if file_name::split_suffix(&uncompressed_name(&path)).is_some() {
+            } else if file_name::split_suffix(&uncompressed_name(&path)).is_some()
+                || is_archived_dump(&path)
+            {
                 passed_over.push(PassedOver {
                     path,
                     cause: "it is in a folder of its own",
@@ -89,6 +102,30 @@ pub fn in_folder(folder: &Path, risk: Risk) -> Vec<PassedOver> {
         }
     }
     passed_over
+}
+
+/// Whether a member of an archive holds rows or statements, by its name or by how it starts.
+fn is_archived_dump(path: &InputPath) -> bool {
+    const START_BYTES: u64 = 16 << 10;
+    let name = uncompressed_name(path).to_ascii_lowercase();
+    let ending = name.rsplit('.').next().unwrap_or_default();
+    if path.archive().is_none() || holds_no_data(ending) {
+        return false;
+    }
+    let start = small_file::read_start(path, START_BYTES);
+    if has_ending_of_data(&name) || archive::Kind::detect(&start).is_some() {
+        return true;
+    }
+    let Some(first) = small_file::statements(&start).next() else {
+        return false;
+    };
+    // The first INSERT of a dump may be longer than what has been read.
+    let first = &start[first];
+    Head::parse(first, small_file::default_lexing()).is_some()
+        || !matches!(
+            classify(first, small_file::default_lexing()),
+            Statement::NotSql | Statement::Empty | Statement::Other(..)
+        )
 }
 
 fn holds_no_data(ending: &str) -> bool {

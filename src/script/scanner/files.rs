@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::Scanner;
 use crate::error::{Problem, Result};
-use crate::input::parts::{self, Author, Input, Risk};
+use crate::input::parts::{self, Author, Input, InputPath, Risk};
 use crate::input::store::{Content, Position};
 use crate::script::builder::CountedFile;
 use crate::script::local_file::LineCounter;
@@ -23,7 +23,7 @@ const HINT_PASSED_OVER: &str = "unpack, rename or move that file, name the files
 
 impl Scanner<'_> {
     /// Finds a file that the statement at `at` names.
-    fn resolve(&self, name: &[u8], at: Position) -> Result<PathBuf> {
+    fn resolve(&self, name: &[u8], at: Position) -> Result<InputPath> {
         if self.is_sandboxed {
             let message = "the dump reads a file after its sandbox line, which forbids that";
             return Err(self.refusal(message, at));
@@ -54,13 +54,13 @@ impl Scanner<'_> {
 
     /// Finds a data file of a dump directory, which may have been compressed or unpacked since its
     /// name was written.
-    fn resolve_in_any_compression(&self, name: &[u8], at: Position) -> Result<PathBuf> {
+    fn resolve_in_any_compression(&self, name: &[u8], at: Position) -> Result<InputPath> {
         let as_named = self.resolve(name, at);
         if as_named.is_ok() {
             return as_named;
         }
         let stem = name.strip_suffix(b".gz").or(name.strip_suffix(b".zst"));
-        for suffix in ["", ".gz", ".zst", ".xz"] {
+        for suffix in ["", ".gz", ".zst", ".xz", ".bz2", ".lz4"] {
             let other_name = [stem.unwrap_or(name), suffix.as_bytes()].concat();
             if let Ok(path) = self.resolve(&other_name, at) {
                 return Ok(path);
@@ -99,7 +99,7 @@ impl Scanner<'_> {
         })?;
         let rows = counter.as_ref().and_then(LineCounter::rows);
         if self.store.is_cut(id) || (counter.is_some() && rows.is_none()) {
-            let message = format!("the data file {} is cut short", path.display());
+            let message = format!("the data file {path} is cut short");
             return Err(self.refusal(message, at));
         }
         Ok(CountedFile {
@@ -120,12 +120,12 @@ impl Scanner<'_> {
     /// Only after the last statement is it known which of a directory's other files were read.
     pub(super) fn check_passed_over(&mut self, input: &Input) -> Result<()> {
         // The files that statements name are opened under their real paths.
-        let opened: HashSet<&Path> = self.store.paths().collect();
+        let opened: HashSet<&InputPath> = self.store.paths().collect();
         let mut unread = Vec::new();
         for file in &input.passed_over {
-            let real_path = file.path.canonicalize().unwrap_or_default();
-            if !opened.contains(real_path.as_path())
-                && !opened.contains(file.path.as_path())
+            let real_path = file.path.real().unwrap_or_else(|| file.path.clone());
+            if !opened.contains(&real_path)
+                && !opened.contains(&file.path)
                 && !self.unselected_files.contains(&real_path)
             {
                 unread.push(file);
@@ -134,11 +134,10 @@ impl Scanner<'_> {
         for alike in unread.chunk_by(|one, next| (one.cause, one.risk) == (next.cause, next.risk)) {
             let first = alike[0];
             let message = match alike.len() - 1 {
-                0 => format!("{} is not loaded: {}", first.path.display(), first.cause),
+                0 => format!("{} is not loaded: {}", first.path, first.cause),
                 more => format!(
                     "{} is not loaded, nor are {more} more: {}",
-                    first.path.display(),
-                    first.cause
+                    first.path, first.cause
                 ),
             };
             match first.risk {

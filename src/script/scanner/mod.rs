@@ -1,13 +1,13 @@
 //! Reads every part of the input, follows `source`, and refuses what is damaged. Whole statements go
 //! on to the builder.
 
+mod archives;
 mod files;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
 use crate::error::{Exit, Problem, Result};
-use crate::input::parts::{self, Author, Input, Origin, Part};
+use crate::input::parts::{self, Author, Input, InputPath, Origin, Part};
 use crate::input::reader::{Item, Reader};
 use crate::input::store::{FileId, Position, Store};
 use crate::options::Options;
@@ -56,6 +56,14 @@ pub fn scan(
     scanner.builder.finish()
 }
 
+fn check_stop(options: &Options) -> Result<()> {
+    if let Some(exit) = options.stop.requested() {
+        let message = "stopped while reading the input; the target was not touched";
+        return Err(Problem::new(exit, message));
+    }
+    Ok(())
+}
+
 struct Scanner<'a> {
     store: &'a mut Store,
     options: &'a Options,
@@ -65,8 +73,10 @@ struct Scanner<'a> {
     /// The files whose `source` commands are being followed, outermost first.
     sourcing: Vec<FileId>,
     sources_followed: usize,
+    /// How many archives are being read, one inside another.
+    archive_depth: usize,
     /// The data files of tables whose rows are not restored.
-    unselected_files: HashSet<PathBuf>,
+    unselected_files: HashSet<InputPath>,
     /// MariaDB's sandbox line has forbidden reading files.
     is_sandboxed: bool,
     has_seen_anything: bool,
@@ -98,6 +108,7 @@ impl<'a> Scanner<'a> {
             probe,
             sourcing: Vec::new(),
             sources_followed: 0,
+            archive_depth: 0,
             unselected_files: HashSet::new(),
             is_sandboxed: false,
             has_seen_anything: false,
@@ -117,6 +128,18 @@ impl<'a> Scanner<'a> {
 
     fn read_all(&mut self, input: &Input) -> Result<()> {
         (self.on_progress)(0);
+        self.read_parts(input)?;
+        if !self.has_seen_anything {
+            let mut message = String::from("the input is empty:");
+            for path in &self.options.inputs {
+                message += &format!(" {}", path.display());
+            }
+            self.incomplete(Problem::refused(message))?;
+        }
+        self.check_recorded_counts(input)
+    }
+
+    fn read_parts(&mut self, input: &Input) -> Result<()> {
         for gap in &input.gaps {
             self.incomplete(gap.clone())?;
         }
@@ -126,14 +149,10 @@ impl<'a> Scanner<'a> {
         for part in &input.parts {
             self.read_part(part)?;
         }
-        self.check_passed_over(input)?;
-        if !self.has_seen_anything {
-            let mut message = String::from("the input is empty:");
-            for path in &self.options.inputs {
-                message += &format!(" {}", path.display());
-            }
-            self.incomplete(Problem::refused(message))?;
-        }
+        self.check_passed_over(input)
+    }
+
+    fn check_recorded_counts(&mut self, input: &Input) -> Result<()> {
         for recorded in &input.recorded {
             if let Err(rows) = self.builder.add_recorded_count(recorded) {
                 let message = format!(
@@ -177,14 +196,19 @@ impl<'a> Scanner<'a> {
 
     fn read_part(&mut self, part: &Part) -> Result<()> {
         let file = part.open(self.store, self.builder.most_rows_in_statement())?;
+        if part.author == Author::Unknown
+            && let Some(contents) = self.contents_of_archive(file)?
+        {
+            return self.read_archive(file, &contents);
+        }
         let result = self.read(file, part.delimiter, part.author);
-        // Nothing else can hide in a CSV file, so a fault in rows that are not restored harms nothing.
+        // Nothing else can hide in a file of rows, so a fault in rows that are not restored harms nothing.
         if let Err(problem) = &result
             && problem.exit == Exit::Refused
-            && let Origin::Csv(csv) = &part.origin
+            && let Origin::Rows(rows) = &part.origin
             && !self.builder.wants_rows(&Name {
                 database: None,
-                name: csv.table().into(),
+                name: rows.table().into(),
                 is_bare: false,
             })
         {
@@ -207,10 +231,7 @@ impl<'a> Scanner<'a> {
         let mut files_checked = 1;
         self.builder.close_segment();
         let end = loop {
-            if let Some(exit) = self.options.stop.requested() {
-                let message = "stopped while reading the input; the target was not touched";
-                return Err(Problem::new(exit, message));
-            }
+            check_stop(self.options)?;
             let item = reader.next(self.store, self.builder.lexing())?;
             if part.files.get(files_checked) == Some(&item.at.file) {
                 self.store.check_format(item.at.file)?;

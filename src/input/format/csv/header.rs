@@ -1,7 +1,6 @@
 //! Settles how each file of a directory is read, above all whether its first line is a header.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::columns::Columns;
@@ -11,11 +10,12 @@ use super::rows::{self, Field, Form, RowReader};
 use super::{CsvFile, Flaw, LastLine, shown};
 use crate::error::Result;
 use crate::input::disk::unreadable;
+use crate::input::path::InputPath;
 use crate::options::{CsvHeader, Selection};
 
 /// What the directory says about a file.
 pub struct UnreadCsv {
-    pub path: PathBuf,
+    pub path: InputPath,
     pub table: String,
     pub columns: Option<Arc<Columns>>,
     pub last_line: LastLine,
@@ -34,8 +34,7 @@ pub fn examine(unread: Vec<UnreadCsv>, selection: &Selection) -> Result<Vec<CsvF
     let mut examined = Vec::new();
     for csv in unread {
         let path = csv.path.clone();
-        examined
-            .push(examine_one(csv, selection).map_err(|error| unreadable(path.display(), &error))?);
+        examined.push(examine_one(csv, selection).map_err(|error| unreadable(&path, &error))?);
     }
     let any_has_header = examined
         .iter()

@@ -169,6 +169,7 @@ mod tests {
     use std::io::{Read, Write};
 
     use super::super::{LastLine, UnreadCsv, examine};
+    use crate::input::path::InputPath;
     use crate::options::{CsvEscapes, Selection};
 
     #[test]
@@ -177,7 +178,7 @@ mod tests {
         file.write_all(b"\"id\"|\"v\"\r\n1|\"it's\n\"\"a\"\"\"\r\n2|\\N\r\n3|\"\xFF\\0\"\r\n")
             .unwrap();
         let unread = UnreadCsv {
-            path: file.path().into(),
+            path: InputPath::on_disk(file.path()),
             table: "t".into(),
             columns: None,
             last_line: LastLine::IsEnded,

@@ -14,11 +14,11 @@ mod rows;
 mod signs;
 
 use std::io;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::error::{Location, Problem, Result};
 use crate::input::disk::unreadable;
+use crate::input::path::InputPath;
 use crate::input::stream::{self, Stream};
 use crate::options::CsvHeader;
 use dialect::Dialect;
@@ -29,7 +29,7 @@ pub use header::{UnreadCsv, examine};
 /// One file, with all that is needed to read it.
 #[derive(Clone)]
 pub struct CsvFile {
-    path: PathBuf,
+    path: InputPath,
     table: String,
     /// `None` if the directory has no definition that lists them.
     columns: Option<Arc<Columns>>,
@@ -48,7 +48,7 @@ pub enum LastLine {
 }
 
 impl CsvFile {
-    pub fn path(&self) -> &Path {
+    pub fn path(&self) -> &InputPath {
         &self.path
     }
 
@@ -83,7 +83,7 @@ impl CsvFile {
         match result {
             // The scan has dealt with a cut already.
             Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                Err(unreadable(self.path.display(), &error))
+                Err(unreadable(&self.path, &error))
             }
             _ => Ok(()),
         }
@@ -98,9 +98,9 @@ struct Flaw {
 }
 
 impl Flaw {
-    fn in_file(self, path: &Path) -> Problem {
+    fn in_file(self, path: &InputPath) -> Problem {
         let at = Location {
-            file: path.display().to_string(),
+            file: path.to_string(),
             line: self.line,
         };
         Problem::refused(self.message).at(at).hint(self.hint)

@@ -1,14 +1,13 @@
 //! Splits CSV into rows and fields.
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
 
 use super::dialect::Dialect;
 use super::plain_forms::is_number;
 use super::signs::EscapeSigns;
 use super::{Flaw, LastLine, shown};
 use crate::input::decode::{Content, decode};
-use crate::input::disk::open_regular;
+use crate::input::path::InputPath;
 use crate::input::stream::{self, Stream, refusal};
 use crate::sql::lexer::unescape;
 
@@ -44,8 +43,8 @@ pub enum Form {
 }
 
 /// The file's text, from behind any byte order mark, and a copy of its start.
-pub fn open(path: &Path) -> io::Result<(Vec<u8>, BufReader<Stream>)> {
-    let decoded = decode(Box::new(open_regular(path)?), Content::Text)?;
+pub fn open(path: &InputPath) -> io::Result<(Vec<u8>, BufReader<Stream>)> {
+    let decoded = decode(path.open()?, Content::Text)?;
     let (mut head, rewound) = stream::peek(decoded.stream, HEAD_BYTES);
     let mut input = BufReader::new(rewound);
     if head.starts_with(UTF8_BYTE_ORDER_MARK) {
@@ -57,7 +56,7 @@ pub fn open(path: &Path) -> io::Result<(Vec<u8>, BufReader<Stream>)> {
 
 pub struct RowReader {
     input: BufReader<Stream>,
-    path: PathBuf,
+    path: InputPath,
     dialect: Dialect,
     last_line: LastLine,
     signs: EscapeSigns,
@@ -74,7 +73,7 @@ pub struct RowReader {
 impl RowReader {
     pub fn new(
         input: BufReader<Stream>,
-        path: &Path,
+        path: &InputPath,
         dialect: Dialect,
         last_line: LastLine,
     ) -> RowReader {

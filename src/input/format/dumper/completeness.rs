@@ -1,14 +1,14 @@
 //! Compares a dumper's directory with its metadata, to find out whether the dump is whole.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use super::metadata::{self, Metadata};
 use super::schema_files::{SchemaFiles, table_part};
-use super::small_file;
 use crate::error::{Location, Problem, Result};
 use crate::input::contents::{Input, Recorded};
 use crate::input::format::directory::Directory;
+use crate::input::format::small_file;
+use crate::input::path::InputPath;
 
 /// A table's row count as the dumper wrote it down.
 struct RowCount {
@@ -82,7 +82,7 @@ pub fn check(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) ->
 }
 
 fn report_missing_metadata(directory: &Directory, input: &mut Input) {
-    let path = directory.path.display();
+    let path = &directory.path;
     if let Some(name) = metadata::partial_file_name(directory) {
         let message = format!("the dump did not finish: {path} holds {name}");
         input.gaps.push(Problem::refused(message));
@@ -92,7 +92,11 @@ fn report_missing_metadata(directory: &Directory, input: &mut Input) {
     }
 }
 
-fn counts_in_metadata(metadata: Metadata, schemas: &SchemaFiles, path: &Path) -> Vec<RowCount> {
+fn counts_in_metadata(
+    metadata: Metadata,
+    schemas: &SchemaFiles,
+    path: &InputPath,
+) -> Vec<RowCount> {
     let mut counts = Vec::new();
     for table in metadata.tables {
         if !table.is_view_or_sequence {
@@ -128,13 +132,13 @@ fn counts_in_own_files(directory: &Directory) -> Result<Vec<RowCount>> {
     Ok(counts)
 }
 
-fn read_text(path: &Path) -> Result<String> {
+fn read_text(path: &InputPath) -> Result<String> {
     Ok(String::from_utf8_lossy(&small_file::read(path)?).into_owned())
 }
 
-fn location(path: &Path, line: u64) -> Location {
+fn location(path: &InputPath, line: u64) -> Location {
     Location {
-        file: path.display().to_string(),
+        file: path.to_string(),
         line,
     }
 }

@@ -7,7 +7,6 @@
 mod completeness;
 mod metadata;
 mod schema_files;
-mod small_file;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,7 +14,7 @@ use std::sync::Arc;
 use super::csv::{self, CsvFile, LastLine, UnreadCsv};
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::{self, Role};
-use super::passed_over;
+use super::{RowsFile, passed_over};
 use crate::error::{Problem, Result};
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::{FileId, Store};
@@ -80,9 +79,10 @@ impl DirectoryFormat for DumperLayout {
             if file.role != Role::CsvRows {
                 input.parts.push(part_for_sql(file, author));
             } else if let Some(csv) = csv_files.next() {
-                input
-                    .parts
-                    .push(Part::new(Origin::Csv(Arc::new(csv)), author));
+                input.parts.push(Part::new(
+                    Origin::Rows(RowsFile::Csv(Arc::new(csv))),
+                    author,
+                ));
             }
         }
         Ok(())
@@ -97,7 +97,7 @@ fn refuse_rows_in_both_forms(directory: &Directory) -> Result<()> {
         {
             let message = format!(
                 "{} has rows as CSV, and {twin} beside it has them as SQL",
-                file.path.display()
+                file.path
             );
             return Err(
                 Problem::refused(message).hint("remove one of them, or the rows would load twice")
@@ -226,7 +226,7 @@ struct Preambles<'a> {
 impl<'a> Preambles<'a> {
     fn new(directory: &Directory, schemas: &'a SchemaFiles) -> Preambles<'a> {
         Preambles {
-            directory_name: directory.path.display().to_string(),
+            directory_name: directory.path.to_string(),
             schemas,
             created_databases: schemas.database_names(),
             stored_texts: HashMap::new(),

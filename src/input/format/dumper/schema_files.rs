@@ -2,19 +2,17 @@
 //! `CREATE` statements in the schema files are asked first.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
 
 use super::metadata::TableSection;
-use super::small_file;
 use crate::error::Result;
 use crate::input::format::csv::Columns;
 use crate::input::format::directory::ListedFile;
 use crate::input::format::file_name::{self, Role};
-use crate::sql::dialect::{Charset, Dialect, Lexing};
+use crate::input::format::small_file::{self, FoundCreate, first_create};
+use crate::input::path::InputPath;
 use crate::sql::names::ObjectKind;
+use crate::sql::parse::Body;
 use crate::sql::parse::table::Definition;
-use crate::sql::parse::{Body, Create, Statement, classify};
-use crate::sql::split::{Delimiter, Scanned, Splitter};
 
 /// mydumper gives a file this name and a number where the real name has unusual characters.
 const ALIAS_PREFIX: &str = "mydumper_";
@@ -23,7 +21,7 @@ const ALIAS_PREFIX: &str = "mydumper_";
 pub struct SchemaFiles {
     /// These three have the stems of file names as their keys.
     database_names: HashMap<String, String>,
-    table_paths: HashMap<String, PathBuf>,
+    table_paths: HashMap<String, InputPath>,
     aliased_table_names: HashMap<String, String>,
     /// The stem for each database's name, and for each aliased table's name after its database's stem.
     database_stems: HashMap<String, String>,
@@ -42,8 +40,8 @@ impl SchemaFiles {
         let mut schemas = SchemaFiles::default();
         for file in files {
             if file.role == Role::Database {
-                let name = match first_create(&file.path)? {
-                    Some(first) => first.create.name.name,
+                let name = match created_name(&file.path)? {
+                    Some(name) => name,
                     None => file_name::unescape(&file.stem),
                 };
                 schemas
@@ -55,9 +53,8 @@ impl SchemaFiles {
                 schemas.table_paths.insert(file.stem.clone(), path);
                 if let Some((database, table)) = file.stem.split_once('.')
                     && table.starts_with(ALIAS_PREFIX)
-                    && let Some(first) = first_create(&file.path)?
+                    && let Some(name) = created_name(&file.path)?
                 {
-                    let name = first.create.name.name;
                     schemas
                         .aliased_table_names
                         .insert(file.stem.clone(), name.clone());
@@ -121,12 +118,15 @@ impl SchemaFiles {
     }
 
     pub fn read_table(&self, stem: &str) -> Result<TableSchema> {
-        if let Some(path) = self.table_paths.get(stem)
-            && let Some(first) = first_create(path)?
+        let text = match self.table_paths.get(stem) {
+            Some(path) => small_file::read(path)?,
+            None => Vec::new(),
+        };
+        if let Some(first) = first_create(&text)
             && let Body::Table(Definition::Parts(table)) = &first.create.body
         {
             return Ok(TableSchema {
-                columns: Some(Columns::of(table, &first.text, first.lexing)),
+                columns: Some(Columns::of(table, first.text, first.lexing)),
                 name: first.create.name.name,
             });
         }
@@ -151,7 +151,8 @@ pub fn defines_what_it_names(file: &ListedFile) -> Result<bool> {
     if !is_table && file.role != Role::Database {
         return Ok(false);
     }
-    let Some(FirstCreate { create, .. }) = first_create(&file.path)? else {
+    let text = small_file::read(&file.path)?;
+    let Some(FoundCreate { create, .. }) = first_create(&text) else {
         return Ok(false);
     };
     let (kind, named) = if is_table {
@@ -164,38 +165,8 @@ pub fn defines_what_it_names(file: &ListedFile) -> Result<bool> {
     Ok(create.kind == kind && (has_that_name || named.starts_with(ALIAS_PREFIX)))
 }
 
-struct FirstCreate {
-    create: Create,
-    text: Vec<u8>,
-    lexing: Lexing,
-}
-
-fn first_create(path: &Path) -> Result<Option<FirstCreate>> {
+/// The name that a file's first `CREATE` gives.
+fn created_name(path: &InputPath) -> Result<Option<String>> {
     let text = small_file::read(path)?;
-    let default_lexing = Lexing::new(Dialect::MYSQL, Charset::Utf8, "");
-    // A dump from a server in ANSI_QUOTES mode has its names in double quotes.
-    let ansi_lexing = Lexing::new(Dialect::MYSQL, Charset::Utf8, "ANSI_QUOTES");
-    let mut splitter = Splitter::new(Delimiter::SEMICOLON);
-    let mut rest = text.as_slice();
-    loop {
-        let (used, found) = splitter.scan(rest, true, default_lexing);
-        match found {
-            Some(Scanned::End) | None => return Ok(None),
-            Some(Scanned::Statement(terminator_length)) => {
-                let statement = &rest[..used - terminator_length];
-                for lexing in [default_lexing, ansi_lexing] {
-                    if let Statement::Create(create) = classify(statement, lexing) {
-                        let text = statement.to_vec();
-                        return Ok(Some(FirstCreate {
-                            create,
-                            text,
-                            lexing,
-                        }));
-                    }
-                }
-            }
-            Some(_) => {}
-        }
-        rest = &rest[used..];
-    }
+    Ok(first_create(&text).map(|first| first.create.name.name))
 }

@@ -15,6 +15,9 @@ pub enum Event {
     Serial(SerialReport),
     /// A task that a restore would run. Only from `plan`, and only with `Options::list_tasks`.
     Task(TaskReport),
+    /// What one of the script's queries has returned. Only with `Options::report_results`. They come in file
+    /// order, once the script has ended.
+    ResultSet(ResultSet),
     /// Something failed.
     Problem(Problem),
     /// How far a restore is.
@@ -151,6 +154,16 @@ pub struct SerialReport {
 pub struct TaskReport {
     /// What the task does, in one or more lines. It is for people, and its wording may change.
     pub description: String,
+}
+
+/// The rows that a query has returned, in the bytes that the server sent. There is at least one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ResultSet {
+    /// The names of the columns.
+    pub columns: Vec<Vec<u8>>,
+    /// The values of each row. `None` is NULL.
+    pub rows: Vec<Vec<Option<Vec<u8>>>>,
 }
 
 /// How far a restore is.

@@ -31,8 +31,8 @@ mod target;
 
 pub use error::{Exit, Location, Problem, ServerError};
 pub use event::{
-    Aspect, Event, InputDigest, ObjectReport, Progress, SerialReport, ServerWarning, Status,
-    Summary, TargetIdentity, TaskReport,
+    Aspect, Event, InputDigest, ObjectReport, Progress, ResultSet, SerialReport, ServerWarning,
+    Status, Summary, TargetIdentity, TaskReport,
 };
 pub use options::{
     Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Placement,
@@ -55,7 +55,12 @@ pub fn plan(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
 /// Compares the target with the inputs. It writes nothing to the target's databases. With
 /// `Options::verify_deep` it may make temporary tables, and databases of its own that it drops again.
 pub fn verify(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
-    command(command::verify, options, &mut on_event)
+    // What the dump means is found by loading it, and no statement may be lost there.
+    let options = Options {
+        force: false,
+        ..options.clone()
+    };
+    command(command::verify, &options, &mut on_event)
 }
 
 fn command(

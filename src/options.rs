@@ -33,6 +33,9 @@ pub struct Options {
     pub load_concurrency: NonZeroUsize,
     /// After a failure, run everything that does not depend on it.
     pub keep_going: bool,
+    /// As the client's `--force`: report a statement that fails, and go on with the next. The script then runs
+    /// as written on one connection, with no journal. `verify` ignores it.
+    pub force: bool,
     /// Fail on a warning that a value or definition was changed, on a missing completion marker and on a
     /// file that is passed over.
     pub strict: bool,
@@ -50,6 +53,8 @@ pub struct Options {
     pub assumed_version: Option<String>,
     /// For `plan`: report every task as an `Event::Task`.
     pub list_tasks: bool,
+    /// For `restore`: report the rows that the script's queries return, as `Event::ResultSet`.
+    pub report_results: bool,
     /// Put the SHA-256 of each input into the summary.
     pub hash_inputs: bool,
     /// Ends the run from another thread.
@@ -93,6 +98,7 @@ impl Default for Options {
             ddl_concurrency: None,
             load_concurrency: DEFAULT_LOAD_CONCURRENCY,
             keep_going: false,
+            force: false,
             strict: false,
             retry_for: DEFAULT_RETRY_FOR,
             placement: Placement::default(),
@@ -100,6 +106,7 @@ impl Default for Options {
             journal: JournalMode::default(),
             assumed_version: None,
             list_tasks: false,
+            report_results: false,
             hash_inputs: false,
             stop: Stop::default(),
             shadow: None,
@@ -155,6 +162,13 @@ pub struct Selection {
     pub csv_quote: Option<u8>,
     /// `None` goes by the table's columns.
     pub csv_header: Option<CsvHeader>,
+}
+
+impl Selection {
+    /// Whether what becomes of a statement depends on the database that it is meant for.
+    pub(crate) fn goes_by_database_names(&self) -> bool {
+        !self.include.is_empty() || !self.exclude.is_empty() || !self.rename.is_empty()
+    }
 }
 
 /// What a backslash means in CSV.
@@ -228,6 +242,10 @@ pub struct Connection {
     pub cleartext_plugin: bool,
     /// The server's RSA key, for caching_sha2_password without TLS.
     pub server_public_key: Option<PathBuf>,
+    /// Compress the traffic with zlib, if the server can.
+    pub compress: bool,
+    /// How long connecting to one address may take, the login included. `None` is 10 seconds.
+    pub connect_timeout: Option<Duration>,
 }
 
 /// A password. It never shows in `Debug` output.

@@ -49,6 +49,8 @@ pub fn add_advice(summary: &mut Summary, outlook: Outlook, script: &Script, plan
     let has_journal = summary.resumable;
     let cannot_go_on = outlook == Outlook::CannotReplay || summary.exit == Exit::Differs;
     summary.advice = Some(match outlook {
+        Outlook::LostStatements(1) => "1 statement has failed; all others have run".into(),
+        Outlook::LostStatements(lost) => format!("{lost} statements have failed; all others have run"),
         _ if !has_journal => format!("the restore is unfinished and has no journal; {start_over}"),
         _ if cannot_go_on => format!("the restore cannot go on from where it stopped; {start_over}"),
         Outlook::Interrupted => "to finish the restore, run the same command with --resume".into(),

@@ -7,9 +7,9 @@ use crate::control::{Control, Timeout};
 use crate::db::inspect;
 use crate::error::{Location, Problem, Result};
 use crate::event::{Event, Reporter, Summary};
-use crate::input::parts::Input;
+use crate::input::parts::{Author, Input, Origin};
 use crate::input::reader::Reader;
-use crate::input::store::Store;
+use crate::input::store::{FileId, Store};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::reason::Reason;
@@ -138,6 +138,15 @@ impl Dump {
             ControlFlow::Break(())
         })?;
         Ok(statement)
+    }
+
+    /// The file that holds `--init-command`.
+    pub fn init_command(&self) -> Option<FileId> {
+        let mut parts = self.input.parts.iter();
+        match parts.find(|part| part.author == Author::User)?.origin {
+            Origin::Open(file) => Some(file),
+            _ => None,
+        }
     }
 
     pub fn lexing(&self, id: SegmentId) -> Lexing {

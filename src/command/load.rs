@@ -13,6 +13,7 @@ use super::cluster;
 use super::destinations::{self, may_write_to};
 use super::detours;
 use super::dump::{Dump, summarise, survey_target};
+use super::force;
 use super::hold::Hold;
 use super::preflight;
 use super::preflight::trials::{self, Leftovers, ScratchPlace};
@@ -191,16 +192,7 @@ impl<'a> Load<'a> {
         let pool = self.pool_for(dump, plan)?;
         let place = ScratchPlace::new(&dump.script, &prepared.survey, options, is_unlogged);
         leftovers.remove(&place, control)?;
-        let mut problems = preflight::obstacles(dump, plan, has_stale_journal);
-        problems.extend(preflight::unmet_needs(dump, plan, control, options)?);
-        if trials::are_due(&dump.script, plan, &prepared.survey) {
-            let if_exists = options.selection.if_exists;
-            let survey = Some(&prepared.survey);
-            let analysis = Analysis::new(&dump.script, &control.server, survey, if_exists);
-            let refused =
-                trials::refused_definitions(dump, &analysis, &place, control, &pool, &problems)?;
-            problems.extend(refused);
-        }
+        let problems = self.check(dump, &prepared, &place, &pool, has_stale_journal)?;
         if !problems.is_empty() {
             report_failed_checks(problems, options, reporter);
             if !options.keep_going {
@@ -218,8 +210,15 @@ impl<'a> Load<'a> {
         match start {
             Start::Resumed(resumed) => resumed.take_over(&header, control)?,
             Start::Afresh { stale, .. } => {
+                // Under --force a DROP may fail, and its table must not stay without its indexes.
+                let none = HashSet::new();
+                let dropped = if options.force {
+                    &none
+                } else {
+                    &plan.findings.dropped
+                };
                 for journal in &stale {
-                    journal.build_owed_indexes(&dump.script, &plan.findings.dropped, control)?;
+                    journal.build_owed_indexes(&dump.script, dropped, control)?;
                     journal.remove(control)?;
                 }
             }
@@ -236,12 +235,44 @@ impl<'a> Load<'a> {
         self.execute(dump, &prepared, &pool, new_journal, reporter)
     }
 
+    /// All that stands in the plan's way.
+    fn check(
+        &self,
+        dump: &Dump,
+        prepared: &Prepared,
+        place: &ScratchPlace,
+        pool: &Pool,
+        has_stale_journal: bool,
+    ) -> Result<Vec<Problem>> {
+        let (options, control) = (self.options, self.control);
+        let Prepared { plan, survey, .. } = prepared;
+        if options.force {
+            return Ok(force::obstacles(
+                dump,
+                plan,
+                survey,
+                &control.server,
+                options,
+            ));
+        }
+        let mut problems = preflight::obstacles(dump, plan, has_stale_journal);
+        problems.extend(preflight::unmet_needs(dump, plan, control, options)?);
+        if trials::are_due(&dump.script, plan, survey) {
+            let if_exists = options.selection.if_exists;
+            let analysis = Analysis::new(&dump.script, &control.server, Some(survey), if_exists);
+            let refused =
+                trials::refused_definitions(dump, &analysis, place, control, pool, &problems)?;
+            problems.extend(refused);
+        }
+        Ok(problems)
+    }
+
     /// `earlier` is `Some` if the run goes on from a journal, and so needs no new one.
     fn prepare(&self, dump: &Dump, survey: Survey, earlier: Option<&EarlierWork>) -> Prepared {
         let script = &dump.script;
         let options = self.options;
         let server = &self.control.server;
-        let analysis = Analysis::new(script, server, Some(&survey), options.selection.if_exists);
+        let analysis = force::analyze(script, server, Some(&survey), options);
         let mut new_journal = None;
         let mut reads_information_schema = None;
         if earlier.is_none() && options.journal != JournalMode::Off {
@@ -364,6 +395,7 @@ impl<'a> Load<'a> {
             control,
             pool,
             is_strict: self.options.strict,
+            force: force::for_workers(dump, self.options),
             new_journal,
             bytes_sent_by_running_tasks: AtomicU64::new(0),
         };
@@ -500,7 +532,9 @@ fn report_failed_checks(problems: Vec<Problem>, options: &Options, reporter: &mu
 /// Says what the user may not expect of this run.
 fn advise(dump: &Dump, prepared: &Prepared, server: &Capabilities, options: &Options) {
     dump.warn_of_rollback(&prepared.plan);
-    if options.journal == JournalMode::Off {
+    if options.force {
+        log::info!("with --force the script runs on one connection, and cannot be resumed");
+    } else if options.journal == JournalMode::Off {
         log::info!(
             "without a journal this run cannot be resumed, and a lost answer to a COMMIT ends it"
         );

@@ -10,6 +10,7 @@ mod deep;
 mod destinations;
 mod detours;
 mod dump;
+mod force;
 mod hold;
 mod load;
 mod plan;

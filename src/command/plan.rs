@@ -6,6 +6,7 @@ use index_vec::IndexVec;
 
 use super::destinations;
 use super::dump::{Dump, UnreadDump, summarise};
+use super::force;
 use crate::error::Result;
 use crate::event::{Event, ObjectReport, Reporter, SerialReport, Status, TaskReport};
 use crate::options::Options;
@@ -17,12 +18,13 @@ use crate::target::Capabilities;
 
 pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
+    let options = &force::settle_options(options)?;
     let server = Capabilities::offline(match &options.assumed_version {
         Some(version) => Dialect::from_version(version),
         None => Dialect::MYSQL,
     });
     let dump = UnreadDump::open(options)?.read(&server, options, reporter)?;
-    let analysis = Analysis::new(&dump.script, &server, None, options.selection.if_exists);
+    let analysis = force::analyze(&dump.script, &server, None, options);
     let refusals = destinations::refusals(&dump, &analysis, options);
     if !refusals.is_empty() {
         reporter.problems(refusals);

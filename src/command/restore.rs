@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use super::dump::{Dump, UnreadDump};
+use super::force;
 use super::hold::{Hold, while_holding};
 use super::load::Load;
 use super::shadow::Role;
@@ -15,6 +16,7 @@ use crate::options::{Options, Placement};
 
 pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
+    let options = &force::settle_options(options)?;
     let unread = UnreadDump::open(options)?;
     let control = Control::connect(options)?;
     reporter.summary.target = Some(control.identity());

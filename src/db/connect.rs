@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
-use mysql::{ClientIdentity, DriverError, OptsBuilder, SslOpts};
+use mysql::{ClientIdentity, Compression, DriverError, OptsBuilder, SslOpts};
 use r2d2::ManageConnection;
 use r2d2_mysql::MySqlConnectionManager;
 
@@ -18,7 +18,7 @@ use super::watchdog::Watchdog;
 use crate::options::{Connection as ConnectionOptions, SslMode, Stop};
 
 /// For one address, the login included. The driver's own timeout ends when TCP has connected.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const DEFAULT_CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// After a signal, a login is given up once it has taken this long. Cleaning up may need a quick one.
 const CONNECT_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(1);
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
@@ -191,8 +191,15 @@ impl Connector {
             .prefer_socket(false)
             // This saves the driver a query. The planner checks sizes against the server's own limit.
             .max_allowed_packet(Some(LARGEST_PACKET))
-            .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
+            .tcp_connect_timeout(Some(self.connect_timeout()))
             .tcp_keepalive_time_ms(Some(TCP_KEEPALIVE_MILLISECONDS))
+            .compress(options.compress.then(Compression::default))
+    }
+
+    fn connect_timeout(&self) -> Duration {
+        self.options
+            .connect_timeout
+            .unwrap_or(DEFAULT_CONNECT_TIMEOUT)
     }
 
     fn verifies_certificate(&self) -> bool {
@@ -251,8 +258,8 @@ impl Connector {
             {
                 return Err(LoginFailure::network("stopped"));
             }
-            if started.elapsed() > CONNECT_TIMEOUT {
-                let seconds = CONNECT_TIMEOUT.as_secs();
+            if started.elapsed() > self.connect_timeout() {
+                let seconds = self.connect_timeout().as_secs();
                 return Err(LoginFailure::network(format!(
                     "no answer within {seconds} seconds"
                 )));

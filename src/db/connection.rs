@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mysql::prelude::Queryable;
-use mysql::{Conn, LocalInfileHandler, Value};
+use mysql::{Column, Conn, LocalInfileHandler, Value};
 
 use super::cancel::{CancelHandle, CancelReason};
 use super::error::{DbError, ErrorClass};
@@ -20,22 +20,38 @@ pub type Upload = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
 /// One row of a result set. A column that it does not have reads as NULL.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row(Vec<Option<Vec<u8>>>);
+pub struct Row {
+    columns: Arc<[Column]>,
+    values: Vec<Option<Vec<u8>>>,
+}
 
 impl Row {
     fn from_driver(row: mysql::Row) -> Row {
+        let columns = row.columns();
         // This `unwrap` is the driver's name for taking a row's values. In the text protocol each of them is
         // either bytes or NULL.
         let values = row.unwrap().into_iter().map(|value| match value {
             Value::Bytes(bytes) => Some(bytes),
             _ => None,
         });
-        Row(values.collect())
+        Row {
+            columns,
+            values: values.collect(),
+        }
+    }
+
+    pub fn column_names(&self) -> Vec<Vec<u8>> {
+        let names = self.columns.iter().map(|column| column.name_ref().to_vec());
+        names.collect()
+    }
+
+    pub fn into_values(self) -> Vec<Option<Vec<u8>>> {
+        self.values
     }
 
     /// `None` for NULL.
     pub fn bytes(&self, column: usize) -> Option<&[u8]> {
-        self.0.get(column)?.as_deref()
+        self.values.get(column)?.as_deref()
     }
 
     /// Empty for NULL. Bytes that are not UTF-8 are replaced.

@@ -12,6 +12,7 @@ use index_vec::{IndexVec, index_vec};
 
 use super::context::Context;
 use super::fault::{Fault, Origin, PartIndex, Tolerated};
+use super::results::Results;
 use super::warnings::{Listener, SHOW_WARNINGS, Warning, Warnings, Watch};
 use crate::db::codes;
 use crate::db::connection::{Connection, Reply, Upload};
@@ -35,6 +36,8 @@ const SEPARATOR: &[u8] = b"\n;";
 pub struct Acknowledged {
     pub rows: u64,
     pub warnings: Warnings,
+    /// `--force` has gone on after one of its statements failed.
+    pub has_lost_statement: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -102,6 +105,8 @@ pub struct Batch<'a> {
     pub committed_until: Option<Offset>,
     /// A COMMIT has been sent and not confirmed.
     pub awaits_commit: bool,
+    /// What the script's queries have returned, if that is wanted.
+    pub results: Option<Results>,
 }
 
 impl<'a> Batch<'a> {
@@ -121,6 +126,7 @@ impl<'a> Batch<'a> {
             acknowledged: index_vec![Acknowledged::default(); parts],
             committed_until: None,
             awaits_commit: false,
+            results: None,
         }
     }
 
@@ -268,6 +274,11 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
+    /// Sends what is waiting and nothing else, since the script's next statement may ask about its last.
+    pub fn end_request(&mut self) -> Result<(), Fault> {
+        self.send(None)
+    }
+
     /// Sends what is waiting, and reads the last statement's warnings.
     pub fn flush(&mut self) -> Result<(), Fault> {
         self.send(None)?;
@@ -309,6 +320,11 @@ impl<'a> Batch<'a> {
             if ends_warnings {
                 conclude(&mut self.listener, &mut self.acknowledged, &mut forbidden);
             }
+            if let Some(results) = &mut self.results
+                && let Some(start) = unsent.watch.and_then(|watch| watch.place.start)
+            {
+                results.add(start, &reply);
+            }
             let is_final_reply = match reply {
                 Reply::Row(row) => {
                     if unsent.origin == Origin::Warnings {
@@ -334,6 +350,9 @@ impl<'a> Batch<'a> {
                 current += 1;
             }
         });
+        if let Some(results) = &mut self.results {
+            results.end_request();
+        }
         if current == 0
             && self.unsent.len() > 1
             && self.context.control.server.parses_packets_whole()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use super::force::Force;
 use crate::control::Control;
 use crate::db::pool::Pool;
 use crate::input::store::Store;
@@ -20,6 +21,8 @@ pub struct Context<'a> {
     pub pool: &'a Pool,
     /// A warning that something was changed fails its statement.
     pub is_strict: bool,
+    /// With `--force`.
+    pub force: Option<Force>,
     pub new_journal: Option<NewJournal<'a>>,
     /// For the progress bar.
     pub bytes_sent_by_running_tasks: AtomicU64,

@@ -195,6 +195,7 @@ impl<'a> Tally<'a> {
                     if let Completion::Acknowledged(parts) = completion {
                         acknowledged = Some(parts[index].rows);
                         object.warnings.add(&parts[index].warnings);
+                        object.has_failed |= parts[index].has_lost_statement;
                     }
                     if let Some(rows) = part.rows {
                         object.add_rows(rows, acknowledged);

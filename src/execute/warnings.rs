@@ -43,6 +43,7 @@ impl Watch {
         !matches!(
             self.verb,
             Verb::ChangeSession
+                | Verb::UseDatabase
                 | Verb::ApplySettings
                 | Verb::Drop(_)
                 | Verb::ChangeAccounts

@@ -10,6 +10,7 @@ pub enum Reason {
     UnreadCode,
     UnresolvedName,
     TooManyObjects,
+    Force,
 
     // State passes from one statement to another, which makes a serial range.
     Variable,
@@ -48,6 +49,7 @@ impl fmt::Display for Reason {
                 "it names an object that neither the dump nor the target shows"
             }
             Reason::TooManyObjects => "it reaches too many views, triggers and routines to follow",
+            Reason::Force => "--force goes on after a failure, so no statement is known to succeed",
             Reason::Variable => "a user variable carries a value between statements",
             Reason::History => "it asks what an earlier statement did, as LAST_INSERT_ID() does",
             Reason::TemporaryTable => "a temporary table lives in one session",

@@ -116,6 +116,7 @@ pub struct Subject {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verb {
     ChangeSession,
+    UseDatabase,
     /// `SET`s that the scan has followed.
     ApplySettings,
     Create(ObjectKind),

@@ -12,8 +12,8 @@ pub mod trials;
 use crate::error::Problem;
 
 pub use csv_values::misfit_csv_values;
-pub use needs::unmet_needs;
-pub use obstacles::obstacles;
+pub use needs::{oversized_statements, unmet_needs};
+pub use obstacles::{missing_database, obstacles};
 
 /// More problems of one kind are summed up in a line.
 const MOST_SHOWN: usize = 20;

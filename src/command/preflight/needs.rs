@@ -57,7 +57,6 @@ pub fn unmet_needs(
     let mut problems = ask_server(&all_needed, dump, control)?;
     problems.extend(privileges::unmet(&all_needed, dump, control)?);
 
-    let mut oversized = Vec::new();
     let mut unsupported = Vec::new();
     for needed in all_needed {
         match needed.need {
@@ -72,17 +71,6 @@ pub fn unmet_needs(
                         .hint(hints::ALLOW_LOCAL_FILES);
                 problems.push(needed.locate(problem, dump));
             }
-            Need::Packet(bytes) => {
-                let limit = server.max_packet();
-                let message = format!(
-                    "a statement of {bytes} bytes is over the target's max_allowed_packet, {limit}"
-                );
-                let hint = format!(
-                    "SET GLOBAL max_allowed_packet={} on the server",
-                    bytes.next_power_of_two()
-                );
-                oversized.push(needed.locate(Problem::failed(message).hint(hint), dump));
-            }
             Need::StoredPrograms(kind, object) => {
                 let name = &dump.script.objects[*object];
                 let problem = Problem::failed(format!(
@@ -95,9 +83,27 @@ pub fn unmet_needs(
             _ => {}
         }
     }
-    problems.extend(abridged(oversized, "oversized statements"));
+    problems.extend(oversized_statements(dump, plan, server));
     problems.extend(unsupported);
     Ok(problems)
+}
+
+pub fn oversized_statements(dump: &Dump, plan: &Plan, server: &Capabilities) -> Vec<Problem> {
+    let limit = server.max_packet();
+    let mut oversized = Vec::new();
+    for needed in needs_to_check(&dump.script, plan) {
+        if let Need::Packet(bytes) = needed.need {
+            let message = format!(
+                "a statement of {bytes} bytes is over the target's max_allowed_packet, {limit}"
+            );
+            let hint = format!(
+                "SET GLOBAL max_allowed_packet={} on the server",
+                bytes.next_power_of_two()
+            );
+            oversized.push(needed.locate(Problem::failed(message).hint(hint), dump));
+        }
+    }
+    abridged(oversized, "oversized statements")
 }
 
 /// Each need of the segments that will be sent, once, if its answer can be known beforehand.

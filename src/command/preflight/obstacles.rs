@@ -7,6 +7,14 @@ use crate::error::Problem;
 use crate::execute::hints;
 use crate::plan::{Obstacle, Plan};
 use crate::sql::names::ObjectKind;
+use crate::target::ObjectName;
+
+pub fn missing_database(name: &ObjectName) -> Problem {
+    Problem::failed(format!(
+        "database {name} does not exist, or this account cannot see it"
+    ))
+    .hint("pass --create-database, or choose another with -D or --rename")
+}
 
 pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Problem> {
     let bypassed_default = destinations::bypassed_default(&dump.script);
@@ -41,10 +49,7 @@ pub fn obstacles(dump: &Dump, plan: &Plan, has_stale_journal: bool) -> Vec<Probl
                     Problem::failed("the dump names no database for this statement")
                         .hint("give one with -D (--database)")
                 } else if name.namespace == ObjectKind::Database {
-                    Problem::failed(format!(
-                        "database {name} does not exist, or this account cannot see it"
-                    ))
-                    .hint("pass --create-database, or choose another with -D or --rename")
+                    missing_database(name)
                 } else {
                     Problem::failed(format!(
                         "table {name} does not exist, and the dump does not create it"

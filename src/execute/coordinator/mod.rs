@@ -20,6 +20,7 @@ use crossbeam_channel::{Receiver, select};
 use super::concurrency::Width;
 use super::context::Context;
 use super::fault::Fault;
+use super::results::Results;
 use super::schedule::{AttemptEnd, Limits, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
@@ -62,6 +63,8 @@ pub enum Outlook {
     CureIsUnknown,
     /// Work that cannot be replayed was begun.
     CannotReplay,
+    /// `--force` has reached the script's end, without this many statements.
+    LostStatements(usize),
 }
 
 /// What to run, and how.
@@ -115,6 +118,8 @@ struct Coordinator<'a, 'r> {
     last_warning: Option<Instant>,
     accounts_may_have_changed: bool,
     has_failed_task: bool,
+    lost_statements: usize,
+    results: Results,
     outlook: Outlook,
 }
 
@@ -150,6 +155,8 @@ pub fn run<'a>(
         last_warning: None,
         accounts_may_have_changed: false,
         has_failed_task: false,
+        lost_statements: 0,
+        results: Results::default(),
         outlook: Outlook::Interrupted,
     };
     let work = |job| worker::run(context, job);
@@ -194,7 +201,16 @@ impl<'a> Coordinator<'a, '_> {
         }
     }
 
+    fn report_lost_statements(&mut self) {
+        if let Some(force) = &self.context.force {
+            let lost = force.take_lost();
+            self.lost_statements += lost.len();
+            self.reporter.problems(lost);
+        }
+    }
+
     fn look_around(&mut self) {
+        self.report_lost_statements();
         let control = self.context.control;
         let watchdog = control.watchdog();
         if self.signalled.is_none()
@@ -279,6 +295,7 @@ impl<'a> Coordinator<'a, '_> {
             task,
             state: std::mem::take(&mut attempts.state),
             others_wanted: width.min(later_tasks).saturating_sub(1),
+            results: self.options.report_results.then(Results::default),
         })
     }
 
@@ -307,6 +324,8 @@ impl<'a> Coordinator<'a, '_> {
 
     fn take_outcome(&mut self, outcome: Outcome) {
         let id = outcome.id;
+        self.report_lost_statements();
+        self.results.merge(outcome.results.unwrap_or_default());
         let Some(attempts) = self.attempts.get_mut(&id) else {
             return;
         };
@@ -393,12 +412,16 @@ impl<'a> Coordinator<'a, '_> {
 
     fn finish(mut self) -> Result<Outlook> {
         self.look_around();
+        self.results.report(self.reporter);
         self.tally.close(self.reporter);
         self.reporter.summary.width = self.width.chosen();
         if self.phase == Phase::Running && !self.schedule.is_finished() {
             return Err(Problem::failed(
                 "the scheduler stalled with work left; this is a bug in restow",
             ));
+        }
+        if self.lost_statements > 0 && self.schedule.is_finished() && !self.has_failed_task {
+            return Ok(Outlook::LostStatements(self.lost_statements));
         }
         let mut cut_short = self.attempts.values();
         if cut_short.any(|attempts| attempts.state.cannot_replay()) {

@@ -17,6 +17,7 @@ use crate::error::Problem;
 use crate::execute::batch::{Acknowledged, Batch};
 use crate::execute::context::Context;
 use crate::execute::fault::{Fault, Origin, PartIndex};
+use crate::execute::results::Results;
 use crate::journal::Journal;
 use crate::journal::before_image::BeforeImage;
 use crate::journal::record::Begun;
@@ -31,6 +32,8 @@ pub struct Job<'a> {
     pub state: AttemptState,
     /// How many other connections the tasks after this one can use.
     pub others_wanted: usize,
+    /// Where to keep what the script's queries return, if that is wanted.
+    pub results: Option<Results>,
 }
 
 /// What one attempt at a task passes on to the next.
@@ -78,6 +81,7 @@ pub struct Outcome {
     pub id: TaskId,
     pub ending: Ending,
     pub state: AttemptState,
+    pub results: Option<Results>,
     /// Time spent with a connection in hand.
     pub busy: Duration,
 }
@@ -130,6 +134,7 @@ pub fn run(context: &Context, mut job: Job) -> Outcome {
         id: job.id,
         ending,
         state: job.state,
+        results: job.results,
         busy,
     }
 }
@@ -244,7 +249,9 @@ fn run_task(
         server_escapes: None,
         continues_earlier_attempt: false,
     };
+    worker.batch.results = job.results.take();
     let result = worker.run();
+    job.results = worker.batch.results.take();
     let script_had_session = worker.batch.script_has_session();
     worker.state.committed_until = worker
         .state

@@ -7,6 +7,7 @@
 mod attempt;
 mod count;
 mod create;
+mod force;
 mod indexes;
 mod recover;
 mod rows;

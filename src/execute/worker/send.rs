@@ -161,8 +161,8 @@ impl Worker<'_> {
         if self.server_escapes != Some(!scan_escapes) || !statement.text.contains(&b'\\') {
             return Ok(());
         }
-        let message = "a computed sql_mode has switched NO_BACKSLASH_ESCAPES, \
-                       which could not be foreseen when the input was split";
+        let message = "a computed or refused sql_mode has left NO_BACKSLASH_ESCAPES otherwise \
+                       than could be foreseen when the input was split";
         Err(Problem::failed(message)
             .at(self.context.store.locate(statement.watch.place.at))
             .hint("set sql_mode to a literal before this line"))

@@ -49,6 +49,9 @@ impl Worker<'_> {
         self.import_variables(serial)?;
         self.enter(all_work[0])?;
         self.batch.hand_session_to_script();
+        if let Some(force) = &self.context.force {
+            return self.send_forced(all_work, force);
+        }
         for (&work, remainder) in all_work.iter().zip(remainders) {
             self.send_remainder(&[work], remainder)?;
         }

@@ -7,13 +7,14 @@ use super::effects::Effects;
 use super::expectations::{Expectation, Expectations, Fate};
 use super::impact::{Impact, impact_of};
 use super::pins::{Pin, PinFinder};
-use super::serial_range::SerialRange;
+use super::serial_range::{RangeCommits, SerialRange};
 use super::transactions::{CommitUnit, CommitUnits, TransactionFollower};
 use super::walk::{Examined, Walk};
 use crate::options::IfExists;
+use crate::plan::reason::Reason;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{OtherKind, SegmentId, SegmentKind};
+use crate::script::segment::{OtherKind, SegmentId, SegmentKind, SegmentRange};
 use crate::sql::names::ObjectKind;
 use crate::target::{Capabilities, Survey};
 
@@ -104,6 +105,25 @@ impl<'a> Analysis<'a> {
             last_change,
             made_at_end,
         }
+    }
+
+    /// For `--force`. Every proof assumes that the statements before have succeeded, so none holds. The whole
+    /// script becomes one serial range, as if its first statement had unknown effects.
+    pub fn go_on_after_failures(&mut self) {
+        if self.script.segments.is_empty() {
+            return;
+        }
+        let first = SegmentId::new(0);
+        let last = self.script.segments.last_idx();
+        self.first_unknown = Some(first);
+        self.units.ranges.clear();
+        let range = self.units.ranges.push(SerialRange {
+            segments: SegmentRange { first, last },
+            cause: first,
+            reason: Reason::Force,
+            commits: RangeCommits::AsWrittenToEnd,
+        });
+        self.units.of_segment.raw.fill(CommitUnit::Serial(range));
     }
 
     /// Starts another pass over the script.

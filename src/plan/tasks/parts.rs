@@ -186,10 +186,10 @@ pub fn row_count_of(kind: &SegmentKind) -> Option<RowCount> {
 fn verb_of(kind: &SegmentKind) -> Verb {
     match kind {
         SegmentKind::Settings => Verb::ApplySettings,
-        SegmentKind::Autocommit(_)
-        | SegmentKind::Use(_)
-        | SegmentKind::Control(_)
-        | SegmentKind::LockTables(_) => Verb::ChangeSession,
+        SegmentKind::Use(_) => Verb::UseDatabase,
+        SegmentKind::Autocommit(_) | SegmentKind::Control(_) | SegmentKind::LockTables(_) => {
+            Verb::ChangeSession
+        }
         SegmentKind::Rows(_) => Verb::LoadRows,
         SegmentKind::Create(create) => Verb::Create(create.kind),
         SegmentKind::Drop(dropped) => Verb::Drop(dropped.kind),

@@ -11,6 +11,7 @@ use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
 use crate::plan::analyze::serial_range::{RangeCommits, SerialRange};
 use crate::plan::analyze::walk::Examined;
+use crate::plan::reason::Reason;
 use crate::plan::task::{
     self, ByteRange, Commits, Import, LooksBack, Offset, Part, Recovery, Subject, Text, Verb,
 };
@@ -181,6 +182,7 @@ impl SerialDraft {
                 commits: Commits::Merged(proof),
                 counters,
             },
+            _ if self.range.reason == Reason::Force => Recovery::Impossible,
             _ if self.is_all_administration => Recovery::AcceptDoneAlready,
             _ => Recovery::Impossible,
         };

@@ -5,7 +5,7 @@ use crate::error::{Exit, Problem, Result};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{LocalFile, Other, OtherKind, Rename, SegmentKind};
 use crate::sql::names::{Name, ObjectKind};
-use crate::sql::parse::{self, Class};
+use crate::sql::parse::{self, Class, Statement};
 
 impl Builder<'_> {
     /// Applies the selection to a statement. `name` is the object that it changes, if that is known.
@@ -73,6 +73,17 @@ impl Builder<'_> {
             self.leave_out();
         }
         Ok(())
+    }
+
+    /// The client sends such text like any statement, and leaves it to the server to refuse it.
+    pub(super) fn add_if_not_sql(&mut self, text: &Text) -> bool {
+        if parse::classify(text.bytes, text.syntax.lexing) != Statement::NotSql {
+            return false;
+        }
+        let objects = &mut self.script.objects;
+        let object = objects.add_statement(self.database, "text that is not SQL");
+        self.push_other(OtherKind::Unknown, Some(object), text);
+        true
     }
 
     fn other_kind(&mut self, class: Class, label: &str) -> OtherKind {
@@ -145,6 +156,12 @@ impl Builder<'_> {
         if matches!(kind, OtherKind::Accounts | OtherKind::Redefine(_)) {
             // The host of an account looks like a variable, and a body does not run yet.
             mentions.variables.clear();
+        }
+        // The journal must not be among the tables that such a statement prints.
+        if self.options.report_results && kind == OtherKind::Query {
+            let has = |word: &str| mentions.words.contains(word);
+            let lists_tables = has("show") && (has("tables") || (has("table") && has("status")));
+            mentions.traits.reads_information_schema |= lists_tables;
         }
         self.note_qualifiers(&mentions);
         self.warn_of_old_name_in_string(text);

@@ -67,13 +67,13 @@ impl Builder<'_> {
 
     /// Takes the statement if it is a plain INSERT that starts as the one before it did. Any other
     /// statement may change what that start means, so it is forgotten then.
+    ///
+    /// Under `--force` it also takes text that is not SQL, before the scan can refuse that.
     pub fn add_more_rows(&mut self, text: &Text) -> bool {
-        let Some(last) = self.last_insert.take() else {
-            return false;
+        let last = self.last_insert.take();
+        let Some(last) = last.filter(|last| text.bytes.starts_with(&last.start)) else {
+            return self.options.force && self.add_if_not_sql(text);
         };
-        if !text.bytes.starts_with(&last.start) {
-            return false;
-        }
         let Some(values) = last.head.values(text.bytes, text.syntax.lexing) else {
             return false;
         };

@@ -5,12 +5,17 @@ use std::path::PathBuf;
 
 use restow::Problem;
 
-use super::flags::{self, Flag, PASSWORD};
+use super::command::Role;
+use super::flags::Takes;
 use super::settings::{Setting, Settings};
+use super::spelling::Spelled;
 use super::usage::usage_error;
+
+type Words = std::vec::IntoIter<OsString>;
 
 #[derive(Debug, Default)]
 pub struct Arguments {
+    pub role: Role,
     pub settings: Settings,
     /// The command and its inputs.
     pub positional: Vec<PathBuf>,
@@ -18,15 +23,14 @@ pub struct Arguments {
     pub word_after_bare_password: Option<PathBuf>,
 }
 
-/// A flag as one word of the command line gives it.
-struct WrittenFlag {
-    flag: Flag,
-    attached_value: Option<String>,
-}
-
 impl Arguments {
     pub fn parse(words: Vec<OsString>) -> Result<Arguments, Problem> {
-        let mut arguments = Arguments::default();
+        let first_word = words.first().and_then(|word| word.to_str());
+        let role = Role::of(first_word.unwrap_or_default());
+        let mut arguments = Arguments {
+            role,
+            ..Arguments::default()
+        };
         let mut words = words.into_iter();
         let mut follows_bare_password = false;
         while let Some(word) = words.next() {
@@ -42,95 +46,75 @@ impl Arguments {
                 follows_bare_password = false;
                 continue;
             }
-            for written in flags_in_word(&into_text(word)?)? {
-                let name = written.flag.long;
-                let value = take_value(written, &mut words)?;
-                arguments.settings.push(name, value);
+            // An error shows only the flag's name, since the rest of the word could be a password.
+            let word = into_text(word)?;
+            match word.strip_prefix("--") {
+                Some(text) => arguments.add_long_flag(text, &mut words)?,
+                None => arguments.add_short_flags(&word[1..], &mut words)?,
             }
             let last_setting = arguments.settings.last();
             follows_bare_password = last_setting.is_some_and(Setting::is_password_prompt);
         }
         Ok(arguments)
     }
+
+    /// Reads `name` or `name=value`. An unknown name is passed over if it starts with `loose-`.
+    fn add_long_flag(&mut self, text: &str, words: &mut Words) -> Result<(), Problem> {
+        let (name, attached_value) = match text.split_once('=') {
+            Some((name, value)) => (name, Some(value)),
+            None => (text, None),
+        };
+        let loose_name = name.strip_prefix("loose-").or(name.strip_prefix("loose_"));
+        let name = loose_name.unwrap_or(name);
+        let found = match self.role {
+            Role::Restow => Spelled::by_name(name),
+            Role::Client => Spelled::by_name_or_start(name),
+        };
+        match found {
+            Some(flag) => self.add_flag(flag, attached_value, words),
+            None if loose_name.is_some() => Ok(()),
+            // The user may have left out the equals sign before a password.
+            None if name.starts_with("password") => {
+                Err(usage_error("unknown option --password..."))
+            }
+            None => Err(usage_error(format!("unknown option --{name}"))),
+        }
+    }
+
+    /// Reads a group such as `qj4`. A flag that takes a value takes the rest of the word.
+    fn add_short_flags(&mut self, text: &str, words: &mut Words) -> Result<(), Problem> {
+        let mut letters = text.chars();
+        while let Some(letter) = letters.next() {
+            let Some(flag) = Spelled::by_letter(letter, self.role) else {
+                return Err(usage_error(format!("unknown option -{letter}")));
+            };
+            let rest = letters.as_str();
+            if flag.takes() != Takes::Switch && !rest.is_empty() {
+                return self.add_flag(flag, Some(rest), words);
+            }
+            self.add_flag(flag, None, words)?;
+        }
+        Ok(())
+    }
+
+    /// A flag's value is the attached one, or else the next word.
+    fn add_flag(
+        &mut self,
+        flag: Spelled,
+        attached_value: Option<&str>,
+        words: &mut Words,
+    ) -> Result<(), Problem> {
+        let mut value = attached_value.map(str::to_owned);
+        if value.is_none() && flag.takes() == Takes::Value {
+            value = words.next().map(into_text).transpose()?;
+        }
+        flag.add_to(&mut self.settings, value).map_err(usage_error)
+    }
 }
 
 fn into_text(word: OsString) -> Result<String, Problem> {
     word.into_string()
         .map_err(|_| usage_error("an option is not valid UTF-8"))
-}
-
-/// A flag's value: the attached one, or else the next word.
-fn take_value(
-    written: WrittenFlag,
-    words: &mut impl Iterator<Item = OsString>,
-) -> Result<Option<String>, Problem> {
-    let name = written.flag.long;
-    let Some(value_name) = flags::value_name(written.flag) else {
-        if written.attached_value.is_some() {
-            return Err(usage_error(format!("{name} takes no value")));
-        }
-        return Ok(None);
-    };
-    // The client never takes the next word for a password.
-    if written.attached_value.is_some() || name == PASSWORD {
-        return Ok(written.attached_value);
-    }
-    let Some(word) = words.next() else {
-        return Err(usage_error(format!("{name} needs a value: {value_name}")));
-    };
-    Ok(Some(into_text(word)?))
-}
-
-/// The flags in a word that starts with a dash. An error shows only the flag's name, since the rest of
-/// the word could be a password.
-fn flags_in_word(word: &str) -> Result<Vec<WrittenFlag>, Problem> {
-    match word.strip_prefix("--") {
-        Some(text) => Ok(vec![long_flag(text)?]),
-        None => short_flags(&word[1..]),
-    }
-}
-
-/// Reads `name` or `name=value`.
-fn long_flag(text: &str) -> Result<WrittenFlag, Problem> {
-    let mut name = text;
-    let mut attached_value = None;
-    if let Some((before, after)) = text.split_once('=') {
-        name = before;
-        attached_value = Some(after.to_owned());
-    }
-    match flags::by_name(name) {
-        Some(flag) => Ok(WrittenFlag {
-            flag,
-            attached_value,
-        }),
-        // The user may have left out the equals sign before a password.
-        None if name.starts_with("password") => Err(usage_error("unknown option --password...")),
-        None => Err(usage_error(format!("unknown option --{name}"))),
-    }
-}
-
-/// Reads a group such as `qj4`. A flag that takes a value takes the rest of the word.
-fn short_flags(text: &str) -> Result<Vec<WrittenFlag>, Problem> {
-    let mut found = Vec::new();
-    let mut letters = text.chars();
-    while let Some(letter) = letters.next() {
-        let Some(flag) = flags::by_letter(letter) else {
-            return Err(usage_error(format!("unknown option -{letter}")));
-        };
-        let rest = letters.as_str();
-        if flags::value_name(flag).is_some() && !rest.is_empty() {
-            found.push(WrittenFlag {
-                flag,
-                attached_value: Some(rest.to_owned()),
-            });
-            break;
-        }
-        found.push(WrittenFlag {
-            flag,
-            attached_value: None,
-        });
-    }
-    Ok(found)
 }
 
 #[cfg(test)]
@@ -150,10 +134,39 @@ mod tests {
         assert_eq!(flags.user.as_deref(), Some("root"));
         assert_eq!(flags.password.as_deref(), Some("S=CRET"));
         assert_eq!(flags.port, Some(3307));
-        assert_eq!(flags.ssl_mode, Some(restow::SslMode::VerifyCa));
+        assert_eq!(arguments.settings.value("--ssl-mode"), Some("VERIFY_CA"));
         assert_eq!(flags.verbose, 2);
         assert!(flags.quiet);
         assert!(!flags.json);
+    }
+
+    #[test]
+    fn a_switch_has_the_clients_spellings_and_the_last_counts() {
+        for (line, is_on) in [
+            ("--enable-force", true),
+            ("--force=ON", true),
+            ("--loose-force --loose-nonsense=1", true),
+            ("--skip-force=0", true),
+            ("--skip-force -f", true),
+            ("-f --skip-force", false),
+            ("-f --disable_force", false),
+            ("-f --force=0", false),
+            ("-f --loose-skip-force", false),
+        ] {
+            let flags = parse(line).unwrap().settings.to_flags().unwrap();
+            assert_eq!(flags.force, is_on, "{line}");
+        }
+        assert!(parse("--force=maybe").is_err());
+        assert!(parse("--skip-host").is_err());
+    }
+
+    #[test]
+    fn letters_are_the_clients_only_in_its_role() {
+        let flags = |line| parse(line).unwrap().settings.to_flags().unwrap();
+        assert!(flags("restore -q").quiet);
+        assert!(!flags("mysql -qBAc").quiet);
+        let refusal = parse("mysql -j8").unwrap_err();
+        assert!(refusal.message.contains("--ddl-concurrency"), "{refusal}");
     }
 
     #[test]
@@ -170,6 +183,9 @@ mod tests {
             "--passwordSECRET",
             "-xSECRET",
             "--json=SECRET",
+            "--password2=SECRET",
+            "--skip-password=SECRET",
+            "-eSECRET",
         ] {
             let message = parse(line).unwrap_err().to_string();
             assert!(!message.contains("SECRET"), "{line}");

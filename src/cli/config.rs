@@ -9,10 +9,10 @@ use std::time::Duration;
 use restow::{JournalMode, Options, Placement, Problem, Selection};
 
 use super::arguments::Arguments;
-use super::command::Command;
+use super::command::{Command, Role};
 use super::flags::{Concurrency, Flags, HELP, PASSWORD};
 use super::option_files::OptionFiles;
-use super::output::{Format, Style, Volume};
+use super::output::{Format, ResultStyle, Style, Volume};
 use super::settings::Settings;
 use super::usage::usage_error;
 use super::{connection, connection_url, manual};
@@ -50,7 +50,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Request, Problem> {
     if first_word == "help" || arguments.settings.contains(HELP) {
         return Ok(Request::Print(manual::help()));
     }
-    let command_line = connection_url::expand(&arguments.settings)?;
+    let mut command_line = connection_url::expand(&arguments.settings)?;
     // The parts of a URL are values too, and a wrong one is refused before any file is read.
     command_line.check_values()?;
     if command_line.contains("--version") {
@@ -63,16 +63,21 @@ pub fn parse(words: Vec<OsString>) -> Result<Request, Problem> {
             None => Err(usage_error("generate takes man, bash, zsh or fish")),
         };
     }
+    if arguments.role == Role::Client {
+        add_database(&arguments, &mut command_line)?;
+        let config = configure(Command::Restore, Role::Client, &["-".into()], &command_line)?;
+        return Ok(Request::Run(Box::new(config)));
+    }
     let Some(command) = Command::from_name(first_word) else {
         return Err(usage_error(
-            "the first word must be a command: restore, plan or verify",
+            "the first word must be a command: restore, plan, verify or mysql",
         ));
     };
     let inputs = &arguments.positional[1..];
     if let Some(word) = &arguments.word_after_bare_password {
         refuse_detached_password(word, inputs)?;
     }
-    let config = configure(command, inputs, &command_line)?;
+    let config = configure(command, Role::Restow, inputs, &command_line)?;
     Ok(Request::Run(Box::new(config)))
 }
 
@@ -82,6 +87,24 @@ fn positional_text(arguments: &Arguments, index: usize) -> &str {
         Some(word) => word.to_str().unwrap_or(""),
         None => "",
     }
+}
+
+/// The client's one argument is its database, which overrides `-D`. No error shows a word, since in `-p SECRET shop`
+/// one of them is a password.
+fn add_database(arguments: &Arguments, command_line: &mut Settings) -> Result<(), Problem> {
+    match &arguments.positional[1..] {
+        [] => {}
+        [word] => match word.to_str() {
+            Some(name) => command_line.push("--database", Some(name.into())),
+            None => return Err(usage_error("the database's name is not valid UTF-8")),
+        },
+        _ => {
+            return Err(usage_error(
+                "restow mysql takes one database, and the dump on standard input; a password must be attached, as in -pSECRET",
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// In `-p SECRET` the password is taken for an input, and the error about that file would print it.
@@ -97,23 +120,25 @@ fn refuse_detached_password(word: &PathBuf, inputs: &[PathBuf]) -> Result<(), Pr
 /// As for the client, option files override the environment, and the command line overrides both.
 fn configure(
     command: Command,
+    role: Role,
     inputs: &[PathBuf],
     command_line: &Settings,
 ) -> Result<Config, Problem> {
-    let option_files = OptionFiles::read(command_line)?;
-    let mut merged = settings_from_environment();
+    let option_files = OptionFiles::read(command_line, role)?;
+    let mut merged = settings_from_environment(role);
     merged.append(&connection_url::expand(&option_files.settings)?);
     merged.append(command_line);
     let flags = merged.to_flags()?;
 
     check_inputs(inputs)?;
     check_combinations(&flags)?;
-    let style = style(&flags);
+    let style = style(&flags, role);
     let mut options = options(&flags, inputs);
+    options.report_results = role == Role::Client && style.format == Format::Text;
     if command == Command::Plan {
         options.list_tasks = style.volume >= Volume::Verbose;
     } else {
-        options.connection = connection::resolve(&flags, command_line)?;
+        options.connection = connection::resolve(&flags, &merged, command_line)?;
         // The prompt comes last, so that nobody types a password only to be told of a wrong flag.
         options.connection.password = if merged.asks_for_password_prompt() {
             connection::prompt_for_password()?
@@ -129,9 +154,13 @@ fn configure(
     })
 }
 
-fn settings_from_environment() -> Settings {
+fn settings_from_environment(role: Role) -> Settings {
+    let mut variables = ENVIRONMENT_VARIABLES.to_vec();
+    if role == Role::Client {
+        variables.push(("MARIADB_HOST", "--host"));
+    }
     let mut settings = Settings::default();
-    for (variable, flag) in ENVIRONMENT_VARIABLES {
+    for (variable, flag) in variables {
         if let Ok(value) = std::env::var(variable)
             && !value.is_empty()
         {
@@ -185,7 +214,7 @@ fn check_combinations(flags: &Flags) -> Result<(), Problem> {
     Ok(())
 }
 
-fn style(flags: &Flags) -> Style {
+fn style(flags: &Flags, role: Role) -> Style {
     let format = if flags.json {
         Format::Json
     } else {
@@ -193,11 +222,20 @@ fn style(flags: &Flags) -> Style {
     };
     let volume = match flags.verbose {
         _ if flags.quiet => Volume::Quiet,
+        0 if role == Role::Client && format == Format::Text => Volume::OnlyErrors,
         0 => Volume::Normal,
         1 => Volume::Verbose,
         _ => Volume::Trace,
     };
-    Style { format, volume }
+    let results = ResultStyle {
+        has_column_names: !flags.skip_column_names && !flags.silent,
+        is_escaped: !flags.raw,
+    };
+    Style {
+        format,
+        volume,
+        results,
+    }
 }
 
 /// The options that all commands share. A flag that is not given leaves the library's default.
@@ -207,6 +245,7 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     options.selection = selection(flags);
     options.only_databases = flags.only_database.clone();
     options.keep_going = flags.keep_going;
+    options.force = flags.force;
     options.strict = flags.strict;
     options.hash_inputs = flags.json;
     options.assumed_version = flags.target_version.clone();
@@ -275,7 +314,7 @@ mod tests {
     use super::*;
 
     fn lists_tasks(line: &str) -> bool {
-        let line = format!("{line} --no-defaults --host 127.0.0.1 dump.sql");
+        let line = format!("{line} --no-defaults --no-login-paths --host 127.0.0.1 dump.sql");
         match parse(line.split(' ').map(Into::into).collect()).unwrap() {
             Request::Run(config) => config.options.list_tasks,
             Request::Print(text) => panic!("{line} printed {text}"),

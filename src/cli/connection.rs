@@ -2,12 +2,13 @@
 
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use nix::unistd::{User, geteuid};
 use restow::{Connection, Password, Problem, SslMode};
 
-use super::flags::{Flags, Protocol};
-use super::settings::Settings;
+use super::flags::{self, Compression, Flags, Protocol};
+use super::settings::{Settings, Value};
 use super::small_file;
 use super::usage::usage_error;
 
@@ -22,12 +23,17 @@ const USUAL_SOCKETS: [&str; 5] = [
     "/tmp/mysql.sock",
 ];
 
-/// Everything but the password. `flags` are merged from all sources; `command_line` has the last word on
-/// TCP against a socket.
-pub fn resolve(flags: &Flags, command_line: &Settings) -> Result<Connection, Problem> {
+/// Everything but the password. `flags` are those of `merged`, which has all sources; `command_line` has the last
+/// word on TCP against a socket.
+pub fn resolve(
+    flags: &Flags,
+    merged: &Settings,
+    command_line: &Settings,
+) -> Result<Connection, Problem> {
     let mut connection = Connection::default();
     connection.user = flags.user.clone().unwrap_or_else(login_name);
-    connection.ssl_mode = match flags.ssl_mode {
+    let asked_ssl_mode = asked_ssl_mode(merged);
+    connection.ssl_mode = match asked_ssl_mode {
         Some(mode) => mode,
         None if flags.ssl_ca.is_some() => SslMode::VerifyCa,
         None => SslMode::Preferred,
@@ -42,12 +48,22 @@ pub fn resolve(flags: &Flags, command_line: &Settings) -> Result<Connection, Pro
     }
     connection.cleartext_plugin = flags.enable_cleartext_plugin;
     connection.server_public_key = flags.server_public_key_path.clone();
+    connection.compress =
+        flags.compress || flags.compression_algorithms == Some(Compression::Wanted);
+    // For this and for the port, the client takes 0 to mean the default.
+    if let Some(seconds @ 1..) = flags.connect_timeout {
+        connection.connect_timeout = Some(Duration::from_secs(seconds.into()));
+    }
 
-    connection.socket = choose_socket(flags, command_line)?;
+    connection.socket = choose_socket(flags, asked_ssl_mode, command_line)?;
     if connection.socket.is_some() {
         return Ok(connection);
     }
-    let default_port = flags.port.unwrap_or(DEFAULT_PORT);
+    // MariaDB's client long took this for a wish. In an option file it stays one, since it is there for every server.
+    if command_line.contains("--ssl") && connection.ssl_mode == SslMode::Preferred {
+        connection.ssl_mode = SslMode::Required;
+    }
+    let default_port = flags.port.filter(|&port| port > 0).unwrap_or(DEFAULT_PORT);
     for host in host_list(flags).split(',') {
         let address = parse_address(host.trim(), default_port)?;
         connection.hosts.push((address.host, address.port));
@@ -72,13 +88,36 @@ fn host_list(flags: &Flags) -> &str {
     }
 }
 
-fn demands_tls(flags: &Flags) -> bool {
-    flags.ssl_mode.is_some_and(|mode| mode >= SslMode::Required)
+/// MariaDB's client has switches where MySQL's has `--ssl-mode`. Each changes what those before it have left.
+fn asked_ssl_mode(settings: &Settings) -> Option<SslMode> {
+    let mut mode = None;
+    for setting in settings.all() {
+        match (setting.name, &setting.value) {
+            ("--ssl-mode", Value::Text(text)) => mode = flags::parse_ssl_mode(text).ok(),
+            ("--skip-ssl", Value::Bare) | ("--ssl", Value::Off) => mode = Some(SslMode::Disabled),
+            ("--ssl", Value::Bare) | ("--skip-ssl", Value::Off) => {
+                mode.take_if(|mode| *mode == SslMode::Disabled);
+            }
+            ("--ssl-verify-server-cert", _) if !settings.turns_off(setting.name) => {
+                mode = Some(SslMode::VerifyIdentity);
+            }
+            _ => {}
+        }
+    }
+    mode
+}
+
+fn demands_tls(ssl_mode: Option<SslMode>) -> bool {
+    ssl_mode >= Some(SslMode::Required)
 }
 
 /// `None` means a socket if there is one, and otherwise TCP. A socket or port on the command line says
 /// how the user wants to connect. In an option file it does not, since those commonly hold both.
-fn choose_protocol(flags: &Flags, command_line: &Settings) -> Option<Protocol> {
+fn choose_protocol(
+    flags: &Flags,
+    ssl_mode: Option<SslMode>,
+    command_line: &Settings,
+) -> Option<Protocol> {
     if command_line.contains("--protocol") {
         return flags.protocol;
     }
@@ -86,20 +125,25 @@ fn choose_protocol(flags: &Flags, command_line: &Settings) -> Option<Protocol> {
     if command_line.contains("--socket") && host_on_command_line == DEFAULT_HOST {
         return Some(Protocol::Socket);
     }
-    if host_list(flags) != DEFAULT_HOST || command_line.contains("--port") || demands_tls(flags) {
+    if host_list(flags) != DEFAULT_HOST || command_line.contains("--port") || demands_tls(ssl_mode)
+    {
         return Some(Protocol::Tcp);
     }
     flags.protocol
 }
 
 /// The socket to connect to, or `None` for TCP.
-fn choose_socket(flags: &Flags, command_line: &Settings) -> Result<Option<PathBuf>, Problem> {
-    let protocol = choose_protocol(flags, command_line);
+fn choose_socket(
+    flags: &Flags,
+    ssl_mode: Option<SslMode>,
+    command_line: &Settings,
+) -> Result<Option<PathBuf>, Problem> {
+    let protocol = choose_protocol(flags, ssl_mode, command_line);
     if protocol == Some(Protocol::Tcp) {
         return Ok(None);
     }
     let socket = flags.socket.clone().or_else(find_usual_socket);
-    if socket.is_some() && demands_tls(flags) {
+    if socket.is_some() && demands_tls(ssl_mode) {
         return Err(usage_error(
             "--ssl-mode demands TLS, which a socket does not have; connect with -h, or use --ssl-mode preferred",
         ));

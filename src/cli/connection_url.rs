@@ -42,7 +42,10 @@ fn parse(text: &str) -> Result<Settings, Problem> {
     push_part(&mut settings, "--database", url.path().strip_prefix('/'));
     for (key, value) in url.query_pairs() {
         match flags::by_name(&key) {
-            Some(flag) if flag.long.starts_with("--ssl-") || flag.long == "--socket" => {
+            Some(flag)
+                if flags::value_name(flag).is_some()
+                    && (flag.long.starts_with("--ssl-") || flag.long == "--socket") =>
+            {
                 settings.push(flag.long, Some(value.into_owned()));
             }
             _ => {

@@ -57,16 +57,50 @@ pub struct Flags {
     #[argh(option, arg_name = "FILE")]
     #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub defaults_extra_file: Option<PathBuf>,
-    /// read no option file
+    /// in option files, also read the groups whose names end in this, as client_prod ends in _prod
+    #[argh(option, arg_name = "SUFFIX")]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
+    pub defaults_group_suffix: Option<String>,
+    /// read no option file but ~/.mylogin.cnf
     #[argh(switch)]
     #[expect(dead_code, reason = "looked up in the settings before they are merged")]
     pub no_defaults: bool,
+    /// also read this group of ~/.mylogin.cnf, which mysql_config_editor writes
+    #[argh(option, arg_name = "NAME")]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
+    pub login_path: Option<String>,
+    /// do not read ~/.mylogin.cnf
+    #[argh(switch)]
+    #[expect(dead_code, reason = "looked up in the settings before they are merged")]
+    pub no_login_paths: bool,
+    /// give up connecting and logging in after this long (default 10)
+    #[argh(option, arg_name = "SECONDS")]
+    pub connect_timeout: Option<u32>,
+    /// compress the traffic with zlib
+    #[argh(switch, short = 'C')]
+    pub compress: bool,
+    /// as --compress if the list has zlib or zstd, and not only uncompressed
+    #[argh(option, arg_name = "LIST", from_str_fn(parse_compression))]
+    pub compression_algorithms: Option<Compression>,
+    /// over TCP, as --ssl-mode required
+    #[argh(switch)]
+    #[expect(dead_code, reason = "its place among the other TLS settings counts")]
+    pub ssl: bool,
+    /// as --ssl-mode disabled
+    #[argh(switch)]
+    #[expect(dead_code, reason = "its place among the other TLS settings counts")]
+    pub skip_ssl: bool,
+    /// as --ssl-mode verify-identity
+    #[argh(switch)]
+    #[expect(dead_code, reason = "its place among the other TLS settings counts")]
+    pub ssl_verify_server_cert: bool,
     /// how much TLS to demand (default: preferred, or verify-ca with --ssl-ca)
     #[argh(
         option,
         arg_name = "disabled|preferred|required|verify-ca|verify-identity",
         from_str_fn(parse_ssl_mode)
     )]
+    #[expect(dead_code, reason = "its place among the other TLS settings counts")]
     pub ssl_mode: Option<SslMode>,
     /// certificate of the authority that signed the server's
     #[argh(option, arg_name = "FILE")]
@@ -169,6 +203,9 @@ pub struct Flags {
     /// after a failure, run everything that does not depend on it
     #[argh(switch)]
     pub keep_going: bool,
+    /// as in the client, lose only the statements that fail, but exit 1 if any does; runs on one connection
+    #[argh(switch, short = 'f')]
+    pub force: bool,
     /// fail if the server changes a value or definition with only a warning, if the dump lacks its completion marker, or if a file is passed over
     #[argh(switch)]
     pub strict: bool,
@@ -191,6 +228,15 @@ pub struct Flags {
     /// report as one JSON object per line
     #[argh(switch)]
     pub json: bool,
+    /// for mysql: print the results of queries without the names of their columns
+    #[argh(switch, short = 'N')]
+    pub skip_column_names: bool,
+    /// for mysql: as --skip-column-names
+    #[argh(switch, short = 's')]
+    pub silent: bool,
+    /// for mysql: print the results of queries without escaping tabs, line feeds and backslashes
+    #[argh(switch, short = 'r')]
+    pub raw: bool,
     /// print the version
     #[argh(switch, short = 'V')]
     #[expect(dead_code, reason = "looked up in the settings before they are merged")]
@@ -201,6 +247,12 @@ pub struct Flags {
 pub enum Protocol {
     Tcp,
     Socket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Compression {
+    Wanted,
+    Unwanted,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -217,6 +269,16 @@ pub struct Rename {
 
 /// The description of one field of `Flags`.
 pub type Flag = &'static FlagInfo<'static>;
+
+/// What may follow a flag's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Takes {
+    /// Nothing, or an attached 1 or 0.
+    Switch,
+    Value,
+    /// A value only if it is attached, and never the next word.
+    OptionalValue,
+}
 
 /// Every flag, with `--help` last.
 pub fn all() -> Vec<Flag> {
@@ -247,6 +309,14 @@ pub fn value_name(flag: Flag) -> Option<&'static str> {
     }
 }
 
+pub fn takes(flag: Flag) -> Takes {
+    match value_name(flag) {
+        None => Takes::Switch,
+        Some(_) if flag.long == PASSWORD => Takes::OptionalValue,
+        Some(_) => Takes::Value,
+    }
+}
+
 /// Whether every use of the flag with this long name counts, rather than only the last.
 pub fn accumulates(long: &str) -> bool {
     long == "--verbose"
@@ -260,7 +330,8 @@ pub fn accumulates(long: &str) -> bool {
 pub fn check_value(long: &str, value: &str) -> Result<(), String> {
     match long {
         "--port" => check_number::<u16>(value),
-        "--retry-for" => check_number::<u32>(value),
+        "--retry-for" | "--connect-timeout" => check_number::<u32>(value),
+        "--compression-algorithms" => parse_compression(value).map(drop),
         "--protocol" => parse_protocol(value).map(drop),
         "--ssl-mode" => parse_ssl_mode(value).map(drop),
         "--ddl-concurrency" => parse_concurrency(value).map(drop),
@@ -300,7 +371,23 @@ fn parse_protocol(text: &str) -> Result<Protocol, String> {
     parse_choice(text, &choices)
 }
 
-fn parse_ssl_mode(text: &str) -> Result<SslMode, String> {
+/// The driver has only zlib. Whoever asks for zstd wants less traffic, so that stands in for it.
+fn parse_compression(text: &str) -> Result<Compression, String> {
+    let choices = [
+        ("zlib", Compression::Wanted),
+        ("zstd", Compression::Wanted),
+        ("uncompressed", Compression::Unwanted),
+    ];
+    let mut compression = Compression::Unwanted;
+    for name in text.split(',') {
+        if parse_choice(name.trim(), &choices)? == Compression::Wanted {
+            compression = Compression::Wanted;
+        }
+    }
+    Ok(compression)
+}
+
+pub fn parse_ssl_mode(text: &str) -> Result<SslMode, String> {
     let choices = [
         ("disabled", SslMode::Disabled),
         ("preferred", SslMode::Preferred),

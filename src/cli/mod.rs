@@ -4,6 +4,7 @@
 //! lists, and makes one validated configuration of them. `output` prints what the library then reports.
 
 mod arguments;
+mod client_flags;
 pub mod command;
 pub mod config;
 mod connection;
@@ -15,4 +16,5 @@ pub mod output;
 mod settings;
 pub mod signals;
 mod small_file;
+mod spelling;
 mod usage;

@@ -11,19 +11,35 @@ use super::usage::usage_error;
 pub struct Setting {
     /// The flag's long name, with its dashes.
     pub name: &'static str,
-    /// `None` for a switch, and for a `--password` that asks for a prompt.
-    pub value: Option<String>,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Value {
+    /// A switch that is on, or a `--password` that asks for a prompt.
+    Bare,
+    Text(String),
+    /// It undoes what came before, as `--skip-force` does.
+    Off,
 }
 
 impl Setting {
     pub fn is_password_prompt(&self) -> bool {
-        self.name == PASSWORD && self.value.is_none()
+        self.name == PASSWORD && self.value == Value::Bare
     }
 
-    /// The two ways of giving a password are one kind, so that either overrides the other.
+    fn text(&self) -> Option<&str> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            Value::Bare | Value::Off => None,
+        }
+    }
+
+    /// Two ways of giving one thing are one kind, so that either overrides the other.
     fn kind(&self) -> &'static str {
         match self.name {
             "--password-file" => PASSWORD,
+            "--compression-algorithms" => "--compress",
             name => name,
         }
     }
@@ -34,6 +50,12 @@ pub struct Settings(Vec<Setting>);
 
 impl Settings {
     pub fn push(&mut self, name: &'static str, value: Option<String>) {
+        let value = value.map_or(Value::Bare, Value::Text);
+        self.0.push(Setting { name, value });
+    }
+
+    pub fn turn_off(&mut self, name: &'static str) {
+        let value = Value::Off;
         self.0.push(Setting { name, value });
     }
 
@@ -42,8 +64,9 @@ impl Settings {
         self.0.extend_from_slice(&later.0);
     }
 
-    pub fn remove(&mut self, name: &str) {
-        self.0.retain(|setting| setting.name != name);
+    /// All of them in order, with those that are overridden.
+    pub fn all(&self) -> &[Setting] {
+        &self.0
     }
 
     pub fn last(&self) -> Option<&Setting> {
@@ -51,13 +74,18 @@ impl Settings {
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        self.0.iter().any(|setting| setting.name == name)
+        self.in_force().iter().any(|setting| setting.name == name)
+    }
+
+    pub fn turns_off(&self, name: &str) -> bool {
+        let last = self.0.iter().rfind(|setting| setting.name == name);
+        last.is_some_and(|setting| setting.value == Value::Off)
     }
 
     /// The last value of a flag, as text. This is for the few that are needed before all is merged.
     pub fn value(&self, name: &str) -> Option<&str> {
         let setting = self.0.iter().rfind(|setting| setting.name == name)?;
-        setting.value.as_deref()
+        setting.text()
     }
 
     pub fn asks_for_password_prompt(&self) -> bool {
@@ -66,8 +94,9 @@ impl Settings {
 
     /// Refuses a wrong value in the settings of one source, even if a later source would override it.
     pub fn check_values(&self) -> Result<(), Problem> {
-        for Setting { name, value } in self.in_force() {
-            if let Some(value) = value
+        for setting in self.in_force() {
+            let name = setting.name;
+            if let Some(value) = setting.text()
                 && let Err(cause) = flags::check_value(name, value)
             {
                 return Err(usage_error(format!(
@@ -85,7 +114,7 @@ impl Settings {
         for setting in self.in_force() {
             if !setting.is_password_prompt() {
                 arguments.push(setting.name);
-                arguments.extend(setting.value.as_deref());
+                arguments.extend(setting.text());
             }
         }
         Flags::from_args(&["restow"], &arguments).map_err(|early_exit| {
@@ -98,10 +127,13 @@ impl Settings {
     fn in_force(&self) -> Vec<&Setting> {
         let mut in_force: Vec<&Setting> = Vec::new();
         for setting in &self.0 {
-            if !flags::accumulates(setting.name) {
+            let is_off = setting.value == Value::Off;
+            if is_off || !flags::accumulates(setting.name) {
                 in_force.retain(|earlier| earlier.kind() != setting.kind());
             }
-            in_force.push(setting);
+            if !is_off {
+                in_force.push(setting);
+            }
         }
         in_force
     }

@@ -33,11 +33,20 @@ impl Restow {
 
     /// For a wrapper, such as a shell that sets a limit and then runs `binary_path()`.
     pub fn from_command(mut command: Command) -> Restow {
-        for name in ["MYSQL_PWD", "MYSQL_HOST", "MYSQL_TCP_PORT", "RUST_LOG"] {
+        for name in [
+            "MYSQL_PWD",
+            "MYSQL_HOST",
+            "MARIADB_HOST",
+            "MYSQL_TCP_PORT",
+            "MYSQL_GROUP_SUFFIX",
+            "RUST_LOG",
+        ] {
             command.env_remove(name);
         }
         // If a test's host is ever ignored, restow must not fall back on this machine's own server.
         command.env("MYSQL_UNIX_PORT", "/nonexistent/mysql.sock");
+        // This one is read even with --no-defaults.
+        command.env("MYSQL_TEST_LOGIN_FILE", "/nonexistent/mylogin.cnf");
         Restow {
             command,
             stdin: Stdio::null(),

@@ -34,6 +34,7 @@ mod samples;
 
 mod advice;
 mod cases;
+mod client;
 mod comparison;
 mod connecting;
 mod corpus;

@@ -104,6 +104,28 @@ fn each_mode_accepts_and_refuses_what_its_name_says() {
             true,
         ),
         ("certified", named, "--ssl-mode=required", false),
+        ("secure", named, "--skip-ssl --ssl", true),
+        ("secure", named, "--ssl --skip-ssl", false),
+        ("secure", named, "--ssl=0", false),
+        (
+            "secure",
+            named,
+            "--ssl-verify-server-cert --ssl-ca=ca.pem",
+            true,
+        ),
+        ("secure", named, "--ssl-verify-server-cert", false),
+        (
+            "secure",
+            named,
+            "--ssl-verify-server-cert --skip-ssl-verify-server-cert",
+            true,
+        ),
+        (
+            "secure",
+            named,
+            "--ssl-mode=verify-identity --skip-ssl-verify-server-cert",
+            false,
+        ),
     ];
     for flavor in Flavor::ALL {
         let bind = format!("--bind-address={named},{unnamed}");
@@ -138,8 +160,8 @@ fn only_preferred_falls_back_when_the_server_has_no_tls() {
         return;
     };
     let db = Db::on(&server);
-    for mode in ["required", "verify-identity"] {
-        db.assert_untouched(db.restore().args(["--ssl-mode", mode]).arg(shop()), 4)
+    for flag in ["--ssl-mode=required", "--ssl-mode=verify-identity", "--ssl"] {
+        db.assert_untouched(db.restore().arg(flag).arg(shop()), 4)
             .says_any(&["TLS", "SSL"]);
     }
     assert_logs_in(&db, db.restore().args(["--ssl-mode", "preferred"]), "root");

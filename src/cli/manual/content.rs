@@ -14,7 +14,13 @@ pub struct CommandEntry {
     pub description: &'static str,
 }
 
-pub const COMMANDS: [CommandEntry; 4] = [
+pub const AS_CLIENT: &str = "restow mysql, or restow mariadb, takes the client's command line and the long \
+    options below. Its short options are the client's, so -q is --quick and there is no -j. It prints only \
+    errors and the results of queries. Options of the client's that do not matter here, such as --batch, \
+    --binary-mode and --max-allowed-packet, are accepted, and any other gets a message that says what to use. \
+    --skip-NAME or --NAME=0 turns any switch off.";
+
+pub const COMMANDS: [CommandEntry; 5] = [
     CommandEntry {
         name: "restore",
         arguments: "[options] INPUT...",
@@ -29,6 +35,11 @@ pub const COMMANDS: [CommandEntry; 4] = [
         name: "verify",
         arguments: "[options] INPUT...",
         description: "compare the target with the dump",
+    },
+    CommandEntry {
+        name: "mysql",
+        arguments: "[options] [DATABASE]",
+        description: "restore standard input, with the client's own command line",
     },
     CommandEntry {
         name: "generate",

@@ -1,6 +1,6 @@
 //! The text of `--help`.
 
-use super::content::{self, COMMANDS, DESCRIPTION, EXIT_CODES, SUMMARY};
+use super::content::{self, AS_CLIENT, COMMANDS, DESCRIPTION, EXIT_CODES, SUMMARY};
 use crate::cli::flags;
 
 const LINE_WIDTH: usize = 80;
@@ -16,6 +16,8 @@ pub fn help() -> String {
     }
     text += "\n";
     text += &wrap(DESCRIPTION, 0);
+    text += "\n";
+    text += &wrap(AS_CLIENT, 0);
     for flag in flags::all() {
         if let Some(heading) = content::heading_before(flag) {
             text += &format!("\n{heading}:\n");

@@ -1,21 +1,21 @@
 //! The man page, in roff.
 
-use super::content::{self, COMMANDS, DESCRIPTION, EXIT_CODES, SUMMARY};
+use super::content::{self, AS_CLIENT, COMMANDS, DESCRIPTION, EXIT_CODES, SUMMARY};
 use crate::cli::flags;
 
 const CLOSING_SECTIONS: &str = "\
 .SH ENVIRONMENT
-MYSQL_HOST, MYSQL_TCP_PORT, MYSQL_UNIX_PORT and MYSQL_PWD, as for the client.
+MYSQL_HOST, MYSQL_TCP_PORT, MYSQL_UNIX_PORT, MYSQL_PWD, MYSQL_GROUP_SUFFIX and MYSQL_TEST_LOGIN_FILE, as for the client.
 TMPDIR holds compressed or piped input while it loads.
 .SH FILES
-/etc/my.cnf, /etc/mysql/my.cnf and ~/.my.cnf, with the groups [client], [mysql], [mariadb-client] and [restow].
+/etc/my.cnf, /etc/mysql/my.cnf, ~/.my.cnf and ~/.mylogin.cnf, with the groups [client], [mysql], [mariadb-client] and [restow].
 .SH SEE ALSO
 .BR mysql (1),
 .BR mysqldump (1)
 ";
 
 /// What each is for, and its command.
-const EXAMPLES: [(&str, &str); 6] = [
+const EXAMPLES: [(&str, &str); 7] = [
     (
         "Restore a compressed dump into the database shop:",
         "restow restore -h db1 -u admin -p -D shop shop.sql.gz",
@@ -37,6 +37,10 @@ const EXAMPLES: [(&str, &str); 6] = [
         "mysqldump -h db1 shop | restow restore -h db2 -D shop -",
     ),
     (
+        "In a script that has used the client:",
+        "restow mysql --login-path=staging shop < shop.sql",
+    ),
+    (
         "Compare a target with its dump:",
         "restow verify -D shop shop.sql.gz",
     ),
@@ -52,6 +56,7 @@ pub fn man_page() -> String {
         page += &tagged_paragraph(&synopsis, &escape(command.description));
     }
     page += &format!(".SH DESCRIPTION\n{}\n", escape(DESCRIPTION));
+    page += &format!(".PP\n{}\n", escape(AS_CLIENT));
     page += ".SH OPTIONS\n";
     for flag in flags::all() {
         if let Some(heading) = content::heading_before(flag) {

@@ -35,7 +35,9 @@ mod tests {
             generate("bash").unwrap(),
             generate("zsh").unwrap(),
             generate("fish").unwrap().replace(" -l ", " --"),
-            read_docs_page("usage") + &read_docs_page("connecting"),
+            ["usage", "connecting", "client"]
+                .map(read_docs_page)
+                .concat(),
         ];
         for text in texts {
             for flag in flags::all() {

@@ -24,14 +24,6 @@ impl OptionLine {
             value,
         }
     }
-
-    /// Whether the line turns a switch off.
-    pub fn is_off(&self) -> bool {
-        let Some(value) = &self.value else {
-            return false;
-        };
-        matches!(value.to_lowercase().as_str(), "0" | "off" | "false")
-    }
 }
 
 /// A `#` starts a comment unless it is inside quotes.

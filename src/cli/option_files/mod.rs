@@ -1,7 +1,9 @@
 //! `my.cnf` files, read as the client reads them. They are not INI: keys may be bare, and files include
 //! others.
 
+mod groups;
 mod line;
+mod login_file;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -9,102 +11,100 @@ use std::{env, fs};
 
 use restow::Problem;
 
-use super::flags::{self, Flag, PASSWORD};
+use super::command::Role;
+use super::flags::Takes;
 use super::settings::Settings;
 use super::small_file;
+use super::spelling::{Meaning, Spelled, parse_boolean};
 use super::usage::usage_error;
+use groups::{Group, Groups};
 use line::OptionLine;
 
 const SYSTEM_FILES: [&str; 2] = ["/etc/my.cnf", "/etc/mysql/my.cnf"];
 const WRITABLE_BY_OTHERS: u32 = 0o002;
 
-/// What is taken from the groups that other programs read too. Any other option there, such as `quiet`,
-/// is meant for them.
-const SHARED_OPTIONS: [&str; 15] = [
-    "host",
-    "port",
-    "user",
-    "password",
-    "socket",
-    "protocol",
-    "database",
-    "default-character-set",
-    "init-command",
-    "ssl-mode",
-    "ssl-ca",
-    "ssl-cert",
-    "ssl-key",
-    "enable-cleartext-plugin",
-    "server-public-key-path",
-];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Group {
-    /// `[restow]`, which may hold any flag.
-    Own,
-    /// A group that the mysql client reads.
-    Shared,
-    Ignored,
-}
-
-impl Group {
-    fn from_name(name: &str) -> Group {
-        let name = name.trim_end().to_lowercase();
-        match name.trim_start() {
-            "restow" => Group::Own,
-            // Debian keeps the socket's path under `[client-server]`.
-            "client" | "client-server" | "client-mariadb" => Group::Shared,
-            // The client takes `[ mysql ]` for another group.
-            "mysql" | "mariadb-client" if !name.starts_with(char::is_whitespace) => Group::Shared,
-            _ => Group::Ignored,
-        }
-    }
-
-    fn flag_for(self, key: &str) -> Option<Flag> {
-        if self == Group::Own || SHARED_OPTIONS.contains(&key) {
-            return flags::by_name(key);
-        }
-        // MariaDB's client takes the start of a name, as in `pass`, if only one name starts so.
-        let mut meant = SHARED_OPTIONS.iter().filter(|name| name.starts_with(key));
-        match (meant.next(), meant.next()) {
-            (Some(name), None) => flags::by_name(name),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Default)]
-pub struct OptionFiles {
+pub struct OptionFiles<'a> {
     pub settings: Settings,
     pub warnings: Vec<String>,
+    command_line: &'a Settings,
+    role: Role,
+    groups: Groups,
+    has_found_login_path: bool,
     /// The files that are being read, outermost first, to notice one that includes itself.
     open_files: Vec<PathBuf>,
 }
 
-impl OptionFiles {
+impl<'a> OptionFiles<'a> {
     /// Reads the files in the client's order, or those that the command line asks for instead.
-    pub fn read(command_line: &Settings) -> Result<OptionFiles, Problem> {
-        let mut files = OptionFiles::default();
-        if command_line.contains("--no-defaults") {
-            return Ok(files);
+    pub fn read(command_line: &'a Settings, role: Role) -> Result<Self, Problem> {
+        let mut files = OptionFiles::new(command_line, role);
+        files.read_plain_files()?;
+        files.read_login_file()?;
+        Ok(files)
+    }
+
+    fn new(command_line: &'a Settings, role: Role) -> Self {
+        OptionFiles {
+            settings: Settings::default(),
+            warnings: Vec::new(),
+            command_line,
+            role,
+            groups: Groups::new(command_line),
+            has_found_login_path: false,
+            open_files: Vec::new(),
         }
-        if let Some(path) = command_line.value("--defaults-file") {
-            files.read_required_file(Path::new(path))?;
-            return Ok(files);
+    }
+
+    fn read_plain_files(&mut self) -> Result<(), Problem> {
+        if self.command_line.contains("--no-defaults") {
+            return Ok(());
+        }
+        if let Some(path) = self.command_line.value("--defaults-file") {
+            return self.read_required_file(Path::new(path));
         }
         for path in SYSTEM_FILES {
-            files.read_optional_file(Path::new(path))?;
+            self.read_optional_file(Path::new(path))?;
         }
         if let Some(directory) = env::var_os("MYSQL_HOME") {
-            files.read_optional_file(&Path::new(&directory).join("my.cnf"))?;
+            self.read_optional_file(&Path::new(&directory).join("my.cnf"))?;
         }
-        if let Some(path) = command_line.value("--defaults-extra-file") {
-            files.read_required_file(Path::new(path))?;
+        if let Some(path) = self.command_line.value("--defaults-extra-file") {
+            self.read_required_file(Path::new(path))?;
         }
         if let Some(directory) = env::var_os("HOME") {
-            files.read_optional_file(&Path::new(&directory).join(".my.cnf"))?;
+            self.read_optional_file(&Path::new(&directory).join(".my.cnf"))?;
         }
-        Ok(files)
+        Ok(())
+    }
+
+    /// As in the client, it is read last, and even with `--no-defaults`.
+    fn read_login_file(&mut self) -> Result<(), Problem> {
+        let login_path = self.command_line.value("--login-path");
+        self.groups.login_path = login_path.map(str::to_owned);
+        let mut cause = "no login file is read".to_owned();
+        if let Some(path) = login_file::path()
+            && !self.command_line.contains("--no-login-paths")
+        {
+            match login_file::read(&path) {
+                Ok(text) => {
+                    self.add_lines(&path, &text)?;
+                    cause = format!("it is not in {}", path.display());
+                }
+                Err(fault) => {
+                    cause = format!("{} is ignored, because {fault}", path.display());
+                    self.warnings.push(cause.clone());
+                }
+            }
+        }
+        // The client would go on, and might restore into whichever server the other settings name.
+        if let Some(name) = login_path
+            && !self.has_found_login_path
+        {
+            return Err(usage_error(format!(
+                "cannot use the login path {name}: {cause}"
+            )));
+        }
+        Ok(())
     }
 
     fn read_required_file(&mut self, path: &Path) -> Result<(), Problem> {
@@ -146,7 +146,7 @@ impl OptionFiles {
         for (line_number, line) in (1..).zip(text.lines()) {
             // The line itself is never shown, since it could hold a password.
             let wrong_line =
-                |cause| usage_error(format!("{}:{line_number}: {cause}", path.display()));
+                |cause: &str| usage_error(format!("{}:{line_number}: {cause}", path.display()));
             let line = line.trim();
             if line.is_empty() || line.starts_with(['#', ';']) {
                 continue;
@@ -163,10 +163,11 @@ impl OptionFiles {
                 let Some((name, _)) = rest.split_once(']') else {
                     return Err(wrong_line("a group's name has no closing ]"));
                 };
-                group = Group::from_name(name);
+                group = self.groups.find(name);
+                self.has_found_login_path |= group == Group::LoginPath;
             } else if group != Group::Ignored {
                 self.add_option(OptionLine::parse(line), group)
-                    .map_err(wrong_line)?;
+                    .map_err(|cause| wrong_line(&cause))?;
             }
         }
         Ok(())
@@ -187,19 +188,8 @@ impl OptionFiles {
         Ok(())
     }
 
-    fn add_option(&mut self, option: OptionLine, group: Group) -> Result<(), &'static str> {
-        if let Some(mode) = ssl_mode_in_mariadb_spelling(&option) {
-            self.settings.push("--ssl-mode", Some(mode.into()));
-            return Ok(());
-        }
-        // Passing over this one would write to the databases that the client leaves alone.
-        if option.key == "one-database" && !option.is_off() {
-            return Err("restow lacks one-database; remove it, and pass --include 'NAME.*'");
-        }
-        if option.key == "init-command-add" {
-            return Err("restow lacks init-command-add; put all the statements into init-command");
-        }
-        let Some(flag) = group.flag_for(&option.key) else {
+    fn add_option(&mut self, option: OptionLine, group: Group) -> Result<(), String> {
+        let Some(flag) = self.flag_for(&option.key, group) else {
             if group == Group::Own && !option.is_loose {
                 self.warnings.push(format!(
                     "[restow] has the option {:.30}, which restow lacks",
@@ -208,27 +198,27 @@ impl OptionFiles {
             }
             return Ok(());
         };
-        if flags::value_name(flag).is_some() {
-            if option.value.is_none() && flag.long != PASSWORD {
-                return Err("this option needs a value");
-            }
-            self.settings.push(flag.long, option.value);
-        } else if option.is_off() {
-            self.settings.remove(flag.long);
-        } else {
-            self.settings.push(flag.long, None);
+        // A flag that restow lacks does no harm where the client would not follow it either.
+        let is_clients = matches!(flag.meaning, Meaning::Client(_));
+        if is_clients && self.command_line.turns_off(flag.long()) {
+            return Ok(());
         }
-        Ok(())
+        let mut value = option.value;
+        // A word such as `yes` turns a switch on. The clients pass over such a line, so in their role it is refused.
+        if flag.takes() == Takes::Switch && (self.role == Role::Restow || group == Group::Own) {
+            value.take_if(|text| parse_boolean(text).is_none());
+        }
+        flag.add_to(&mut self.settings, value)
     }
-}
 
-/// MariaDB's client has switches where MySQL's has `ssl-mode`.
-fn ssl_mode_in_mariadb_spelling(option: &OptionLine) -> Option<&'static str> {
-    match option.key.as_str() {
-        "skip-ssl" | "disable-ssl" => Some("disabled"),
-        "ssl" if option.is_off() => Some("disabled"),
-        "ssl-verify-server-cert" if !option.is_off() => Some("verify-identity"),
-        _ => None,
+    fn flag_for(&self, key: &str, group: Group) -> Option<Spelled> {
+        if group == Group::Own
+            && let Some(flag) = Spelled::by_name(key)
+            && matches!(flag.meaning, Meaning::Own(_))
+        {
+            return Some(flag);
+        }
+        Spelled::by_name_or_start(key).filter(|flag| flag.is_read_from_clients_group(self.role))
     }
 }
 
@@ -259,7 +249,8 @@ mod tests {
     fn values_come_out_as_the_client_reads_them() {
         let text = "[mysqld]\nuser=mysql\n[ Client ]\r\n user = me # why\npassword=\"a#b\\\"\\q\"\nloose_ssl_ca='x y'\nquiet\n\
                     default-character-set=utf8\n; port=1\n[restow]\nresume\njson\njson=0\nretry_for=5\n";
-        let mut files = OptionFiles::default();
+        let command_line = Settings::default();
+        let mut files = OptionFiles::new(&command_line, Role::Restow);
         files.add_lines(Path::new("my.cnf"), text).unwrap();
 
         let mut expected = Settings::default();
@@ -268,6 +259,8 @@ mod tests {
         expected.push("--ssl-ca", Some("x y".into()));
         expected.push("--default-character-set", Some("utf8".into()));
         expected.push("--resume", None);
+        expected.push("--json", None);
+        expected.turn_off("--json");
         expected.push("--retry-for", Some("5".into()));
         assert_eq!(files.settings, expected);
     }
@@ -275,10 +268,12 @@ mod tests {
     #[test]
     fn no_option_that_the_client_obeys_is_passed_over() {
         let text = "[mysql ]\ndatab=one\nssl\n[ mysql ]\ndatabase=other\n";
-        let mut files = OptionFiles::default();
+        let command_line = Settings::default();
+        let mut files = OptionFiles::new(&command_line, Role::Restow);
         files.add_lines(Path::new("my.cnf"), text).unwrap();
         let mut expected = Settings::default();
         expected.push("--database", Some("one".into()));
+        expected.push("--ssl", None);
         assert_eq!(files.settings, expected);
 
         let text = "[mysql]\ninit-command-add=SET sql_log_bin=0\n";

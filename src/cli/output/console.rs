@@ -32,8 +32,8 @@ struct HeldLine {
 }
 
 pub struct Console {
-    is_quiet: bool,
-    /// With `--quiet`, everything waits here to see whether the run fails.
+    volume: Volume,
+    /// At the two lowest volumes, lines wait here to see whether the run fails.
     held_lines: Mutex<Vec<HeldLine>>,
     shows_progress: bool,
     /// It has no length while the input is being read.
@@ -45,9 +45,9 @@ pub struct Console {
 impl Console {
     /// Makes the console, and sends the process's log through it.
     pub fn install(volume: Volume) -> Arc<Console> {
-        let is_quiet = volume == Volume::Quiet;
+        let is_quiet = volume <= Volume::Quiet;
         let console = Arc::new(Console {
-            is_quiet,
+            volume,
             held_lines: Mutex::default(),
             shows_progress: !is_quiet && io::stderr().is_terminal(),
             bar: Mutex::default(),
@@ -59,7 +59,10 @@ impl Console {
 
     /// Prints the text and a line feed.
     pub fn print(&self, stream: Stream, text: String) {
-        if self.is_quiet {
+        if self.volume == Volume::OnlyErrors && stream == Stream::Report {
+            return;
+        }
+        if self.volume <= Volume::Quiet {
             lock(&self.held_lines).push(HeldLine { stream, text });
             return;
         }
@@ -76,7 +79,15 @@ impl Console {
         }
     }
 
-    /// Prints what `--quiet` has held back.
+    /// Prints a failure. Without a report, there is nothing for it to wait for.
+    pub fn print_error(&self, text: String) {
+        self.print(Stream::Log, text);
+        if self.volume == Volume::OnlyErrors {
+            self.print_held_lines();
+        }
+    }
+
+    /// Prints what has been held back.
     pub fn print_held_lines(&self) {
         for line in lock(&self.held_lines).drain(..) {
             write_line(line.stream, line.text);
@@ -157,7 +168,7 @@ fn write_line(stream: Stream, mut text: String) {
 
 fn install_logger(volume: Volume, console: Arc<Console>) {
     let level = match volume {
-        Volume::Quiet | Volume::Normal => LevelFilter::Info,
+        Volume::OnlyErrors | Volume::Quiet | Volume::Normal => LevelFilter::Info,
         Volume::Verbose => LevelFilter::Debug,
         Volume::Trace => LevelFilter::Trace,
     };

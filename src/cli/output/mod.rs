@@ -5,9 +5,10 @@ mod escape;
 mod json;
 mod not_run;
 mod report;
+mod results;
 mod style;
 mod text;
 mod totals;
 
 pub use report::Report;
-pub use style::{Format, Style, Volume};
+pub use style::{Format, ResultStyle, Style, Volume};

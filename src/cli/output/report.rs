@@ -1,6 +1,7 @@
 //! Receives the events of one command, and prints its objects in the order of the dump.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
@@ -9,15 +10,16 @@ use restow::{Event, Exit, ObjectReport, Status, Summary};
 
 use super::console::{Console, Stream};
 use super::not_run::NotRun;
-use super::style::{Format, Style};
+use super::style::{Format, ResultStyle, Style};
 use super::totals::Totals;
-use super::{escape, json, text};
+use super::{escape, json, results, text};
 use crate::cli::command::Command;
 
 /// The thread that runs the command and the threads that handle signals share one of these.
 pub struct Report {
     command: Command,
     format: Format,
+    result_style: ResultStyle,
     started: SystemTime,
     console: Arc<Console>,
     state: Mutex<State>,
@@ -41,6 +43,7 @@ impl Report {
         Arc::new(Report {
             command,
             format: style.format,
+            result_style: style.results,
             started: SystemTime::now(),
             console: Console::install(style.volume),
             state: Mutex::default(),
@@ -69,8 +72,14 @@ impl Report {
                 Format::Text => text::task(&task.description),
                 Format::Json => json::task(&task.description),
             }),
+            Event::ResultSet(result_set) => {
+                self.console.end_progress();
+                // As for the report, a reader that has gone away is no failure of the restore.
+                let _ = results::write(&result_set, self.result_style, io::stdout().lock());
+            }
             Event::Problem(problem) => {
-                self.log(format!("error: {}", escape::lines(&problem.to_string())));
+                let text = escape::lines(&problem.to_string());
+                self.console.print_error(format!("error: {text}"));
                 state.totals.problems.push(problem);
             }
             Event::Progress(progress) => {

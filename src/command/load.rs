@@ -357,7 +357,7 @@ impl<'a> Load<'a> {
         let server = &self.control.server;
         let mut settings = Vec::new();
         // A warning whose text cannot be read would fail the run.
-        if (self.options.strict || dump.store.has_csv()) && self.may_keep_all_warnings()? {
+        if (self.options.strict || dump.store.has_rows_files()) && self.may_keep_all_warnings()? {
             settings.push(KEEP_ALL_WARNINGS);
         }
         let may_give_auto_random =

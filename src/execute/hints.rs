@@ -27,6 +27,8 @@ pub const STRICT_FAILS: &str =
     "--strict fails on this warning; correct the dump or the target, or go without --strict";
 pub const CSV_IS_EXACT: &str = "the column cannot hold this value as the CSV file gives it, which must be in UTF-8; \
     the server counts rows from this line";
+pub const TEXT_IS_EXACT: &str =
+    "the column cannot hold this value as the file gives it; the server counts rows from this line";
 pub const ALLOW_LOCAL_FILES: &str = "set local_infile=ON on the server";
 
 /// The report of a statement that failed. `part` is `None` for a statement of restow's own.

@@ -7,7 +7,7 @@ use super::fault::Place;
 use crate::db::codes;
 use crate::db::connection::Row;
 use crate::error::ServerError;
-use crate::input::store::{CsvFile, Store};
+use crate::input::store::{RowsFile, Store};
 use crate::plan::task::{LooksBack, Verb};
 
 pub const SHOW_WARNINGS: &str = "SHOW WARNINGS";
@@ -21,7 +21,7 @@ const MOST_COUNTED: u64 = u16::MAX as u64;
 pub enum Tolerance {
     /// As with the client. The warnings are reported.
     AnyChange,
-    /// For rows that restow has made of a CSV file. A column that the file leaves out may get the default
+    /// For rows that restow has made of a text file. A column that the file leaves out may get the default
     /// of its type.
     OnlyDefaults,
     /// `--strict`.
@@ -144,8 +144,8 @@ impl Listener {
             code: row.text(1).parse().unwrap_or(0),
             message: row.text(2),
         };
-        let effect = match store.csv(watch.place.at.file) {
-            Some(csv) if is_about_empty_enum(&said, csv) => Effect::Harmless,
+        let effect = match store.rows_file(watch.place.at.file) {
+            Some(rows) if is_about_empty_enum(&said, rows) => Effect::Harmless,
             _ => effect_of(&row.text(0), &said),
         };
         self.listed.push(Warning {
@@ -189,14 +189,14 @@ impl Listener {
     }
 }
 
-/// The empty string is the only value outside its members that a CSV file may give an ENUM. The server stores it
+/// The empty string is the only value outside its members that a file of rows may give an ENUM. The server stores it
 /// as it is, and still calls it truncated.
-fn is_about_empty_enum(said: &ServerError, csv: &CsvFile) -> bool {
+fn is_about_empty_enum(said: &ServerError, rows: &RowsFile) -> bool {
     if said.code == codes::WARN_DATA_TRUNCATED
         && let Some((_, rest)) = said.message.split_once('\'')
         && let Some((column, _)) = rest.rsplit_once('\'')
     {
-        return csv.is_enum(column);
+        return rows.may_give_empty_enum(column);
     }
     false
 }

@@ -18,6 +18,8 @@ pub struct Input {
     /// What leaves it open whether the dump is whole.
     pub doubts: Vec<Problem>,
     pub passed_over: Vec<PassedOver>,
+    /// What the user should know of the format, such as what is left out.
+    pub notes: Vec<String>,
 }
 
 /// A file of a directory that is no part. That is right if a statement reads it.
@@ -41,7 +43,15 @@ pub struct Recorded {
     pub database: String,
     pub table: String,
     pub rows: u64,
+    /// Otherwise the files may hold more.
+    pub is_exact: bool,
     pub at: Location,
+}
+
+impl Recorded {
+    pub fn is_belied_by(&self, rows_in_files: u64) -> bool {
+        rows_in_files < self.rows || (self.is_exact && rows_in_files > self.rows)
+    }
 }
 
 /// A run of statements. No statement goes on from one part into the next.
@@ -82,8 +92,8 @@ pub enum Author {
     HandWrittenDirectory,
     /// A dumper, which ends every statement with its delimiter.
     Dumper,
-    /// A dumper, in a file that must define something.
-    DumperSchema,
+    /// A dumper, in a file that must define at least this many objects.
+    DumperSchema(usize),
 }
 
 impl Author {

@@ -31,7 +31,7 @@ pub fn detect_file(head: &[u8]) -> Option<ForeignFormat> {
 }
 
 /// Recognises the wrappings that may well have a dump inside.
-fn detect_container(head: &[u8]) -> Option<ForeignFormat> {
+pub fn detect_container(head: &[u8]) -> Option<ForeignFormat> {
     if let Some(kind) = archive::Kind::detect(head) {
         return found(
             kind.description(),
@@ -108,12 +108,6 @@ fn detect_other_content(head: &[u8]) -> Option<ForeignFormat> {
 
 /// Recognises a directory by the names in it, taken without the suffixes of compression.
 pub fn detect_directory(names: &BTreeSet<String>) -> Option<ForeignFormat> {
-    if names.contains("@.json") {
-        return found(
-            "a MySQL Shell dump",
-            "load it with MySQL Shell's util.loadDump()",
-        );
-    }
     if names.contains("backupmeta") {
         return found("a BR backup", "restore it with br");
     }
@@ -128,16 +122,6 @@ pub fn detect_directory(names: &BTreeSet<String>) -> Option<ForeignFormat> {
     }
     if names.iter().any(|name| name.ends_with(".parquet")) {
         return found("a Parquet dump", "dump again as SQL or CSV");
-    }
-    for name in names {
-        if let Some(table) = name.strip_suffix(".txt")
-            && names.contains(&format!("{table}.sql"))
-        {
-            return found(
-                "a mysqldump --tab directory",
-                "load the .sql files, then the .txt files with mysqlimport; or name the .sql files one by one",
-            );
-        }
     }
     None
 }

@@ -1,6 +1,6 @@
 //! Every file of the input, readable at any offset, by any thread, and as often as needed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::os::fd::AsFd;
@@ -71,6 +71,8 @@ pub struct Store {
     digests: Option<Digests>,
     /// Those among the inputs. Each has one digest for all its files.
     directories: Vec<PathBuf>,
+    /// The other files that have a digest.
+    hashed_files: HashSet<InputPath>,
 }
 
 impl Store {
@@ -155,11 +157,12 @@ impl Store {
     }
 
     /// Gives a file a digest of its own, unless that of a directory or an archive covers it.
-    pub(super) fn note_file(&mut self, path: &InputPath) {
+    fn note_file(&mut self, path: &InputPath) {
         let is_in = |directory: &PathBuf| path.as_path().parent() == Some(directory);
         if let Some(digests) = &mut self.digests
             && path.archive().is_none()
             && !self.directories.iter().any(is_in)
+            && self.hashed_files.insert(path.clone())
         {
             digests.add(&path.to_string(), Stored::File(path.as_path().to_owned()));
         }
@@ -192,6 +195,16 @@ impl Store {
     /// Adds statements of restow's own making, which stand in for what a format only implies.
     pub fn add_text(&mut self, name: &str, text: String) -> FileId {
         self.add_without_path(name, Backing::Memory(text.into_bytes()))
+    }
+
+    /// Adds some of a file's text, which has been read already. It goes to the spool at once, so that the
+    /// definitions of a dump are never all in memory.
+    pub(super) fn add_excerpt(&mut self, path: &InputPath, text: Vec<u8>) -> Result<FileId> {
+        self.note_file(path);
+        let stream = SpooledStream::decoded(Box::new(io::Cursor::new(text)));
+        let file = self.add_with_path(path, Backing::Spooled(stream));
+        self.read_all(file, |_| Ok(()))?;
+        Ok(file)
     }
 
     fn add_with_path(&mut self, path: &InputPath, backing: Backing) -> FileId {
@@ -246,17 +259,23 @@ impl Store {
         }
     }
 
-    /// The CSV file that a file's statements are made of.
-    pub fn csv(&self, file: FileId) -> Option<&CsvFile> {
+    /// The file of rows that a file's statements are made of.
+    pub fn rows_file(&self, file: FileId) -> Option<&RowsFile> {
         match &*self.entry(file).backing {
-            Backing::Converted(_, RowsFile::Csv(csv)) => Some(csv),
+            Backing::Converted(_, rows) => Some(rows),
             _ => None,
         }
     }
 
-    pub fn has_csv(&self) -> bool {
-        let mut backings = self.files.iter().map(|entry| &*entry.backing);
-        backings.any(|backing| matches!(backing, Backing::Converted(..)))
+    pub fn csv(&self, file: FileId) -> Option<&CsvFile> {
+        match self.rows_file(file)? {
+            RowsFile::Csv(csv) => Some(csv),
+            RowsFile::Text(_) => None,
+        }
+    }
+
+    pub fn has_rows_files(&self) -> bool {
+        !self.converted.is_empty()
     }
 
     /// Whether the file is UTF-16, and is read as UTF-8. This is known once it has been read from.

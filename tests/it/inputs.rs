@@ -297,12 +297,8 @@ fn a_plain_directory_runs_in_natural_order() {
 #[test]
 fn formats_that_are_not_read_are_named() {
     let scratch = Scratch::default();
-    scratch.write(
-        "one/@.json",
-        r#"{"dumper": "mysqlsh Ver 8.4.8", "version": "2.0.1", "schemas": ["c"]}"#,
-    );
-    scratch.write("one/@.sql", "-- MySQLShell dump 2.0.1\n");
-    scratch.write("one/c@t.sql", "CREATE TABLE t (id INT);\n");
+    scratch.write("one/c.t.0.parquet", "PAR1");
+    scratch.write("one/c.t-schema.sql", "CREATE TABLE t (id INT);\n");
     scratch.write("two/backupmeta", b"\x08\x01\x12\x00");
     scratch.write("two/1_2_3_write.sst", b"\x00\x01");
     scratch.write("three", b"7z\xBC\xAF\x27\x1C\x00\x04");
@@ -310,7 +306,7 @@ fn formats_that_are_not_read_are_named() {
     scratch.write("five", gzip(b"XBSTCK01\0E"));
     scratch.write("six", b"PGDMP\x01\x0e\x00\x04\x08\x01\x01");
     let cases: [(&str, &[&str]); 6] = [
-        ("one", &["MySQL Shell"]),
+        ("one", &["Parquet"]),
         ("two", &["BR backup", " BR "]),
         ("three", &["7-Zip"]),
         ("four", &["mydumper stream"]),

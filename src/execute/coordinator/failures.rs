@@ -135,6 +135,8 @@ impl Coordinator<'_, '_> {
         let what = self.plan.tasks[id].parts()[place.part.index()].describe();
         let hint = if store.csv(place.at.file).is_some() {
             hints::CSV_IS_EXACT
+        } else if store.rows_file(place.at.file).is_some() {
+            hints::TEXT_IS_EXACT
         } else {
             hints::STRICT_FAILS
         };

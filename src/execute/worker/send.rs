@@ -37,7 +37,7 @@ impl Worker<'_> {
     pub(super) fn watch(&self, work: Work) -> Watch {
         let tolerance = if self.context.is_strict {
             Tolerance::NoChange
-        } else if self.context.store.csv(work.part.at.file).is_some() {
+        } else if self.context.store.rows_file(work.part.at.file).is_some() {
             Tolerance::OnlyDefaults
         } else {
             Tolerance::AnyChange

@@ -1,6 +1,6 @@
 //! The files and folders of an archive, and the rules for their names that all archives share.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -23,7 +23,7 @@ pub enum Member {
 
 #[derive(Default)]
 pub struct Members {
-    files: HashMap<PathBuf, Member>,
+    files: BTreeMap<PathBuf, Member>,
     /// The names in each folder that holds a file at some depth. The top has the empty path.
     folders: HashMap<PathBuf, BTreeSet<OsString>>,
     listing_bytes: usize,
@@ -63,12 +63,8 @@ impl Members {
         self.folders.get(path)
     }
 
-    pub fn lone_file(&self) -> Option<&Path> {
-        let mut paths = self.files.keys();
-        match (paths.next(), paths.next()) {
-            (Some(path), None) => Some(path),
-            _ => None,
-        }
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.keys().map(PathBuf::as_path)
     }
 }
 

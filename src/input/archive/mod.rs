@@ -93,9 +93,9 @@ impl Archive {
         self.members.folder(folder).into_iter().flatten()
     }
 
-    /// The one file, if there are no others.
-    pub fn lone_file(&self) -> Option<&Path> {
-        self.members.lone_file()
+    /// Those in all its folders.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.members.paths()
     }
 
     /// A member's bytes, unless the archive has packed them.

@@ -37,7 +37,10 @@ impl Header<'_> {
 }
 
 pub fn recognises(head: &[u8]) -> bool {
-    Header::parse(head).is_some_and(|first| first.is_interim_metadata())
+    // Releases that write no `metadata.header` start with a database.
+    Header::parse(head).is_some_and(|first| {
+        first.is_interim_metadata() || first.name.contains("-schema-create.sql")
+    })
 }
 
 pub fn list(bytes: &Extent, members: &mut Members) -> io::Result<Ending> {

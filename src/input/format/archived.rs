@@ -30,7 +30,7 @@ pub fn open(
     }
 
     let archive = Arc::new(archive);
-    if let Some(path) = archive.lone_file()
+    if let [path] = Vec::from_iter(archive.files().take(2))[..]
         && kind != Kind::MydumperStream
     {
         let origin = Origin::Sql(InputPath::in_archive(&archive, path));
@@ -43,6 +43,7 @@ pub fn open(
         // The cut is the cause of whatever else is wrong.
         return Err(first_gap.unwrap_or(problem));
     }
+    input.passed_over.extend(passed_over::hidden_in(&archive));
     // What is put aside in a folder may lie there by chance. Somebody chose to put it into an archive.
     for file in &mut input.passed_over {
         file.risk = Risk::MissingData;

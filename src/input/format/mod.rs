@@ -4,11 +4,17 @@ pub mod archived;
 pub mod csv;
 mod directory;
 mod dumper;
+mod excerpt;
 mod file_name;
+mod insert_text;
 mod passed_over;
 mod plain;
+mod preamble;
 mod rows_file;
+mod shell;
 mod small_file;
+mod tab;
+mod text;
 
 use super::contents::Input;
 use super::path::InputPath;
@@ -22,7 +28,12 @@ pub use rows_file::RowsFile;
 
 /// The first format that recognises a directory reads it. A dumper's directory holds `.sql` files too,
 /// so the plain folder comes last.
-const FORMATS: [&dyn DirectoryFormat; 2] = [&dumper::DumperLayout, &plain::PlainFolder];
+const FORMATS: [&dyn DirectoryFormat; 4] = [
+    &shell::ShellDump,
+    &dumper::DumperLayout,
+    &tab::TabDump,
+    &plain::PlainFolder,
+];
 
 /// Adds the parts of the directory at `path` to `input`.
 pub fn add_directory(

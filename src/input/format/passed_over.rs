@@ -1,14 +1,18 @@
 //! The entries of a directory that no format loads, and the risk of going without each.
 
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+
 use super::directory::{Directory, uncompressed_name, visible_entries};
 use super::{file_name, small_file};
-use crate::input::archive;
+use crate::input::archive::Archive;
 use crate::input::contents::{PassedOver, Risk};
+use crate::input::foreign;
 use crate::input::path::InputPath;
 use crate::sql::parse::rows::Head;
 use crate::sql::parse::{Statement, classify};
 
-/// This also ends the walk through a link to a folder above.
+/// This also ends the walk through a link to a folder above. An archive has none, and is searched in full.
 const DEEPEST_FOLDER: usize = 4;
 
 const OF_DATA: [&str; 4] = ["sql", "csv", "tsv", "dat"];
@@ -30,6 +34,8 @@ const OF_NO_DATA: [&str; 13] = [
     "bak",
     "swp",
 ];
+/// These are zip archives inside.
+const OF_DOCUMENTS: [&str; 4] = ["mwb", "docx", "odt", "pptx"];
 const OF_PUT_ASIDE: [&str; 10] = [
     "old", "orig", "disabled", "off", "skip", "example", "sample", "dist", "template", "j2",
 ];
@@ -54,7 +60,11 @@ pub fn with_other_endings(
         let (stem, ending) = name.rsplit_once('.').unwrap_or((&name, ""));
         let ending = ending.to_ascii_lowercase();
         let is_compressed = path.file_name() != name;
-        let risk = if holds_no_data(&ending) {
+        // People name a dump so too, and then it is the backup of nothing beside it.
+        let is_lone_backup = ending == "bak" && !directory.names.contains(stem);
+        let risk = if is_lone_backup && is_archived_dump(path) {
+            Risk::MissingData
+        } else if holds_no_data(&ending) {
             continue;
         } else if has_ending_of_data(&name) || is_named_for_table(&name) {
             let is_unpacked = OF_WRAPPING.contains(&&*ending) && directory.names.contains(stem);
@@ -87,7 +97,7 @@ pub fn in_folder(folder: &InputPath, risk: Risk) -> Vec<PassedOver> {
         // Some may not be read, such as lost+found.
         for path in visible_entries(&folder).unwrap_or_default() {
             if path.is_dir() {
-                if depth < DEEPEST_FOLDER {
+                if depth < DEEPEST_FOLDER || path.archive().is_some() {
                     waiting.push((path, depth + 1));
                 }
             } else if file_name::split_suffix(&uncompressed_name(&path)).is_some()
@@ -104,16 +114,36 @@ pub fn in_folder(folder: &InputPath, risk: Risk) -> Vec<PassedOver> {
     passed_over
 }
 
+/// The scripts and rows that a listing of an archive's folders does not show.
+pub fn hidden_in(archive: &Arc<Archive>) -> Vec<PassedOver> {
+    let mut passed_over = Vec::new();
+    for member in archive.files() {
+        let path = InputPath::in_archive(archive, member);
+        let is_hidden = member.iter().any(|name| name.as_bytes().starts_with(b"."));
+        if is_hidden && file_name::split_suffix(&uncompressed_name(&path)).is_some() {
+            passed_over.push(PassedOver {
+                path,
+                cause: "it is hidden",
+                risk: Risk::MissingData,
+            });
+        }
+    }
+    passed_over
+}
+
 /// Whether a member of an archive holds rows or statements, by its name or by how it starts.
 fn is_archived_dump(path: &InputPath) -> bool {
     const START_BYTES: u64 = 16 << 10;
     let name = uncompressed_name(path).to_ascii_lowercase();
     let ending = name.rsplit('.').next().unwrap_or_default();
-    if path.archive().is_none() || holds_no_data(ending) {
+    if path.archive().is_none()
+        || (holds_no_data(ending) && ending != "bak")
+        || OF_DOCUMENTS.contains(&ending)
+    {
         return false;
     }
     let start = small_file::read_start(path, START_BYTES);
-    if has_ending_of_data(&name) || archive::Kind::detect(&start).is_some() {
+    if has_ending_of_data(&name) || foreign::detect_container(&start).is_some() {
         return true;
     }
     let Some(first) = small_file::statements(&start).next() else {

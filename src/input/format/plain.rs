@@ -3,7 +3,7 @@
 
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::Role;
-use super::passed_over;
+use super::{passed_over, tab};
 use crate::error::Result;
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::store::Store;
@@ -27,9 +27,15 @@ impl DirectoryFormat for PlainFolder {
             .passed_over
             .extend(passed_over::with_other_endings(&directory, |_| false));
         for folder in &directory.folders {
+            // These scripts may be no more than what the dumper of those tables wrote to its standard output.
+            let risk = if tab::is_tab_folder(folder) {
+                Risk::MissingData
+            } else {
+                Risk::PutAside
+            };
             input
                 .passed_over
-                .extend(passed_over::in_folder(folder, Risk::PutAside));
+                .extend(passed_over::in_folder(folder, risk));
         }
         for file in directory.files {
             if is_sql(&file) {

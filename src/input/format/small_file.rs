@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::error::{Problem, Result};
 use crate::input::decode::{Content, decode};
 use crate::input::disk::unreadable;
 use crate::input::path::InputPath;
@@ -24,6 +24,21 @@ pub fn read(path: &InputPath) -> Result<Vec<u8>> {
         return Err(unreadable(path, &error));
     }
     Ok(bytes)
+}
+
+/// For a file that the scan does not read again, so that it must be whole.
+pub fn read_whole(path: &InputPath) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    match read_into(path, MAX_BYTES + 1, &mut bytes) {
+        Ok(length) if length as u64 > MAX_BYTES => Err(Problem::refused(format!(
+            "{path} has more than 256 MiB, which is too much for what it should hold"
+        ))),
+        Ok(_) => Ok(bytes),
+        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+            Err(Problem::refused(format!("{path} is cut short")))
+        }
+        Err(error) => Err(unreadable(path, &error)),
+    }
 }
 
 /// As much of a file's start as can be read.

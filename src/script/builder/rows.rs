@@ -178,7 +178,7 @@ impl Builder<'_> {
         };
     }
 
-    /// Takes a dumper's row count. If the files hold fewer rows, the error is their number.
+    /// Takes a dumper's row count. If the files belie it, the error is the number of their rows.
     pub fn add_recorded_count(&mut self, recorded: &Recorded) -> Result<(), u64> {
         let database = self.script.rewriter.renamed(&recorded.database);
         let name = Name {
@@ -191,7 +191,7 @@ impl Builder<'_> {
             return Ok(());
         }
         match self.rows_counted.get(&table).copied().unwrap_or(Some(0)) {
-            Some(rows) if rows < recorded.rows => Err(rows),
+            Some(rows) if recorded.is_belied_by(rows) => Err(rows),
             _ => {
                 self.script.recorded_counts.push(RecordedCount {
                     table,

@@ -90,7 +90,7 @@ struct PartState {
     files: Vec<FileId>,
     author: Author,
     completion: Completion,
-    has_create: bool,
+    creates: usize,
 }
 
 impl<'a> Scanner<'a> {
@@ -145,6 +145,9 @@ impl<'a> Scanner<'a> {
         }
         for doubt in &input.doubts {
             self.doubt(doubt.clone())?;
+        }
+        for note in &input.notes {
+            self.builder.warn(note.clone());
         }
         for part in &input.parts {
             self.read_part(part)?;
@@ -224,7 +227,7 @@ impl<'a> Scanner<'a> {
             files: parts::joined_files(self.store, first),
             author,
             completion: Completion::default(),
-            has_create: false,
+            creates: 0,
         };
         let mut reader = Reader::new(Position::start_of(first), None, delimiter);
         self.store.check_format(first)?;
@@ -283,6 +286,10 @@ impl<'a> Scanner<'a> {
                 let refusal = self.refusal("the CSV file is cut short after this line", at);
                 return self.incomplete(refusal.hint(HINT_CUT_CSV));
             }
+            if self.store.rows_file(file).is_some() {
+                let message = "the file of rows is cut short after this line";
+                return self.incomplete(self.refusal(message, at));
+            }
             let message = "the input is cut short: its compressed or encoded stream has no end";
             return self.incomplete(self.refusal(message, at));
         }
@@ -304,8 +311,15 @@ impl<'a> Scanner<'a> {
             }
             Ending::Doubtful(_) | Ending::Whole => {}
         }
-        if part.author == Author::DumperSchema && !part.has_create {
-            let message = "the dump is incomplete: this schema file defines nothing";
+        if let Author::DumperSchema(objects) = part.author
+            && part.creates < objects
+        {
+            let message = match part.creates {
+                0 => "the dump is incomplete: this schema file defines nothing".into(),
+                creates => format!(
+                    "the dump is incomplete: this file defines {creates} objects of {objects}"
+                ),
+            };
             return self.incomplete(self.refusal(message, end));
         }
         Ok(())
@@ -356,7 +370,7 @@ impl<'a> Scanner<'a> {
     /// sign that the input was cut there.
     fn unterminated_statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
         let lexing = self.builder.lexing();
-        let is_dumped = matches!(part.author, Author::Dumper | Author::DumperSchema);
+        let is_dumped = matches!(part.author, Author::Dumper | Author::DumperSchema(_));
         let file_is_cut = self.cut_file(part).is_some()
             || matches!(part.completion.ending(), Ending::Cut(_))
             || (is_dumped && !item.text.ends_with(b";"));
@@ -422,7 +436,7 @@ impl<'a> Scanner<'a> {
             return Ok(());
         }
         let statement = parse::classify(text.bytes, syntax.lexing);
-        part.has_create |= matches!(statement, Statement::Create(_));
+        part.creates += usize::from(matches!(statement, Statement::Create(_)));
         let destinations = self.builder.find_destinations(&statement, as_read, &text);
         match statement {
             Statement::NotSql => return Err(self.not_sql(item)),

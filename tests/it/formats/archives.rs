@@ -231,6 +231,18 @@ fn what_cannot_be_trusted_in_an_archive_is_named() {
             "archive:more is not loaded",
         ),
         (
+            "mv 2.sql .2.sql; tar cf archive 1.sql .2.sql",
+            "archive:.2.sql is not loaded",
+        ),
+        (
+            "mv 2.sql 2.bak; tar cf archive 1.sql 2.bak",
+            "archive:2.bak is not loaded",
+        ),
+        (
+            "mkdir -p a/b/c/d/e/f; mv 2.sql a/b/c/d/e/f; tar cf archive 1.sql a",
+            "f/2.sql is not loaded",
+        ),
+        (
             "echo oops >> 2.sql; tar cf archive *.sql",
             "archive:2.sql:2",
         ),
@@ -247,6 +259,27 @@ fn what_cannot_be_trusted_in_an_archive_is_named() {
         let (_scratch, archive) = packed(&files, command);
         plan(&archive).run().exits(3).says(cause);
     });
+}
+
+#[test]
+fn a_zip_may_use_deflate64_and_backslashes_as_windows_does() {
+    let script = [TABLE, &ROW.replace('a', &"a".repeat(100))].concat();
+    let files = [
+        ("d/1.sql", &*script),
+        ("d/2.sql", "source 3.txt\n"),
+        ("d/3.txt", ROW),
+    ];
+    let command = r"zip -q archive d/*; sed -i 's,d/\([123]\),d\\\1,g' archive.zip";
+    let (scratch, archive) = packed(&files, command);
+    let mut bytes = fs::read(archive).unwrap();
+    assert!(memchr::memmem::find(&bytes, br"d\1.sql").is_some());
+    // The two methods differ only in longer matches than this text has.
+    let index = memchr::memmem::find(&bytes, b"PK\x01\x02").unwrap();
+    for method in [8, index + 10] {
+        assert_eq!(bytes[method], 8);
+        bytes[method] = 9;
+    }
+    assert_eq!(rows_planned(plan(&scratch.write("windows", bytes))), 2);
 }
 
 #[test]

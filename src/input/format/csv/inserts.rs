@@ -8,21 +8,16 @@ use std::io;
 use super::checks::RowChecks;
 use super::rows::{self, Field, Form, RowReader};
 use super::{CsvFile, shown};
+use crate::input::format::insert_text::{InsertText, write_string};
 use crate::input::stream::{Converter, refusal};
 use crate::options::CsvHeader;
 use crate::sql::names::quote_name;
 
-/// A statement ends with the row that takes it to this size.
-const STATEMENT_BYTES: usize = 256 << 10;
-
 pub struct InsertWriter {
     rows: RowReader,
     checks: RowChecks,
-    most_rows: u64,
-    /// Everything of a statement that comes before its first row. It is empty until the header is read.
-    statement_head: String,
-    /// The line that the output has reached, counted from 1.
-    output_line: u64,
+    /// Its head is empty until the header is read.
+    text: InsertText,
 }
 
 impl InsertWriter {
@@ -35,9 +30,7 @@ impl InsertWriter {
                 columns: None,
                 has_bare_header: false,
             },
-            most_rows,
-            statement_head: String::new(),
-            output_line: 1,
+            text: InsertText::new(String::new(), most_rows),
         })
     }
 
@@ -58,7 +51,7 @@ impl InsertWriter {
             self.checks.has_bare_header = header.iter().any(|name| name.form == Form::Bare);
             column_list = format!("({}) ", self.find_columns(&header)?.join(","));
         }
-        self.statement_head = format!("INSERT INTO {table} {column_list}VALUES ");
+        self.text.head = format!("INSERT INTO {table} {column_list}VALUES ");
         Ok(())
     }
 
@@ -90,46 +83,26 @@ impl InsertWriter {
         Ok(names)
     }
 
-    /// Writes one statement, without its semicolon.
-    fn write_statement(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
-        if self.statement_head.is_empty() {
+    fn write_rows(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
+        if self.text.head.is_empty() {
             self.read_header()?;
         }
-        let mut rows_written = 0;
-        while output.len() < STATEMENT_BYTES && rows_written < self.most_rows {
+        while self.text.has_room(output) {
             let Some(mut row) = self.rows.next_row()? else {
                 break;
             };
             self.checks.check(&mut row, &mut self.rows)?;
-            rows_written += 1;
-            if output.is_empty() {
-                self.write_line_feeds(output);
-                output.extend_from_slice(self.statement_head.as_bytes());
-            } else {
-                output.push(b',');
-                self.write_line_feeds(output);
-            }
+            self.text.begin_row(self.rows.lines_read(), output);
             write_row(&row, output);
         }
         Ok(())
-    }
-
-    /// Brings the output to the line on which the last row ended.
-    fn write_line_feeds(&mut self, output: &mut Vec<u8>) {
-        while self.output_line < self.rows.lines_read() {
-            output.push(b'\n');
-            self.output_line += 1;
-        }
     }
 }
 
 impl Converter for InsertWriter {
     fn next_chunk(&mut self, output: &mut Vec<u8>) -> io::Result<()> {
-        let result = self.write_statement(output);
-        // The rows before a cut still make a whole statement, which `--allow-incomplete` loads.
-        if !output.is_empty() {
-            output.push(b';');
-        }
+        let result = self.write_rows(output);
+        self.text.end_statement(output);
         result
     }
 }
@@ -142,26 +115,10 @@ fn write_row(row: &[Field], output: &mut Vec<u8>) {
         }
         match field.form {
             Form::Null => output.extend_from_slice(b"NULL"),
-            Form::Bare | Form::Quoted => write_string_literal(&field.value, output),
+            Form::Bare | Form::Quoted => write_string(&field.value, output),
         }
     }
     output.push(b')');
-}
-
-fn write_string_literal(value: &[u8], output: &mut Vec<u8>) {
-    if str::from_utf8(value).is_err() {
-        output.extend_from_slice(b"_binary ");
-    }
-    output.push(b'\'');
-    for &byte in value {
-        match byte {
-            b'\'' | b'\\' => output.extend([b'\\', byte]),
-            b'\n' => output.extend(b"\\n"),
-            0 => output.extend(b"\\0"),
-            _ => output.push(byte),
-        }
-    }
-    output.push(b'\'');
 }
 
 #[cfg(test)]

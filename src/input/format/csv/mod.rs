@@ -16,6 +16,7 @@ mod signs;
 use std::io;
 use std::sync::Arc;
 
+use super::insert_text::shown;
 use crate::error::{Location, Problem, Result};
 use crate::input::disk::unreadable;
 use crate::input::path::InputPath;
@@ -25,6 +26,7 @@ use dialect::Dialect;
 
 pub use columns::Columns;
 pub use header::{UnreadCsv, examine};
+pub use plain_forms::is_number;
 
 /// One file, with all that is needed to read it.
 #[derive(Clone)]
@@ -105,12 +107,4 @@ impl Flaw {
         };
         Problem::refused(self.message).at(at).hint(self.hint)
     }
-}
-
-/// The start of a value, in quotes, for a message.
-fn shown(value: &[u8]) -> String {
-    const LONGEST: usize = 40;
-    let start = String::from_utf8_lossy(&value[..value.len().min(LONGEST)]);
-    let ellipsis = if value.len() > LONGEST { "…" } else { "" };
-    format!("\"{}{ellipsis}\"", start.escape_debug())
 }

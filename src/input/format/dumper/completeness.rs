@@ -75,6 +75,7 @@ pub fn check(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) ->
             database: schemas.database_of(&count.stem),
             table,
             rows: count.rows,
+            is_exact: false,
             at: count.at,
         });
     }

@@ -8,18 +8,17 @@ mod completeness;
 mod metadata;
 mod schema_files;
 
-use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use super::csv::{self, CsvFile, LastLine, UnreadCsv};
 use super::directory::{Directory, DirectoryFormat, ListedFile};
 use super::file_name::{self, Role};
+use super::preamble::{self, Preambles, SqlMode, TimeZone};
 use super::{RowsFile, passed_over};
 use crate::error::{Problem, Result};
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
-use crate::input::store::{FileId, Store};
+use crate::input::store::Store;
 use crate::options::Selection;
-use crate::sql::names::quote_name;
 use crate::sql::split::Delimiter;
 use schema_files::SchemaFiles;
 
@@ -68,14 +67,18 @@ impl DirectoryFormat for DumperLayout {
             });
         }
         let mut csv_files = examine_csv(&directory, &schemas, selection)?.into_iter();
-        let mut preambles = Preambles::new(&directory, &schemas);
+        let mut preambles = Preambles::new(&directory.path);
+        for database in schemas.database_names() {
+            preambles.never_create(&database);
+        }
         for file in directory.files {
             let author = if has_metadata {
                 author_of_dumped_file(file.role)
             } else {
                 Author::HandWrittenDirectory
             };
-            input.parts.push(preambles.part_before(&file, store));
+            let preamble = preamble_for(&file, &schemas, &mut preambles);
+            input.parts.push(preambles.part(preamble, store));
             if file.role != Role::CsvRows {
                 input.parts.push(part_for_sql(file, author));
             } else if let Some(csv) = csv_files.next() {
@@ -195,7 +198,7 @@ fn sort_for_loading(files: &mut [ListedFile]) {
 
 fn author_of_dumped_file(role: Role) -> Author {
     match role {
-        Role::Database | Role::Table | Role::View | Role::Sequence => Author::DumperSchema,
+        Role::Database | Role::Table | Role::View | Role::Sequence => Author::DumperSchema(1),
         _ => Author::Dumper,
     }
 }
@@ -209,57 +212,15 @@ fn part_for_sql(file: ListedFile, author: Author) -> Part {
     part
 }
 
-/// Makes the statements that run before each file.
-///
-/// Their text is part of the input's fingerprint in the journal. If a byte of it changes, a restore that
-/// an earlier release began can no longer be resumed.
-struct Preambles<'a> {
-    /// Messages name the directory as the place of these statements.
-    directory_name: String,
-    schemas: &'a SchemaFiles,
-    /// The databases that have a file of their own, or that an earlier preamble creates.
-    created_databases: BTreeSet<String>,
-    /// Most files have the same preamble, which is stored once.
-    stored_texts: HashMap<String, FileId>,
-}
-
-impl<'a> Preambles<'a> {
-    fn new(directory: &Directory, schemas: &'a SchemaFiles) -> Preambles<'a> {
-        Preambles {
-            directory_name: directory.path.to_string(),
-            schemas,
-            created_databases: schemas.database_names(),
-            stored_texts: HashMap::new(),
-        }
+fn preamble_for(file: &ListedFile, schemas: &SchemaFiles, preambles: &mut Preambles) -> String {
+    let sql_mode = match file.role {
+        Role::Routines | Role::View | Role::Triggers => SqlMode::Default,
+        // Older dumps set no mode, yet hold zero ids and zero dates.
+        _ => SqlMode::KeepsZeros,
+    };
+    let settings = preamble::settings(sql_mode, TimeZone::Default);
+    if matches!(file.role, Role::Server | Role::Database) {
+        return settings;
     }
-
-    fn part_before(&mut self, file: &ListedFile, store: &mut Store) -> Part {
-        let text = self.text_before(file);
-        let stored = *self
-            .stored_texts
-            .entry(text.clone())
-            .or_insert_with(|| store.add_text(&self.directory_name, text));
-        Part::new(Origin::Open(stored), Author::HandWrittenDirectory)
-    }
-
-    fn text_before(&mut self, file: &ListedFile) -> String {
-        let sql_mode = match file.role {
-            Role::Routines | Role::View | Role::Triggers => "DEFAULT",
-            // Older dumps set no mode, yet hold zero ids and zero dates.
-            _ => "'NO_AUTO_VALUE_ON_ZERO'",
-        };
-        let mut text = format!(
-            "SET NAMES utf8mb4, foreign_key_checks=0, time_zone=DEFAULT, sql_mode={sql_mode};"
-        );
-        if matches!(file.role, Role::Server | Role::Database) {
-            return text;
-        }
-        let database = self.schemas.database_of(&file.stem);
-        let quoted_database = quote_name(&database);
-        if self.created_databases.insert(database) {
-            text += &format!("CREATE DATABASE IF NOT EXISTS {quoted_database};");
-        }
-        text += &format!("USE {quoted_database};");
-        text
-    }
+    settings + &preambles.enter(&schemas.database_of(&file.stem))
 }

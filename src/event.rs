@@ -3,12 +3,17 @@
 use std::time::Duration;
 
 use crate::error::{Exit, Location, Problem};
+use crate::sql::edit::translate::Fidelity;
 use crate::sql::names::ObjectKind;
 
 /// Something that has just happened. Warnings and details go to the `log` crate.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event {
+    /// Where the dump came from. Only from `plan`, before all but `Reading`.
+    Provenance(Provenance),
+    /// One kind of change to the script's statements. These come before anything is written.
+    Change(ChangeReport),
     /// An object is finished. Each comes once, in the order they finish.
     Object(ObjectReport),
     /// Part of the script cannot run in parallel. Only from `plan`.
@@ -24,6 +29,67 @@ pub enum Event {
     Progress(Progress),
     /// This many bytes of statements have been read. Nothing has been written yet.
     Reading(u64),
+}
+
+/// What a dump says of itself. Of several dumps in one input, the first to say a thing counts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Provenance {
+    /// The program that wrote it, with its version if that is given.
+    pub dumper: Option<String>,
+    /// The version of the server that was dumped.
+    pub server_version: Option<String>,
+    /// When it was made, as the dumper wrote that.
+    pub date: Option<String>,
+    /// The binary log that goes on from it.
+    pub binlog_file: Option<String>,
+    /// The place in that file.
+    pub binlog_position: Option<u64>,
+    /// The GTIDs that it holds.
+    pub gtids: Option<String>,
+}
+
+/// One kind of change that `Selection::translate` or a table's new name brings.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChangeReport {
+    /// The rule's name, which stays the same from release to release.
+    pub rule: String,
+    /// What the dump has. It is for people.
+    pub found: String,
+    /// What happens to that, as the rest of the sentence.
+    pub action: String,
+    /// How close the result is.
+    pub fidelity: Fidelity,
+    /// Whether the change is made.
+    pub status: ChangeStatus,
+    /// How often it occurs. A change to rows counts once for each statement.
+    pub count: u64,
+    /// Where it first occurs.
+    pub at: Location,
+}
+
+/// Whether a change is made. Those that are not come only from a command that is given `Options::assumed_version`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ChangeStatus {
+    /// It is.
+    Made,
+    /// It is not, and the target would refuse the statement.
+    WouldFail,
+    /// It is not, and the target would make something else of the statement.
+    WouldDiffer,
+}
+
+impl ChangeStatus {
+    /// Its name in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            ChangeStatus::Made => "made",
+            ChangeStatus::WouldFail => "would_fail",
+            ChangeStatus::WouldDiffer => "would_differ",
+        }
+    }
 }
 
 /// What became of an object.
@@ -289,6 +355,13 @@ impl Reporter<'_> {
             self.summary.exit = problem.exit;
         }
         (self.emit)(Event::Problem(problem));
+    }
+
+    /// Reports all but the last, which ends the command.
+    pub fn fail_with(&mut self, mut problems: Vec<Problem>) -> Result<(), Problem> {
+        let last = problems.pop();
+        self.problems(problems);
+        last.map_or(Ok(()), Err)
     }
 
     pub fn problems(&mut self, problems: Vec<Problem>) {

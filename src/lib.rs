@@ -31,13 +31,14 @@ mod target;
 
 pub use error::{Exit, Location, Problem, ServerError};
 pub use event::{
-    Aspect, Event, InputDigest, ObjectReport, Progress, ResultSet, SerialReport, ServerWarning,
-    Status, Summary, TargetIdentity, TaskReport,
+    Aspect, ChangeReport, ChangeStatus, Event, InputDigest, ObjectReport, Progress, Provenance,
+    ResultSet, SerialReport, ServerWarning, Status, Summary, TargetIdentity, TaskReport,
 };
 pub use options::{
     Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Placement,
     Selection, SslMode, Stop,
 };
+pub use sql::edit::translate::Fidelity;
 pub use sql::names::ObjectKind;
 
 use event::Reporter;
@@ -63,8 +64,20 @@ pub fn verify(options: &Options, mut on_event: impl FnMut(Event)) -> Summary {
     command(command::verify, &options, &mut on_event)
 }
 
+/// Writes the selected, renamed and translated statements of the inputs as one script for the client. It needs no
+/// server. Nothing is written unless the whole input is accepted.
+pub fn extract(
+    options: &Options,
+    output: &mut dyn std::io::Write,
+    mut on_event: impl FnMut(Event),
+) -> Summary {
+    let run =
+        |options: &Options, reporter: &mut Reporter| command::extract(options, output, reporter);
+    command(run, options, &mut on_event)
+}
+
 fn command(
-    run: fn(&Options, &mut Reporter) -> error::Result<()>,
+    run: impl FnOnce(&Options, &mut Reporter) -> error::Result<()>,
     options: &Options,
     emit: &mut dyn FnMut(Event),
 ) -> Summary {

@@ -42,6 +42,7 @@ fn run(config: &Config) -> Exit {
         Command::Restore => restow::restore(options, on_event),
         Command::Plan => restow::plan(options, on_event),
         Command::Verify => restow::verify(options, on_event),
+        Command::Extract => restow::extract(options, &mut io::stdout(), on_event),
     };
     report.finish(&summary);
     summary.exit

@@ -48,8 +48,8 @@ pub struct Options {
     pub verify_deep: bool,
     /// Whether progress is recorded on the target, and used.
     pub journal: JournalMode,
-    /// For `plan`, which has no server to ask: what `SELECT VERSION()` would say. It decides version
-    /// comments; the default is MySQL 8.4.
+    /// For `plan` and `extract`, which have no server to ask: what `SELECT VERSION()` would say. It decides version
+    /// comments and translations. The default is MySQL 8.4, and for `extract` the dump's own server.
     pub assumed_version: Option<String>,
     /// For `plan`: report every task as an `Event::Task`.
     pub list_tasks: bool,
@@ -129,7 +129,9 @@ pub struct Selection {
     pub no_data: bool,
     /// Leave out the definitions.
     pub no_schema: bool,
-    /// Pairs of old and new database names.
+    /// `db.table` globs of the tables that are restored without their rows.
+    pub no_data_for: Vec<String>,
+    /// Pairs of old and new names: of databases, or of tables as `db.table`.
     pub rename: Vec<(String, String)>,
     /// Leave out `DEFINER` clauses.
     pub skip_definer: bool,
@@ -145,7 +147,11 @@ pub struct Selection {
     pub skip_binlog: bool,
     /// Leave out GTID and replication statements.
     pub skip_replication_state: bool,
-    /// Leave out the triggers, routines and events that TiDB lacks.
+    /// Rewrite what the dump's own server wrote and the target would refuse or silently lose.
+    pub translate: bool,
+    /// With `translate`: pairs of a collation and the one to put in its place.
+    pub collations: Vec<(String, String)>,
+    /// Leave out the triggers, routines and events that TiDB lacks, and with `translate` all that has no equivalent.
     pub skip_unsupported: bool,
     /// The character set that the script starts in. `None` is utf8mb4.
     pub default_character_set: Option<String>,
@@ -167,7 +173,8 @@ pub struct Selection {
 impl Selection {
     /// Whether what becomes of a statement depends on the database that it is meant for.
     pub(crate) fn goes_by_database_names(&self) -> bool {
-        !self.include.is_empty() || !self.exclude.is_empty() || !self.rename.is_empty()
+        let patterns = [&self.include, &self.exclude, &self.no_data_for];
+        patterns.iter().any(|list| !list.is_empty()) || !self.rename.is_empty() || self.translate
     }
 }
 

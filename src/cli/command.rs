@@ -5,6 +5,7 @@ pub enum Command {
     Restore,
     Plan,
     Verify,
+    Extract,
 }
 
 /// Whose command line it is.
@@ -28,9 +29,14 @@ impl Role {
 
 impl Command {
     pub fn from_name(name: &str) -> Option<Command> {
-        [Command::Restore, Command::Plan, Command::Verify]
-            .into_iter()
-            .find(|command| command.name() == name)
+        [
+            Command::Restore,
+            Command::Plan,
+            Command::Verify,
+            Command::Extract,
+        ]
+        .into_iter()
+        .find(|command| command.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -38,6 +44,7 @@ impl Command {
             Command::Restore => "restore",
             Command::Plan => "plan",
             Command::Verify => "verify",
+            Command::Extract => "extract",
         }
     }
 }

@@ -70,7 +70,7 @@ pub fn parse(words: Vec<OsString>) -> Result<Request, Problem> {
     }
     let Some(command) = Command::from_name(first_word) else {
         return Err(usage_error(
-            "the first word must be a command: restore, plan, verify or mysql",
+            "the first word must be a command: restore, plan, verify, extract or mysql",
         ));
     };
     let inputs = &arguments.positional[1..];
@@ -137,7 +137,7 @@ fn configure(
     options.report_results = role == Role::Client && style.format == Format::Text;
     if command == Command::Plan {
         options.list_tasks = style.volume >= Volume::Verbose;
-    } else {
+    } else if command != Command::Extract {
         options.connection = connection::resolve(&flags, &merged, command_line)?;
         // The prompt comes last, so that nobody types a password only to be told of a wrong flag.
         options.connection.password = if merged.asks_for_password_prompt() {
@@ -205,10 +205,10 @@ fn check_combinations(flags: &Flags) -> Result<(), Problem> {
     if flags.keep_old && !flags.swap {
         return Err(usage_error("--keep-old needs --swap"));
     }
-    let mut renamed_databases = BTreeSet::new();
+    let mut renamed = BTreeSet::new();
     for rename in &flags.rename {
-        if !renamed_databases.insert(&rename.old) {
-            return Err(usage_error("--rename names one database twice"));
+        if !renamed.insert(&rename.old) {
+            return Err(usage_error("--rename names one database or table twice"));
         }
     }
     Ok(())
@@ -280,8 +280,13 @@ fn selection(flags: &Flags) -> Selection {
     selection.exclude = flags.exclude.clone();
     selection.no_data = flags.no_data;
     selection.no_schema = flags.no_schema;
+    selection.no_data_for = flags.no_data_for.clone();
     for rename in flags.rename.iter().cloned() {
         selection.rename.push((rename.old, rename.new));
+    }
+    selection.translate = flags.translate;
+    for collation in flags.collation.iter().cloned() {
+        selection.collations.push((collation.old, collation.new));
     }
     selection.skip_definer = flags.skip_definer;
     selection.disable_events = flags.disable_events;

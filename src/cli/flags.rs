@@ -134,10 +134,13 @@ pub struct Flags {
     /// leave out the rows
     #[argh(switch)]
     pub no_data: bool,
+    /// leave out the rows of the tables that match this db.table glob; may be repeated
+    #[argh(option, arg_name = "GLOB")]
+    pub no_data_for: Vec<String>,
     /// leave out the definitions
     #[argh(switch)]
     pub no_schema: bool,
-    /// restore database OLD as NEW, in views, triggers, routines and foreign keys too; may be repeated
+    /// restore database OLD as NEW, in views, triggers, routines and foreign keys too; as db.table=db.other, restore a table beside the live one, without its triggers and foreign keys; may be repeated
     #[argh(option, arg_name = "OLD=NEW", from_str_fn(parse_rename))]
     pub rename: Vec<Rename>,
     /// refuse a dump that could write to any other database, now or through a trigger, routine or event, or to accounts and global settings; may be repeated
@@ -164,10 +167,16 @@ pub struct Flags {
     /// leave out GTID, sql_log_bin and replication statements
     #[argh(switch)]
     pub skip_replication_state: bool,
-    /// on TiDB, leave out triggers, routines and events
+    /// rewrite what the dump's own server wrote and the target would refuse or silently lose, and report each kind of change
+    #[argh(switch)]
+    pub translate: bool,
+    /// with --translate, put collation NEW in place of OLD; may be repeated
+    #[argh(option, arg_name = "OLD=NEW", from_str_fn(parse_rename))]
+    pub collation: Vec<Rename>,
+    /// with --translate, go without what the target has no equivalent of; on TiDB, leave out triggers, routines and events
     #[argh(switch)]
     pub skip_unsupported: bool,
-    /// for plan: the target's version as SELECT VERSION() gives it, such as 10.11-MariaDB (default 8.4)
+    /// for plan and extract: the target's version as SELECT VERSION() gives it, such as 10.11-MariaDB; they then list what would fail there
     #[argh(option, arg_name = "VERSION")]
     pub target_version: Option<String>,
 
@@ -336,7 +345,7 @@ pub fn check_value(long: &str, value: &str) -> Result<(), String> {
         "--ssl-mode" => parse_ssl_mode(value).map(drop),
         "--ddl-concurrency" => parse_concurrency(value).map(drop),
         "--load-concurrency" => parse_positive(value).map(drop),
-        "--rename" => parse_rename(value).map(drop),
+        "--rename" | "--collation" => parse_rename(value).map(drop),
         "--if-exists" => parse_if_exists(value).map(drop),
         "--csv-escapes" => parse_csv_escapes(value).map(drop),
         "--csv-separator" => parse_csv_separator(value).map(drop),

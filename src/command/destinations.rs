@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::dump::Dump;
 use super::preflight::abridged;
+use super::table_renames;
 use crate::error::{Exit, Problem};
 use crate::options::Options;
 use crate::plan::analyze::Analysis;
@@ -22,6 +23,7 @@ pub fn refusals(dump: &Dump, analysis: &Analysis, options: &Options) -> Vec<Prob
     let mut problems = Vec::new();
     if !options.selection.rename.is_empty() {
         problems.extend(unmatched_renames(&dump.script));
+        problems.extend(table_renames::refusals(dump, analysis));
         let doubts = doubtful_renames(dump, analysis);
         problems.extend(abridged(doubts, "statements that cannot be renamed"));
     }
@@ -34,8 +36,8 @@ pub fn refusals(dump: &Dump, analysis: &Analysis, options: &Options) -> Vec<Prob
 
 /// A rename that matches nothing is harmless only if all that is written goes to some rename's new name.
 fn unmatched_renames(script: &Script) -> Vec<Problem> {
-    let renames = &script.rewriter.renames;
-    let name_case = &script.rewriter.name_case;
+    let renames = &script.edits.rewriter.renames;
+    let name_case = &script.edits.rewriter.name_case;
     let mut uncovered = script.written_databases();
     uncovered.retain(|database| {
         !renames
@@ -56,7 +58,8 @@ fn unmatched_renames(script: &Script) -> Vec<Problem> {
             uncovered.join(", ")
         );
         let hint = if old.contains('.') {
-            "--rename takes the names of databases, and not of tables".into()
+            "a table's names are both db.table, as the dump has them or as -D gives the database"
+                .into()
         } else {
             format!("correct the name, as in --rename {first}={new}")
         };
@@ -173,7 +176,7 @@ fn explain(escape: &Escape, script: &Script, options: &Options) -> Problem {
 
 /// Whether `--only-database` lets restow itself write to a database.
 pub fn may_write_to(database: &str, script: &Script, options: &Options) -> bool {
-    let name_case = &script.rewriter.name_case;
+    let name_case = &script.edits.rewriter.name_case;
     let mut allowed = options.only_databases.iter();
     options.only_databases.is_empty() || allowed.any(|name| name_case.is_same(name, database))
 }

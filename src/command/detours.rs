@@ -155,7 +155,7 @@ impl Checker<'_> {
         let is_ruled_out = |database: &str| {
             // One rename's old name may be another's new one.
             let is_left =
-                script.rewriter.renamed(database).is_some() && !written.contains(&database);
+                script.edits.rewriter.renamed(database).is_some() && !written.contains(&database);
             is_left || !may_write_to(database, script, options)
         };
         let mut visited = HashSet::new();

@@ -9,14 +9,14 @@ use crate::error::{Location, Problem, Result};
 use crate::event::{Event, Reporter, Summary};
 use crate::input::parts::{Author, Input, Origin};
 use crate::input::reader::Reader;
-use crate::input::store::{FileId, Store};
+use crate::input::store::{FileId, Position, Store};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::reason::Reason;
 use crate::script::offsets::Cuts;
 use crate::script::segment::{SegmentId, Syntax};
-use crate::script::{Script, scan};
-use crate::sql::dialect::Lexing;
+use crate::script::{Script, dumped_server, scan};
+use crate::sql::dialect::{Dialect, Lexing};
 use crate::sql::split::{Scanned, trim_end};
 use crate::target::{Capabilities, Survey};
 
@@ -42,6 +42,11 @@ impl UnreadDump {
         };
         let input = Input::open(options, &mut store)?;
         Ok(UnreadDump { input, store })
+    }
+
+    /// The server that the first header names. This reads only the start of the input.
+    pub fn dumped_server(&mut self, options: &Options) -> Result<Option<Dialect>> {
+        dumped_server(&self.input, &mut self.store, options)
     }
 
     pub fn read(
@@ -103,28 +108,42 @@ impl Dump {
         id: SegmentId,
         mut action: impl FnMut(&[u8], Lexing) -> ControlFlow<()>,
     ) -> Result<()> {
+        self.for_each_statement_at(id, |text, lexing, _| action(text, lexing))
+    }
+
+    /// The same, with where each starts.
+    pub fn for_each_statement_at(
+        &self,
+        id: SegmentId,
+        mut action: impl FnMut(&[u8], Lexing, Position) -> ControlFlow<()>,
+    ) -> Result<()> {
         let segment = &self.script.segments[id];
         let Syntax { delimiter, lexing } = self.script.syntaxes[segment.syntax];
         let mut reader = Reader::new(segment.at, Some(segment.bytes.into()), delimiter);
         let mut statements_left = segment.statements;
+        let mut start = segment.start;
         while statements_left > 0 {
+            let mut at = segment.at;
             let text = if segment.statements == 1 {
                 reader.whole(&self.store)?
             } else {
                 let item = reader.next(&self.store, lexing)?;
                 match item.scanned {
-                    Scanned::Statement(_) => item.text,
+                    Scanned::Statement(_) => at = item.at,
                     Scanned::End | Scanned::Fault(_) => {
                         let problem = Problem::failed("the input changed while it was being read");
                         return Err(problem.at(self.locate(id)));
                     }
                     _ => continue,
                 }
+                item.text
             };
-            let as_sent = self.script.rewriter.apply(trim_end(text), lexing);
-            if action(&as_sent, lexing).is_break() {
+            let as_read = trim_end(text);
+            let as_sent = self.script.edits.apply(as_read, lexing, start);
+            if action(&as_sent, lexing, at).is_break() {
                 break;
             }
+            start = start.after(as_read);
             statements_left -= 1;
         }
         Ok(())

@@ -391,7 +391,7 @@ impl<'a> Load<'a> {
         let control = self.control;
         let context = Context {
             store: &dump.store,
-            rewriter: &dump.script.rewriter,
+            edits: &dump.script.edits,
             control,
             pool,
             is_strict: self.options.strict,

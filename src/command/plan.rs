@@ -4,9 +4,8 @@ use std::time::Instant;
 
 use index_vec::IndexVec;
 
-use super::destinations;
 use super::dump::{Dump, UnreadDump, summarise};
-use super::force;
+use super::{destinations, force, translation};
 use crate::error::Result;
 use crate::event::{Event, ObjectReport, Reporter, SerialReport, Status, TaskReport};
 use crate::options::Options;
@@ -24,6 +23,8 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
         None => Dialect::MYSQL,
     });
     let dump = UnreadDump::open(options)?.read(&server, options, reporter)?;
+    (reporter.emit)(Event::Provenance(dump.script.provenance.clone()));
+    translation::report_changes(&dump, server.dialect, options, reporter)?;
     let analysis = force::analyze(&dump.script, &server, None, options);
     let refusals = destinations::refusals(&dump, &analysis, options);
     if !refusals.is_empty() {

@@ -9,6 +9,7 @@ use super::load::Load;
 use super::shadow::Role;
 use super::swap::swap;
 use super::verify::verify_restored;
+use super::{table_renames, translation};
 use crate::control::Control;
 use crate::error::{Exit, Result};
 use crate::event::Reporter;
@@ -21,6 +22,8 @@ pub fn restore(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let control = Control::connect(options)?;
     reporter.summary.target = Some(control.identity());
     let dump = unread.read(&control.server, options, reporter)?;
+    translation::report_changes(&dump, control.server.dialect, options, reporter)?;
+    table_renames::warn_of_other_tables(&dump.script, &options.selection);
     reporter.summary.planning = started.elapsed();
 
     let mut to_lock = Vec::from_iter(
@@ -52,7 +55,10 @@ fn restore_in_place(
     let load = Load::new(hold, options);
     let outset = load.look(&mut dump)?;
     let before = options.verify_deep.then(|| outset.before().clone());
-    load.run(outset, &dump, reporter)?;
+    let target = hold.control.server.dialect;
+    translation::with_hints(&dump, target, options, reporter, |reporter| {
+        load.run(outset, &dump, reporter)
+    })?;
     if options.verify_deep && reporter.summary.exit == Exit::Done {
         let verified = verify_restored(&mut dump, before, hold, options, reporter);
         if verified.is_err() || reporter.summary.exit != Exit::Done {

@@ -9,6 +9,7 @@ use super::dump::{Dump, UnreadDump, survey_target};
 use super::hold::Hold;
 use super::preflight::abridged;
 use super::shadow::{Role, Workplace};
+use super::translation;
 use crate::control::{Control, Timeout};
 use crate::db::error::unless_refused;
 use crate::db::locks::{MAX_CONNECTIONS, SessionLocks};
@@ -48,6 +49,7 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let control = Control::connect(options)?;
     reporter.summary.target = Some(control.identity());
     let mut dump = unread.read(&control.server, options, reporter)?;
+    translation::report_changes(&dump, control.server.dialect, options, reporter)?;
     let checklist = Checklist::of(&dump, None, &control, options)?;
     reporter.summary.planning = started.elapsed();
     reporter.summary.width = width(options);

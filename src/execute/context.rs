@@ -9,14 +9,14 @@ use crate::db::pool::Pool;
 use crate::input::store::Store;
 use crate::journal::Journal;
 use crate::journal::record::Header;
-use crate::sql::edit::Rewriter;
+use crate::script::edits::Edits;
 use crate::target::Survey;
 
 pub struct Context<'a> {
     /// The input, from which a task's byte ranges are read again.
     pub store: &'a Arc<Store>,
     /// The edits that the options ask for, to apply to each statement that is read.
-    pub rewriter: &'a Rewriter,
+    pub edits: &'a Edits,
     pub control: &'a Control<'a>,
     pub pool: &'a Pool,
     /// A warning that something was changed fails its statement.

@@ -20,9 +20,10 @@ pub const TRUST_FUNCTION: &str = "set log_bin_trust_function_creators=1 on the s
     or add DETERMINISTIC or READS SQL DATA to the function in the dump";
 pub const ADD_PRIMARY_KEY: &str = "add a primary key in the dump, or turn off \
     sql_require_primary_key (innodb_force_primary_key on MariaDB) for the restore";
-pub const LEAVE_OUT_GENERATED: &str = "dump again with a dumper that leaves generated columns out, \
-    such as MySQL's mysqldump, or write DEFAULT for those values";
-pub const RENAME_CONSTRAINT: &str = "another table of the database has a constraint of that name; give each its own name in the dump, or none";
+pub const LEAVE_OUT_GENERATED: &str = "--translate puts DEFAULT in place of those values, if the dump defines the table; \
+    or dump again with a dumper that leaves generated columns out, such as MySQL's mysqldump";
+pub const RENAME_CONSTRAINT: &str = "another table of the database has a constraint of that name; \
+    --translate gives those of one dump names of their own";
 pub const STRICT_FAILS: &str =
     "--strict fails on this warning; correct the dump or the target, or go without --strict";
 pub const CSV_IS_EXACT: &str = "the column cannot hold this value as the CSV file gives it, which must be in UTF-8; \
@@ -65,7 +66,7 @@ pub fn shorten_quotation(said: &mut ServerError, verb: Option<Verb>) {
 pub fn collation_remedy(collation: &str, server: &Capabilities) -> String {
     format!(
         "this dump comes from {} and the target is {}; \
-         replace the collation in the dump, with utf8mb4_unicode_ci say",
+         --translate puts the closest collation in its place, and --collation OLD=NEW one of your choice",
         server.source_of_collation(collation),
         server.dialect
     )
@@ -81,6 +82,7 @@ fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Opti
     let has_definer =
         matches!(verb, Some(Verb::Create(kind)) if kind.is_program() || kind == ObjectKind::View);
     let remedy = match said.code {
+        codes::CHECK_CONSTRAINT_DUP_NAME_MYSQL | codes::DUP_CONSTRAINT_NAME => RENAME_CONSTRAINT,
         codes::UNKNOWN_COLLATION => return Some(collation_remedy(&said.message, server)),
         _ if verb == Some(Verb::ChangeReplication) => SKIP_REPLICATION,
         codes::SPECIFIC_ACCESS_DENIED_ERROR
@@ -95,20 +97,18 @@ fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Opti
         codes::BINLOG_CREATE_ROUTINE_NEED_SUPER => TRUST_CREATORS,
         codes::REQUIRES_PRIMARY_KEY | codes::TABLE_WITHOUT_PK_MYSQL => ADD_PRIMARY_KEY,
         codes::NON_DEFAULT_VALUE_FOR_GENERATED_COLUMN_MYSQL => LEAVE_OUT_GENERATED,
-        codes::PARSE_ERROR if said.message.to_ascii_uppercase().contains(" NEAR 'TYPE") => {
-            "write ENGINE= in place of TYPE= in the dump"
-        }
         codes::TOO_LONG_KEY | codes::INDEX_COLUMN_TOO_LONG => {
-            "shorten the key in the dump, or give the table ENGINE=InnoDB ROW_FORMAT=DYNAMIC or a narrower character set"
+            "shorten the key in the dump, or give the table ENGINE=InnoDB ROW_FORMAT=DYNAMIC or a narrower character set; \
+             --translate does so for ROW_FORMAT=COMPACT"
         }
         codes::INVALID_DEFAULT => {
-            "correct the default in the dump; for a zero date, pass --init-command \"SET sql_mode=''\""
+            "correct the default in the dump; for a zero date, pass --translate or --init-command \"SET sql_mode=''\""
         }
         codes::BLOB_CANT_HAVE_DEFAULT => {
-            "in the dump, put the default in brackets, as in DEFAULT ('{}'), or take it out"
+            "--translate puts the default in brackets, as in DEFAULT ('{}')"
         }
         codes::FK_NO_UNIQUE_INDEX_PARENT_MYSQL => {
-            "make the parent's key unique in the dump, or set restrict_fk_on_non_standard_key=OFF on the server"
+            "make the parent's key unique in the dump, or pass --translate, which sets restrict_fk_on_non_standard_key=OFF in its sessions"
         }
         codes::DBACCESS_DENIED_ERROR
         | codes::TABLEACCESS_DENIED_ERROR

@@ -11,9 +11,7 @@ use super::analyze::catalog::{Catalog, Presence};
 use super::analyze::storage::Engine;
 use super::analyze::walk::Examined;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{
-    Alter, Body, Create, Links, OtherKind, SegmentId, SegmentKind, Shape,
-};
+use crate::script::segment::{Alter, Body, Create, Links, OtherKind, SegmentId, SegmentKind};
 use crate::sql::names::{NameHash, ObjectKind, is_valid_name};
 use crate::sql::parse::table::Extent;
 
@@ -284,16 +282,4 @@ impl Gatherer<'_> {
 fn stands_alone(table: ObjectId, catalog: &Catalog) -> bool {
     let storage = catalog[table].storage;
     storage.engine != Engine::Unconfirmed && !storage.uses_sequence
-}
-
-/// What a `CREATE TABLE` defines, or an `ALTER TABLE` adds.
-pub fn shape_and_links(kind: &SegmentKind) -> Option<(&Shape, &Links)> {
-    match kind {
-        SegmentKind::Create(create) => match &create.body {
-            Body::Table(shape, links) => Some((shape, links)),
-            _ => None,
-        },
-        SegmentKind::Alter(alter) => Some((&alter.added, &alter.links)),
-        _ => None,
-    }
 }

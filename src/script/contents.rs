@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use index_vec::IndexVec;
 
+use super::changes::Changes;
+use super::edits::Edits;
 use super::interned::{Id, Interned};
 use super::objects::{ObjectId, Objects};
 use super::offsets::{ByteRange, Cuts, Offset};
 use super::renaming::Renaming;
 use super::segment::{OtherKind, Segment, SegmentId, SegmentRange, SessionState, Syntax};
 use super::variables::Variables;
+use crate::event::Provenance;
 use crate::input::store::Position;
-use crate::sql::edit::Rewriter;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::writes::Writes;
 use crate::target::session::{Session, Setting};
@@ -46,12 +48,18 @@ pub struct Script {
     pub needed_at: Vec<NeededAt>,
     pub recorded_counts: Vec<RecordedCount>,
     /// The edits that the options ask for. Whoever reads a statement again must apply them.
-    pub rewriter: Rewriter,
+    pub edits: Edits,
+    pub changes: Changes,
+    /// What a translation has put into every session where the script sets nothing else.
+    pub first_settings: Vec<Setting>,
+    pub provenance: Provenance,
     pub renaming: Renaming,
     /// For `--only-database`, in file order: what each statement changes. Of like inserts, only the first is here.
     pub writes: Vec<StatementWrites>,
     /// A hash of every statement and data file.
     pub fingerprint: u128,
+    /// A translation has changed collations, so keys that were distinct may collide.
+    pub needs_unique_checks: bool,
     pub warnings: Vec<String>,
 }
 

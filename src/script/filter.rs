@@ -1,4 +1,4 @@
-//! `--include` and `--exclude`.
+//! `--include`, `--exclude` and `--no-data-for`.
 
 use std::cell::Cell;
 
@@ -6,6 +6,9 @@ use globset::{GlobBuilder, GlobMatcher};
 
 use crate::error::{Exit, Problem, Result};
 use crate::options::{Selection, ShadowScope};
+use crate::sql::edit::table_rename::is_for_table;
+use crate::sql::names::fold_case;
+use crate::target::ObjectName;
 
 struct Pattern {
     text: String,
@@ -32,6 +35,9 @@ pub enum Share {
 pub struct Filter<'a> {
     include: Vec<Pattern>,
     exclude: Vec<Pattern>,
+    no_data_for: Vec<Pattern>,
+    /// The old and new names of the tables that are renamed, as `db.table`.
+    renamed_tables: Vec<&'a str>,
     renames: &'a [(String, String)],
     /// Their names are restow's own, and no pattern means them.
     shadows: &'a [String],
@@ -80,7 +86,10 @@ impl Pattern {
 
 impl<'a> Filter<'a> {
     pub fn new(selection: &'a Selection, shadow: Option<&'a ShadowScope>) -> Result<Self> {
+        let of_tables = selection.rename.iter().filter(|pair| is_for_table(pair));
         Ok(Filter {
+            no_data_for: Pattern::all(&selection.no_data_for)?,
+            renamed_tables: of_tables.flat_map(|(old, new)| [&**old, &**new]).collect(),
             include: Pattern::all(&selection.include)?,
             exclude: Pattern::all(&selection.exclude)?,
             renames: shadow.map_or(&selection.rename, |scope| &scope.known_as),
@@ -109,11 +118,15 @@ impl<'a> Filter<'a> {
     }
 
     /// Tries every pattern, so that each is noted as used.
-    fn matches_object(&self, patterns: &[Pattern], database: &str, name: &str) -> bool {
+    fn matches_object(&self, patterns: &[Pattern], names: &[&ObjectName]) -> bool {
         let mut any_matches = false;
         for pattern in patterns {
             for reading in &pattern.readings {
-                if self.matches_database(reading, database) && reading.name.is_match(name) {
+                let matches = |name: &&ObjectName| {
+                    self.matches_database(reading, &name.database)
+                        && reading.name.is_match(&*name.name)
+                };
+                if names.iter().any(matches) {
                     pattern.has_matched.set(true);
                     any_matches = true;
                 }
@@ -122,9 +135,16 @@ impl<'a> Filter<'a> {
         any_matches
     }
 
-    pub fn keeps(&self, database: &str, name: &str) -> bool {
-        let is_included = self.matches_object(&self.include, database, name);
-        let is_excluded = self.matches_object(&self.exclude, database, name);
+    pub fn leaves_out_rows(&self, names: &[&ObjectName]) -> bool {
+        self.matches_object(&self.no_data_for, names)
+    }
+
+    /// `names` are all those of one object.
+    pub fn keeps(&self, names: &[&ObjectName]) -> bool {
+        let is_included = self.matches_object(&self.include, names);
+        let is_excluded = self.matches_object(&self.exclude, names);
+        // A table that has no rows in the dump is a match too.
+        self.leaves_out_rows(names);
         (is_included || !self.has_includes()) && !is_excluded
     }
 
@@ -146,12 +166,27 @@ impl<'a> Filter<'a> {
         share
     }
 
+    /// Such a database holds a live table that must stay, and the script must be able to enter it.
+    fn has_renamed_table(&self, database: &str) -> bool {
+        let is_in = |table: &str, database: &str| {
+            let prefix = format!("{}.", fold_case(database));
+            fold_case(table).starts_with(&prefix)
+        };
+        self.renamed_tables.iter().any(|table| {
+            let mut old_names = self.renames.iter().filter(|(_, new)| new == database);
+            is_in(table, database) || old_names.any(|(old, _)| is_in(table, old))
+        })
+    }
+
     pub fn share(&self, database: &str) -> Share {
-        let included = if self.has_includes() {
+        let mut included = if self.has_includes() {
             self.share_matched(&self.include, database)
         } else {
             Share::Whole
         };
+        if self.has_renamed_table(database) {
+            included = Share::Part;
+        }
         match self.share_matched(&self.exclude, database) {
             Share::Nothing => included,
             Share::Part => included.min(Share::Part),
@@ -162,7 +197,12 @@ impl<'a> Filter<'a> {
     /// After the scan: a pattern that matched nothing is most likely a mistake.
     pub fn check_all_matched(&self) -> Result<()> {
         let mut unused = Vec::new();
-        for pattern in self.include.iter().chain(&self.exclude) {
+        for pattern in self
+            .include
+            .iter()
+            .chain(&self.exclude)
+            .chain(&self.no_data_for)
+        {
             if !pattern.has_matched.get() {
                 unused.push(pattern.text.as_str());
             }

@@ -44,6 +44,15 @@ impl<T: Clone + Eq + Hash> Interned<T> {
         Id(number, PhantomData)
     }
 
+    /// Each value keeps its number, even if it becomes equal to another.
+    pub fn change_all(&mut self, change: impl Fn(&mut T)) {
+        self.numbers.clear();
+        for (number, value) in (0..).zip(&mut self.values) {
+            change(Arc::make_mut(value));
+            self.numbers.insert(value.clone(), number);
+        }
+    }
+
     pub fn contains(&self, value: &T) -> bool {
         self.numbers.contains_key(value)
     }

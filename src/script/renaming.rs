@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fmt;
 
+use super::objects::ObjectId;
 use crate::input::store::Position;
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::Rewriter;
@@ -46,8 +47,19 @@ impl fmt::Display for RenameDoubt {
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RenamedTable {
+    /// Its old name as the user wrote it.
+    pub written: String,
+    pub old: ObjectId,
+    pub new: ObjectId,
+}
+
 #[derive(Default)]
 pub struct Renaming {
+    pub tables: Vec<RenamedTable>,
+    /// The statements about a table that has one of the new names in the dump already.
+    pub taken_names: Vec<(Position, String)>,
     /// The old names that the script has, as it spells them.
     pub matched: BTreeSet<String>,
     pub doubts: Vec<(Position, RenameDoubt)>,

@@ -7,7 +7,7 @@ use index_vec::define_index_type;
 use smallvec::SmallVec;
 
 use super::interned::Id;
-use super::objects::ObjectId;
+use super::objects::{ObjectId, Objects};
 use super::offsets::Offset;
 use crate::input::store::{FileId, Position};
 use crate::sql::dialect::Lexing;
@@ -129,6 +129,18 @@ impl SegmentKind {
     pub fn other_kind(&self) -> Option<&OtherKind> {
         match self {
             SegmentKind::Other(other) => Some(&other.kind),
+            _ => None,
+        }
+    }
+
+    /// What it defines or adds, if it is a `CREATE TABLE` with a list of columns, or an `ALTER TABLE`.
+    pub fn shape_and_links(&self) -> Option<(&Shape, &Links)> {
+        match self {
+            SegmentKind::Create(create) => match &create.body {
+                Body::Table(shape, links) => Some((shape, links)),
+                _ => None,
+            },
+            SegmentKind::Alter(alter) => Some((&alter.added, &alter.links)),
             _ => None,
         }
     }
@@ -257,6 +269,14 @@ pub struct Dropped {
     pub if_exists: bool,
     /// Some of the names are not selected, so the statement cannot be sent as it is.
     pub is_partial: bool,
+}
+
+impl Dropped {
+    /// A statement that drops only the objects that are selected.
+    pub fn of_selected(&self, objects: &Objects) -> String {
+        let names = Vec::from_iter(self.objects.iter().map(|&id| objects[id].quoted()));
+        format!("DROP {} IF EXISTS {}", self.kind.keyword(), names.join(","))
+    }
 }
 
 #[derive(Debug)]

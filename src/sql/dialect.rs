@@ -35,6 +35,15 @@ impl Dialect {
         version: 80400,
     };
 
+    /// A server that runs every version comment of its flavour.
+    pub const fn latest(flavour: Flavour) -> Dialect {
+        let version = match flavour {
+            Flavour::MariaDb => 999998,
+            Flavour::MySql | Flavour::TiDb => 99999,
+        };
+        Dialect { flavour, version }
+    }
+
     /// Reads the answer to `SELECT VERSION()`, such as `10.11.6-MariaDB` or `8.0.11-TiDB-v8.5.0`.
     pub fn from_version(text: &str) -> Dialect {
         let text = text.to_ascii_lowercase();

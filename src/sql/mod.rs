@@ -12,3 +12,4 @@ pub mod parse;
 pub mod split;
 #[cfg(test)]
 mod tests;
+pub mod tokens;

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+const MOST_CHARACTERS: usize = 64;
+
 /// What a line of the report is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -91,11 +93,21 @@ impl Name {
 
 /// False if servers refuse it or store it as another name, however it is quoted.
 pub fn is_valid_name(name: &str) -> bool {
-    const MOST_CHARACTERS: usize = 64;
     (1..=MOST_CHARACTERS).contains(&name.chars().count())
         && !name.ends_with(|last: char| last.is_ascii_whitespace())
         && !name.starts_with("#mysql50#")
         && name.chars().all(|c| ('\u{1}'..='\u{FFFF}').contains(&c))
+}
+
+/// A constraint's name with its table's in front. If that is too long, a hash stands for its end.
+pub fn constraint_name_for(table: &str, constraint: &str) -> String {
+    let name = format!("{table}_{constraint}");
+    if name.chars().count() <= MOST_CHARACTERS {
+        return name;
+    }
+    let hash = format!("_{:08x}", NameHash::of(&name).0 as u32);
+    let start = name.chars().take(MOST_CHARACTERS - hash.len());
+    start.chain(hash.chars()).collect()
 }
 
 /// A name in lower case, letter by letter as servers have it. `str::to_lowercase` would make two

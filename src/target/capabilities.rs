@@ -95,6 +95,28 @@ impl Capabilities {
         }
     }
 
+    pub fn is_offline(&self) -> bool {
+        self.engines.is_none()
+    }
+
+    /// The server's own `sql_mode` without the modes that forbid zero dates. `None` if it has neither.
+    pub fn mode_with_zero_dates(&self) -> Option<String> {
+        const AS_MYSQL_SHIPS: &str = "ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,\
+            ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION";
+        let mut mode = self.text("sql_mode");
+        if self.is_offline() && self.dialect.flavour != Flavour::MariaDb {
+            mode = AS_MYSQL_SHIPS;
+        }
+        if !mode.contains("NO_ZERO_") {
+            return None;
+        }
+        // TRADITIONAL would bring them back, and the other modes that it stands for are listed beside it.
+        let kept = mode
+            .split(',')
+            .filter(|mode| !mode.starts_with("NO_ZERO_") && *mode != "TRADITIONAL");
+        Some(Vec::from_iter(kept).join(","))
+    }
+
     /// A variable's value, or nothing if the server lacks it.
     pub fn text(&self, variable: &str) -> &str {
         self.variables.get(variable).map_or("", String::as_str)

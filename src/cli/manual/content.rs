@@ -20,7 +20,7 @@ pub const AS_CLIENT: &str = "restow mysql, or restow mariadb, takes the client's
     --binary-mode and --max-allowed-packet, are accepted, and any other gets a message that says what to use. \
     --skip-NAME or --NAME=0 turns any switch off.";
 
-pub const COMMANDS: [CommandEntry; 5] = [
+pub const COMMANDS: [CommandEntry; 6] = [
     CommandEntry {
         name: "restore",
         arguments: "[options] INPUT...",
@@ -35,6 +35,11 @@ pub const COMMANDS: [CommandEntry; 5] = [
         name: "verify",
         arguments: "[options] INPUT...",
         description: "compare the target with the dump",
+    },
+    CommandEntry {
+        name: "extract",
+        arguments: "[options] INPUT...",
+        description: "print the selected SQL for the client; needs no server",
     },
     CommandEntry {
         name: "mysql",

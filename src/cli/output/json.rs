@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use humantime::format_rfc3339_millis;
 use restow::{
-    InputDigest, ObjectReport, Problem, SerialReport, ServerWarning, Status, Summary,
-    TargetIdentity,
+    ChangeReport, Fidelity, InputDigest, ObjectReport, Problem, Provenance, SerialReport,
+    ServerWarning, Status, Summary, TargetIdentity,
 };
 use serde_json::{Value, json};
 
@@ -57,6 +57,33 @@ fn warning(warning: &ServerWarning) -> Value {
         "server_code": warning.code,
         "server_message": warning.message,
     })
+}
+
+pub fn provenance(provenance: &Provenance) -> String {
+    let fields = json!({
+        "dumper": provenance.dumper,
+        "server_version": provenance.server_version,
+        "date": provenance.date,
+        "binlog_file": provenance.binlog_file,
+        "binlog_position": provenance.binlog_position,
+        "gtids": provenance.gtids,
+    });
+    line("provenance", &fields)
+}
+
+pub fn change(change: &ChangeReport) -> String {
+    let fields = json!({
+        "rule": change.rule,
+        "found": change.found,
+        "action": change.action,
+        "fidelity": change.fidelity.as_str(),
+        "exact": change.fidelity == Fidelity::Exact,
+        "status": change.status.as_str(),
+        "count": change.count,
+        "file": change.at.file,
+        "line": change.at.line,
+    });
+    line("change", &fields)
 }
 
 pub fn serial(serial: &SerialReport) -> String {

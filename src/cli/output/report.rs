@@ -64,6 +64,14 @@ impl Report {
                 state.waiting_objects.insert(object.index, object);
                 self.print_objects_in_order(&mut state);
             }
+            Event::Provenance(provenance) => self.print(match self.format {
+                Format::Text => text::provenance(&provenance),
+                Format::Json => json::provenance(&provenance),
+            }),
+            Event::Change(change) => self.print(match self.format {
+                Format::Text => text::change(&change),
+                Format::Json => json::change(&change),
+            }),
             Event::Serial(serial) => self.print(match self.format {
                 Format::Text => text::serial(&serial),
                 Format::Json => json::serial(&serial),
@@ -110,7 +118,11 @@ impl Report {
         match self.format {
             Format::Json => self.print(json::summary(self.command, self.started, summary, totals)),
             Format::Text if has_failed && totals.objects == 0 => {}
-            Format::Text => self.print(text::summary(self.command, summary, totals)),
+            Format::Text => {
+                if let Some(line) = text::summary(self.command, summary, totals) {
+                    self.print(line);
+                }
+            }
         }
         if has_failed {
             if self.command == Command::Restore {
@@ -173,6 +185,10 @@ impl Report {
     }
 
     fn print(&self, line: String) {
+        // There, standard output is for the SQL.
+        if self.command == Command::Extract {
+            return self.log(line);
+        }
         self.console.print(Stream::Report, line);
     }
 

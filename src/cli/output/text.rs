@@ -1,7 +1,10 @@
 //! The report for people.
 
 use indicatif::{DecimalBytes, HumanCount};
-use restow::{Aspect, Exit, ObjectKind, ObjectReport, Problem, SerialReport, Status, Summary};
+use restow::{
+    Aspect, ChangeReport, ChangeStatus, Exit, Fidelity, ObjectKind, ObjectReport, Problem,
+    Provenance, SerialReport, Status, Summary,
+};
 
 use super::escape;
 use super::totals::Totals;
@@ -115,6 +118,53 @@ fn has_meaningful_row_count(table: &ObjectReport) -> bool {
     }
 }
 
+pub fn provenance(provenance: &Provenance) -> String {
+    let mut parts = Vec::from_iter(provenance.dumper.clone());
+    if let Some(version) = &provenance.server_version {
+        parts.push(format!("server {version}"));
+    }
+    parts.extend(provenance.date.clone());
+    if let Some(file) = &provenance.binlog_file {
+        parts.push(match provenance.binlog_position {
+            Some(position) => format!("binary log {file} at {position}"),
+            None => format!("binary log {file}"),
+        });
+    }
+    if let Some(gtids) = &provenance.gtids {
+        parts.push(format!("GTID {gtids}"));
+    }
+    if parts.is_empty() {
+        parts.push("the dump does not say".into());
+    }
+    escape::one_line(&format!("{:STATUS_WIDTH$} {}", "from", parts.join("; ")))
+}
+
+pub fn change(change: &ChangeReport) -> String {
+    let (status, sentence) = match (change.status, change.fidelity) {
+        (ChangeStatus::Made, _) => (
+            "changed".into(),
+            format!("{} {}", change.found, change.action),
+        ),
+        (status, fidelity) => {
+            let flags = match fidelity {
+                Fidelity::Unsupported => "--translate --skip-unsupported",
+                _ => "--translate",
+            };
+            let sentence = format!("{}; with {flags} it {}", change.found, change.action);
+            (status.as_str().replace('_', " "), sentence)
+        }
+    };
+    let fidelity = change.fidelity.as_str();
+    let mut line = format!(
+        "{status:STATUS_WIDTH$} {fidelity:KIND_WIDTH$} {}: {sentence}",
+        change.at
+    );
+    if change.count > 1 {
+        line += &format!(" ({})", counted(change.count, "time"));
+    }
+    escape::one_line(&line)
+}
+
 pub fn serial(serial: &SerialReport) -> String {
     let mode = if serial.is_span { "span" } else { "barrier" };
     escape::one_line(&format!(
@@ -131,11 +181,12 @@ pub fn task(description: &str) -> String {
     escape::lines(description.trim_end_matches('\n'))
 }
 
-pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> String {
+pub fn summary(command: Command, summary: &Summary, totals: &Totals) -> Option<String> {
     match command {
-        Command::Plan => plan_summary(summary, totals),
-        Command::Verify => verify_summary(summary, totals),
-        Command::Restore => restore_summary(summary, totals),
+        Command::Plan => Some(plan_summary(summary, totals)),
+        Command::Verify => Some(verify_summary(summary, totals)),
+        Command::Restore => Some(restore_summary(summary, totals)),
+        Command::Extract => None,
     }
 }
 

@@ -277,10 +277,6 @@ fn explain_refusal(needed: Needed, error: DbError, server: &Capabilities) -> Opt
                 _ if error.is(codes::SPECIFIC_ACCESS_DENIED_ERROR) => {
                     "grant the account this privilege, or take the setting out of the dump".into()
                 }
-                "sql_mode" if setting.text().contains("NO_AUTO_CREATE_USER") => format!(
-                    "{} has no mode NO_AUTO_CREATE_USER; take that word out of the dump",
-                    server.dialect
-                ),
                 _ => format!(
                     "{} does not take this setting; change it in the dump",
                     server.dialect

@@ -11,7 +11,7 @@ use crate::sql::names::ObjectKind;
 /// `dump` is the script as it would run in the shadows. Gives the first statement that may reach further.
 pub fn escapes(dump: &Dump, analysis: &Analysis, scope: &ShadowScope) -> Option<Problem> {
     let script = &dump.script;
-    let name_case = &script.rewriter.name_case;
+    let name_case = &script.edits.rewriter.name_case;
     let mut walk = analysis.walk();
     for id in script.segments.indices() {
         let examined = walk.examine(id);

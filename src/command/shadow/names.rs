@@ -62,7 +62,7 @@ impl Shadows {
         }
         Ok(Shadows {
             pairs,
-            name_case: script.rewriter.name_case.clone(),
+            name_case: script.edits.rewriter.name_case.clone(),
         })
     }
 

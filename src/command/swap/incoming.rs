@@ -67,6 +67,7 @@ impl<'a> Planner<'a> {
             let is_own = Marker::named(&found.name).is_some() || found.name == journal_name;
             if is_own
                 || !script
+                    .edits
                     .rewriter
                     .name_case
                     .is_same(&found.database, &self.database.new)

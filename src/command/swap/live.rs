@@ -108,7 +108,7 @@ impl Live {
     }
 
     pub fn has_database(&self, script: &Script, name: &str) -> bool {
-        let name_case = &script.rewriter.name_case;
+        let name_case = &script.edits.rewriter.name_case;
         let mut databases = self.survey.databases.iter();
         databases.any(|found| name_case.is_same(found, name))
     }

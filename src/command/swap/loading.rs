@@ -7,6 +7,7 @@ use crate::command::dump::{Dump, survey_target};
 use crate::command::load::{Load, Outset};
 use crate::command::plan::report_as_done_earlier;
 use crate::command::shadow::{Found, create_stand_ins};
+use crate::command::translation;
 use crate::command::verify::verify_restored;
 use crate::db::definitions;
 use crate::error::{Exit, Problem, Result};
@@ -225,7 +226,10 @@ impl Swap<'_> {
             summary: std::mem::take(&mut reporter.summary),
         };
         self.workplace.pool.close_idle();
-        let result = Load::new(self.hold, options).run(outset, shadow_dump, &mut inner);
+        let target = self.hold.control.server.dialect;
+        let result = translation::with_hints(shadow_dump, target, options, &mut inner, |inner| {
+            Load::new(self.hold, options).run(outset, shadow_dump, inner)
+        });
         reporter.summary = inner.summary;
         result
     }

@@ -124,7 +124,7 @@ impl Worker<'_> {
             watch.place.at = at;
             watch.place.start = Some(start);
             let statement = Statement {
-                text: &self.context.rewriter.apply(as_read, lexing),
+                text: &self.context.edits.apply(as_read, lexing, start),
                 watch,
                 end,
                 source,

@@ -7,7 +7,7 @@ use crate::plan::analyze::catalog::Catalog;
 use crate::plan::task::{Import, LooksBack, Part, Replies, RowCount, Source, Subject, Text, Verb};
 use crate::script::Script;
 use crate::script::interned::Id;
-use crate::script::segment::{Dropped, OtherKind, Segment, SegmentKind, SessionState};
+use crate::script::segment::{OtherKind, Segment, SegmentKind, SessionState};
 use crate::script::variables::{Definition, Value};
 use crate::sql::names::{ObjectKind, quote_name, quote_text};
 use crate::target::session::Session;
@@ -76,7 +76,8 @@ impl<'a> PartMaker<'a> {
         if committer != Committer::Script {
             session = session.with("autocommit", "1");
         }
-        if committer == Committer::Restow && self.server.has_unsafe_bulk_insert() {
+        let is_unsafe = committer == Committer::Restow && self.server.has_unsafe_bulk_insert();
+        if is_unsafe || self.script.needs_unique_checks {
             session = session.with("unique_checks", "1");
         }
         let session = Arc::new(session);
@@ -93,7 +94,7 @@ impl<'a> PartMaker<'a> {
     ) -> Part {
         let text = match &segment.kind {
             SegmentKind::Drop(dropped) if dropped.is_partial => {
-                Text::Own(vec![self.partial_drop(dropped)])
+                Text::Own(vec![dropped.of_selected(&self.script.objects)])
             }
             kind => Text::Script(Source {
                 bytes: segment.bytes,
@@ -113,19 +114,6 @@ impl<'a> PartMaker<'a> {
             text,
             rows: row_count_of(&segment.kind),
         }
-    }
-
-    /// Drops only the objects that are selected.
-    fn partial_drop(&self, dropped: &Dropped) -> String {
-        let mut names = Vec::new();
-        for &id in &dropped.objects {
-            names.push(self.script.objects[id].quoted());
-        }
-        format!(
-            "DROP {} IF EXISTS {}",
-            dropped.kind.keyword(),
-            names.join(",")
-        )
     }
 
     /// The `SET` that gives a variable its value again.
@@ -214,6 +202,8 @@ fn replies_of(kind: &SegmentKind) -> Replies {
         SegmentKind::Create(create) if create.kind.is_program() => Replies::Any,
         SegmentKind::Other(other) => match other.kind {
             OtherKind::Call => Replies::UntilOk,
+            // A translated GRANT is several statements.
+            OtherKind::Accounts => Replies::Any,
             OtherKind::Unknown | OtherKind::Redefine(ObjectKind::Event) => Replies::Any,
             _ => Replies::One,
         },

@@ -82,7 +82,7 @@ impl SerialDraft {
         self.parts
             .push(maker.as_written(segment, None, self.session.clone()));
 
-        // The script's own SET may have undone what restow's transaction needs.
+        // The script's own SET may have undone what restow's transaction or a new collation needs.
         let next = catalog.script.segments.get(examined.id + 1);
         let turns_checks_off = next.is_some_and(|next| {
             !catalog
@@ -90,7 +90,8 @@ impl SerialDraft {
                 .session(next)
                 .is_on("unique_checks", catalog.server)
         });
-        if !is_as_written && turns_checks_off && catalog.server.has_unsafe_bulk_insert() {
+        let is_unsafe = !is_as_written && catalog.server.has_unsafe_bulk_insert();
+        if turns_checks_off && (is_unsafe || catalog.script.needs_unique_checks) {
             self.add_own("SET unique_checks=1", segment);
         }
     }

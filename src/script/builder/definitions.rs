@@ -13,6 +13,7 @@ use crate::script::segment::{
     Alter, Body, Create, Dropped, Handling, IndexClause, Links, OtherKind, SegmentKind,
     SegmentRange, Shape,
 };
+use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
 use crate::sql::parse::table::{Definition, Extent, KeyKind, Table};
@@ -32,7 +33,10 @@ impl Builder<'_> {
     fn wants_definition(&self, kind: ObjectKind, object: ObjectId) -> bool {
         let is_selected = match kind {
             ObjectKind::Database => self.share_of(object) != Share::Nothing,
-            _ => self.is_selected(self.trigger_tables.get(&object).copied().unwrap_or(object)),
+            _ => match self.trigger_tables.get(&object) {
+                Some(&table) => !self.is_renamed(table) && self.is_selected(table),
+                None => self.is_selected(object),
+            },
         };
         is_selected && !self.selection.no_schema
     }
@@ -157,6 +161,7 @@ impl Builder<'_> {
             parse::Body::Trigger(table, mentions) => {
                 let table = self.resolve_in(database, ObjectKind::Table, &table);
                 self.trigger_tables.insert(object, table);
+                self.note_trigger_left_out(table, text);
                 Body::Trigger(table, self.share_code(mentions))
             }
         };
@@ -201,7 +206,7 @@ impl Builder<'_> {
 
     fn handling(&mut self, kind: ObjectKind, object: ObjectId, author: Author) -> Handling {
         let drop_was_left_out = self.undropped_triggers.remove(&object);
-        if self.skips_unsupported(kind) {
+        if self.skips_unsupported(kind) || self.editor.in_hand.fate == Fate::Omitted {
             Handling::Unsupported
         } else if drop_was_left_out {
             Handling::Replaces
@@ -256,7 +261,7 @@ impl Builder<'_> {
         }
         // Which table a trigger is on shows only in its CREATE, which comes next.
         if kind == ObjectKind::Trigger
-            && self.filter.has_patterns()
+            && (self.filter.has_patterns() || !self.editor.table_renames.is_empty())
             && let Some(&trigger) = objects.first()
             && !self.trigger_tables.contains_key(&trigger)
         {

@@ -33,7 +33,7 @@ impl Builder<'_> {
             destinations.doubt =
                 script
                     .renaming
-                    .review(statement, as_read, lexing, &script.rewriter);
+                    .review(statement, as_read, lexing, &script.edits.rewriter);
         }
         if self.options.only_databases.is_empty() {
             return destinations;

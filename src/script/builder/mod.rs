@@ -3,6 +3,7 @@
 
 mod definitions;
 mod destinations;
+mod editing;
 mod others;
 mod rows;
 mod settings;
@@ -12,16 +13,20 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::contents::{Need, NeededAt, Script};
+use super::edits::Edits;
 use super::filter::Filter;
 use super::interned::Id;
 use super::objects::{ObjectId, Objects};
 use super::offsets::{Cuts, Offset};
+use super::provenance::ProvenanceReader;
 use super::segment::{
     OtherKind, Segment, SegmentId, SegmentKind, SegmentRange, SessionState, Shape, Syntax,
 };
+use super::session_changes;
 use super::tracker::Tracker;
 use crate::error::{Exit, Problem, Result};
 use crate::input::parts::Author;
@@ -29,12 +34,14 @@ use crate::input::store::Position;
 use crate::options::{Options, Selection, ShadowScope};
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::Rewriter;
+use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
-use crate::sql::parse::{Control, Statement};
-use crate::target::Capabilities;
+use crate::sql::parse::{self, Class, Control, Statement};
 use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
+use crate::target::{Capabilities, ObjectName};
 
+use editing::Editor;
 pub use rows::CountedFile;
 use rows::LastInsert;
 
@@ -59,6 +66,8 @@ pub struct Builder<'a> {
     cuts: &'a Cuts,
     filter: Filter<'a>,
     tracker: Tracker<'a>,
+    editor: Editor<'a>,
+    pub provenance: ProvenanceReader,
     script: Script,
     hasher: Xxh3,
     /// Where the statement in hand starts.
@@ -87,12 +96,12 @@ impl<'a> Builder<'a> {
         let selection = &options.selection;
         let mut script = Script {
             objects: Objects::new(server.name_case.clone()),
-            rewriter: Rewriter {
+            edits: Edits::new(Rewriter {
                 renames: selection.rename.clone(),
                 skip_definer: selection.skip_definer,
                 disable_events: selection.disable_events,
                 name_case: server.name_case.clone(),
-            },
+            }),
             ..Script::default()
         };
         let character_set = selection.default_character_set.as_deref();
@@ -101,13 +110,14 @@ impl<'a> Builder<'a> {
             let message = format!("{character_set} is not the name of a character set");
             return Err(Problem::new(Exit::Usage, message));
         }
+        editing::check_options(selection)?;
         let mut tracker = Tracker::new(server, character_set);
         let database = match &selection.database {
             Some(name) => {
-                if script.rewriter.renamed(name).is_some() {
+                if script.edits.rewriter.renamed(name).is_some() {
                     script.renaming.matched.insert(name.clone());
                 }
-                let name = script.rewriter.renamed(name).unwrap_or(name);
+                let name = script.edits.rewriter.renamed(name).unwrap_or(name);
                 let database = script.objects.add_database(name);
                 tracker.enter_database(database, name);
                 script.default_database = Some(database);
@@ -122,6 +132,8 @@ impl<'a> Builder<'a> {
             cuts,
             filter: Filter::new(selection, options.shadow.as_ref())?,
             tracker,
+            editor: Editor::new(server, options),
+            provenance: ProvenanceReader::default(),
             script,
             hasher: Xxh3::new(),
             offset: Offset(0),
@@ -140,6 +152,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn finish(mut self) -> Result<Script> {
+        self.settle_edits();
         if !self.is_for_shadow() {
             self.filter.check_all_matched()?;
         }
@@ -165,6 +178,14 @@ impl<'a> Builder<'a> {
         script.sessions = self.tracker.sessions;
         script.variables = self.tracker.variables;
         script.fingerprint = self.hasher.digest128();
+        script.provenance = self.provenance.provenance;
+        if self.editor.has_translator() {
+            let settings = session_changes::needed_settings(&mut script, self.server);
+            if self.selection.translate {
+                session_changes::start_with(&mut script, settings);
+                script.needs_unique_checks = script.changes.has_changed_collations();
+            }
+        }
         Ok(script)
     }
 
@@ -195,7 +216,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Takes every statement as it was read, and gives it as it will be sent.
-    pub fn begin_statement<'t>(&mut self, text: &'t [u8]) -> Cow<'t, [u8]> {
+    pub fn begin_statement<'t>(&mut self, text: &'t [u8], at: Position) -> Cow<'t, [u8]> {
         // Journals hold this fingerprint and these offsets, so neither rule may ever change.
         self.hasher.update(text);
         self.hasher.update(b";");
@@ -207,11 +228,27 @@ impl<'a> Builder<'a> {
         {
             self.open_segment = None;
         }
-        self.script.rewriter.apply(text, self.tracker.lexing)
+        self.provenance.statement(text);
+        self.decide_edits(text, at);
+        if self.editor.in_hand.fate == Fate::Omitted {
+            self.last_insert = None;
+        }
+        self.script
+            .edits
+            .apply(text, self.tracker.lexing, self.offset)
     }
 
     /// Fails if the statement cannot be restored under the selection.
     pub fn add(&mut self, statement: Statement, text: &Text) -> Result<()> {
+        let is_reported = matches!(&statement, Statement::Create(create) if create.body != parse::Body::TemporaryTable);
+        match self.editor.in_hand.fate {
+            Fate::Omitted if !is_reported => {
+                self.omit(&statement, text);
+                return Ok(());
+            }
+            Fate::SentAsAccountStatements => return self.add_other(Class::Accounts, None, text),
+            Fate::Sent | Fate::Omitted => {}
+        }
         match statement {
             Statement::Empty | Statement::NotSql => self.open_segment = None,
             // A load that is wanted comes through `add_load`, with its file.
@@ -299,10 +336,21 @@ impl<'a> Builder<'a> {
     }
 
     fn is_selected(&self, object: ObjectId) -> bool {
-        let name = &self.script.objects[object];
         self.is_temporary(object)
-            || (self.filter.keeps(&name.database, &name.name)
+            || (self.filter.keeps(&self.names_of(object))
                 && !self.shadow_lists(object, |scope| &scope.left_out))
+    }
+
+    /// The names by which a pattern can mean an object: its own, and any that it had in the dump.
+    fn names_of(&self, object: ObjectId) -> SmallVec<[&ObjectName; 2]> {
+        let objects = &self.script.objects;
+        let mut names = smallvec![&objects[object]];
+        for renamed in &self.script.renaming.tables {
+            if renamed.new == object {
+                names.push(&objects[renamed.old]);
+            }
+        }
+        names
     }
 
     fn is_for_shadow(&self) -> bool {

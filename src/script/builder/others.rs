@@ -5,7 +5,7 @@ use crate::error::{Exit, Problem, Result};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{LocalFile, Other, OtherKind, Rename, SegmentKind};
 use crate::sql::names::{Name, ObjectKind};
-use crate::sql::parse::{self, Class, Statement};
+use crate::sql::parse::{self, Class};
 
 impl Builder<'_> {
     /// Applies the selection to a statement. `name` is the object that it changes, if that is known.
@@ -33,7 +33,8 @@ impl Builder<'_> {
         };
 
         let involved = self.involved_objects(&kind, object, text);
-        let selected = involved.iter().filter(|&&id| self.is_selected(id)).count();
+        let is_kept = |id| self.is_selected(id) && !(kind.changes_rows() && self.has_no_data(id));
+        let selected = involved.iter().filter(|&&id| is_kept(id)).count();
         if is_wanted && selected > 0 && selected < involved.len() {
             let message =
                 format!("this {label} involves tables that are selected and tables that are not");
@@ -75,15 +76,11 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The client sends such text like any statement, and leaves it to the server to refuse it.
-    pub(super) fn add_if_not_sql(&mut self, text: &Text) -> bool {
-        if parse::classify(text.bytes, text.syntax.lexing) != Statement::NotSql {
-            return false;
-        }
+    /// For `--force`. The client sends such text like any statement, and leaves it to the server to refuse it.
+    pub fn add_not_sql(&mut self, text: &Text) {
         let objects = &mut self.script.objects;
         let object = objects.add_statement(self.database, "text that is not SQL");
         self.push_other(OtherKind::Unknown, Some(object), text);
-        true
     }
 
     fn other_kind(&mut self, class: Class, label: &str) -> OtherKind {
@@ -126,7 +123,8 @@ impl Builder<'_> {
             }
         }
         // With a join or an alias it is not known which table changes.
-        if kind.changes_rows() && object.is_none() && self.filter.has_patterns() {
+        let has_patterns = self.filter.has_patterns() || !self.selection.no_data_for.is_empty();
+        if kind.changes_rows() && object.is_none() && has_patterns {
             let objects = &self.script.objects;
             let mentions = parse::mentions(text.bytes, text.syntax.lexing);
             involved = objects.mentioned(&mentions, self.database);
@@ -201,7 +199,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn warn_of_old_name_in_string(&mut self, text: &Text) {
-        let rewriter = &self.script.rewriter;
+        let rewriter = &self.script.edits.rewriter;
         if let Some(old) = rewriter.old_name_in_strings(text.bytes, text.syntax.lexing)
             && [format!("{old}."), format!("{old}`.")]
                 .iter()

@@ -5,6 +5,7 @@ use crate::input::parts::Recorded;
 use crate::script::contents::{Need, RecordedCount};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{LocalFile, OtherKind, Rows, SegmentKind};
+use crate::sql::edit::table_rename::TableName;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::rows::{Head, Load, OnDuplicate, Positions, Values};
 
@@ -35,8 +36,14 @@ impl Builder<'_> {
 
     fn keeps_rows_of(&self, table: ObjectId) -> bool {
         self.is_selected(table)
+            && !self.has_no_data(table)
             && !self.selection.no_data
             && !self.shadow_lists(table, |scope| &scope.without_rows)
+    }
+
+    /// Whether `--no-data-for` means the table.
+    pub(super) fn has_no_data(&self, table: ObjectId) -> bool {
+        self.filter.leaves_out_rows(&self.names_of(table)) && !self.is_temporary(table)
     }
 
     pub fn most_rows_in_statement(&self) -> u64 {
@@ -67,13 +74,13 @@ impl Builder<'_> {
 
     /// Takes the statement if it is a plain INSERT that starts as the one before it did. Any other
     /// statement may change what that start means, so it is forgotten then.
-    ///
-    /// Under `--force` it also takes text that is not SQL, before the scan can refuse that.
     pub fn add_more_rows(&mut self, text: &Text) -> bool {
-        let last = self.last_insert.take();
-        let Some(last) = last.filter(|last| text.bytes.starts_with(&last.start)) else {
-            return self.options.force && self.add_if_not_sql(text);
+        let Some(last) = self.last_insert.take() else {
+            return false;
         };
+        if !text.bytes.starts_with(&last.start) {
+            return false;
+        }
         let Some(values) = last.head.values(text.bytes, text.syntax.lexing) else {
             return false;
         };
@@ -180,13 +187,14 @@ impl Builder<'_> {
 
     /// Takes a dumper's row count. If the files belie it, the error is the number of their rows.
     pub fn add_recorded_count(&mut self, recorded: &Recorded) -> Result<(), u64> {
-        let database = self.script.rewriter.renamed(&recorded.database);
-        let name = Name {
-            database: Some(database.unwrap_or(&recorded.database).to_owned()),
+        let mut name = TableName {
+            database: recorded.database.clone(),
             name: recorded.table.clone(),
-            is_bare: false,
         };
-        let table = self.resolve(ObjectKind::Table, &name);
+        if let Some(rename) = self.editor.table_renames.find(&name) {
+            name = rename.new;
+        }
+        let table = self.table_of_dump(&name);
         if !self.keeps_rows_of(table) {
             return Ok(());
         }

@@ -17,7 +17,7 @@ use crate::script::contents::Script;
 use crate::script::offsets::Cuts;
 use crate::script::probe::{self, ProbeMatcher};
 use crate::script::segment::Syntax;
-use crate::sql::dialect::Charset;
+use crate::sql::dialect::{Charset, Dialect};
 use crate::sql::names::Name;
 use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
@@ -28,6 +28,8 @@ const PROGRESS_STEP: u64 = 256 << 10;
 const HINT_CUT_CSV: &str = "a whole file closes its quotes, gives every field and ends its last line, \
     so add a line end if that is all it lacks; \
     --allow-incomplete loads the rows before the cut";
+/// Those of `--init-command`, and of a directory's preamble.
+const STATEMENTS_BEFORE_HEADER: u64 = 32;
 const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
 /// Reads the whole input. No segment runs across any of `cuts`. `on_progress` is given the bytes read so far.
@@ -64,6 +66,23 @@ fn check_stop(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// The server that the input's first header names, if one comes before its first few statements.
+pub fn dumped_server(
+    input: &Input,
+    store: &mut Store,
+    options: &Options,
+) -> Result<Option<Dialect>> {
+    let server = Capabilities::offline(Dialect::MYSQL);
+    let (cuts, on_progress) = (Cuts::default(), &mut |_| {});
+    let builder = Builder::new(&server, options, &cuts)?;
+    let mut scanner = Scanner::new(store, options, builder, None, on_progress);
+    scanner.statements_left = STATEMENTS_BEFORE_HEADER;
+    match scanner.read_all(input) {
+        Err(problem) if scanner.statements_left > 0 => Err(problem),
+        _ => Ok(scanner.builder.provenance.source),
+    }
+}
+
 struct Scanner<'a> {
     store: &'a mut Store,
     options: &'a Options,
@@ -80,6 +99,8 @@ struct Scanner<'a> {
     /// MariaDB's sandbox line has forbidden reading files.
     is_sandboxed: bool,
     has_seen_anything: bool,
+    /// Reading ends with an error once there are none.
+    statements_left: u64,
     bytes_read: u64,
     on_progress: &'a mut dyn FnMut(u64),
 }
@@ -112,6 +133,7 @@ impl<'a> Scanner<'a> {
             unselected_files: HashSet::new(),
             is_sandboxed: false,
             has_seen_anything: false,
+            statements_left: u64::MAX,
             bytes_read: 0,
             on_progress,
         }
@@ -327,6 +349,7 @@ impl<'a> Scanner<'a> {
 
     fn comment(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
         part.completion.comment(item.text, item.at);
+        self.builder.provenance.comment(item.text);
         if item.text.starts_with(b"-- PostgreSQL database") {
             let message = "the input is a PostgreSQL dump (pg_dump), which restow does not read";
             return Err(self.refusal(message, item.at));
@@ -411,6 +434,10 @@ impl<'a> Scanner<'a> {
     }
 
     fn statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
+        self.statements_left = self.statements_left.saturating_sub(1);
+        if self.statements_left == 0 {
+            return Err(Problem::failed("enough has been read"));
+        }
         let as_read = trim_end(item.text);
         part.completion.statement(as_read, item.at);
         let syntax = Syntax {
@@ -418,7 +445,7 @@ impl<'a> Scanner<'a> {
             lexing: self.builder.lexing(),
         };
         self.check_encoding(as_read, item.at)?;
-        let as_sent = self.builder.begin_statement(as_read);
+        let as_sent = self.builder.begin_statement(as_read, item.at);
         if let Some(probe) = &mut self.probe
             && probe.matches(as_read)
         {
@@ -439,6 +466,7 @@ impl<'a> Scanner<'a> {
         part.creates += usize::from(matches!(statement, Statement::Create(_)));
         let destinations = self.builder.find_destinations(&statement, as_read, &text);
         match statement {
+            Statement::NotSql if self.options.force => self.builder.add_not_sql(&text),
             Statement::NotSql => return Err(self.not_sql(item)),
             Statement::Load(load) if self.builder.wants_rows(&load.table) => {
                 let file = self.local_file(&load, item.at, part.author)?;

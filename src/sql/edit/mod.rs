@@ -9,9 +9,13 @@ pub mod reuse;
 mod rewriter;
 pub mod scratch;
 mod splicing;
+pub mod table_rename;
 #[cfg(test)]
 mod tests;
+mod token_edits;
+pub mod translate;
 
+pub use client::as_the_client_sends;
 pub use rename::qualifying_databases;
 pub use rewriter::Rewriter;
-pub use splicing::splice;
+pub use splicing::{Edit, apply_edits, splice};

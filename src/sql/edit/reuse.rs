@@ -28,6 +28,12 @@ pub fn replacing(text: &[u8], lexing: Lexing) -> Option<Vec<u8>> {
     Some(apply_edits(text, edits))
 }
 
+/// A `CREATE DATABASE` that has no guard, with `IF NOT EXISTS`.
+pub fn unless_database_exists(text: &[u8], lexing: Lexing) -> Option<Vec<u8>> {
+    let end = Parser::new(text, lexing).nth(1)?.end();
+    Some([&text[..end], b" IF NOT EXISTS ", &text[end..]].concat())
+}
+
 /// An `INSERT` or `REPLACE`, with `table` in place of the table that it names.
 pub fn into_other_table(text: &[u8], lexing: Lexing, table: &[u8]) -> Option<Vec<u8>> {
     const BEFORE_NAME: &[Keyword] = &[

@@ -12,7 +12,7 @@ use super::splicing::{Edit, apply_edits};
 use crate::sql::dialect::Lexing;
 use crate::sql::lexer::{Kind, Lexer};
 use crate::sql::names::{NameCase, fold_case};
-use crate::sql::parse::rows::{Head, literals};
+use crate::sql::parse::rows::{Head, without_literal_rows};
 
 /// The edits that the user's flags ask for. They never touch a string.
 #[derive(Clone, Debug, Default)]
@@ -38,7 +38,11 @@ impl Rewriter {
     /// Gives the statement as it is to be parsed and sent. It is copied only if something changes.
     pub fn apply<'a>(&self, text: &'a [u8], lexing: Lexing) -> Cow<'a, [u8]> {
         // This comes first because the text is not SQL, and cannot be parsed, until it has been done.
-        let text = as_the_client_sends(text, lexing);
+        self.apply_to_sent(as_the_client_sends(text, lexing), lexing)
+    }
+
+    /// The same, for a statement that is already as the client would send it.
+    pub fn apply_to_sent<'a>(&self, text: Cow<'a, [u8]>, lexing: Lexing) -> Cow<'a, [u8]> {
         let edits = self.edits(&text, lexing);
         if edits.is_empty() {
             return text;
@@ -67,7 +71,7 @@ impl Rewriter {
         if !self.may_name_old_database(text) {
             return Renames::default();
         }
-        let text = without_literal_rows(text, lexing);
+        let text = without_literal_rows(text, Head::parse(text, lexing).as_ref(), lexing);
         database_renames(text, lexing, |database| self.renamed(database))
     }
 
@@ -110,15 +114,5 @@ impl Rewriter {
             let decoded = lexing.charset.decode(value.clone());
             self.old_name_in(&decoded.unwrap_or_else(|| String::from_utf8_lossy(&value).into()))
         })
-    }
-}
-
-/// Rows of literals name nothing, and passing over them is much quicker than tokenising them.
-fn without_literal_rows(text: &[u8], lexing: Lexing) -> &[u8] {
-    match Head::parse(text, lexing) {
-        Some(head) if literals(&text[head.first_row_at..], lexing, |_, _, _| true) => {
-            &text[..head.first_row_at]
-        }
-        _ => text,
     }
 }

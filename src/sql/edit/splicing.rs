@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 /// Bytes of a statement, and what is sent in their place.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Edit {
     pub range: Range<usize>,
     pub replacement: Vec<u8>,
@@ -19,7 +20,7 @@ impl Edit {
 
 /// The text with all the edits made. They may come in any order.
 pub fn apply_edits(text: &[u8], mut edits: Vec<Edit>) -> Vec<u8> {
-    edits.sort_by_key(|edit| edit.range.start);
+    edits.sort_by_key(|edit| (edit.range.start, edit.range.end));
     splice(
         text,
         edits

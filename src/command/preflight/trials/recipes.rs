@@ -10,9 +10,7 @@ use crate::command::dump::Dump;
 use crate::control::Control;
 use crate::error::Result;
 use crate::input::reader::Reader;
-use crate::plan::definitions::{
-    Definition, DefinitionId, Definitions, Inherited, Link, Namesake, shape_and_links,
-};
+use crate::plan::definitions::{Definition, DefinitionId, Definitions, Inherited, Link, Namesake};
 use crate::script::Script;
 use crate::script::segment::SegmentId;
 use crate::sql::dialect::{Charset, Lexing};
@@ -111,7 +109,10 @@ impl<'a> Recipes<'a> {
             let as_read = trim_end(reader.whole(&dump.store)?);
             texts.insert(
                 id,
-                script.rewriter.apply(as_read, syntax.lexing).into_owned(),
+                script
+                    .edits
+                    .apply(as_read, syntax.lexing, segment.start)
+                    .into_owned(),
             );
             earlier_reader = Some(reader);
         }
@@ -267,7 +268,9 @@ impl<'a> Recipes<'a> {
         let missing_name = format!("{prefix}z");
         let missing = qualified(self.database_for(tables[0])?, &missing_name);
         if let Some(Link { reference, .. }) = link {
-            let (_, links) = shape_and_links(&self.script.segments[reference.statement].kind)?;
+            let (_, links) = self.script.segments[reference.statement]
+                .kind
+                .shape_and_links()?;
             let parent = &objects[links.parents[reference.position]];
             real_names.push((missing_name, parent.name.to_string()));
         }
@@ -281,7 +284,7 @@ impl<'a> Recipes<'a> {
         let mut steps = Vec::new();
         for (statement, table) in statements {
             let (text, lexing) = self.text(statement)?;
-            let (_, links) = shape_and_links(&self.script.segments[statement].kind)?;
+            let (_, links) = self.script.segments[statement].kind.shape_and_links()?;
             let mut parents = Vec::new();
             for parent in &links.parents {
                 parents.push(scratch_names.get(parent).unwrap_or(&missing).clone());

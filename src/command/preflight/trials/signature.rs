@@ -7,7 +7,7 @@ use std::hash::Hash;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::recipes::{Recipes, Subject};
-use crate::plan::definitions::{DefinitionId, Link, shape_and_links};
+use crate::plan::definitions::{DefinitionId, Link};
 use crate::script::segment::{SegmentId, SegmentKind};
 use crate::sql::edit::scratch::ScratchKind;
 use crate::sql::names::NameHash;
@@ -56,7 +56,7 @@ impl<'a> Signatures<'a> {
         let reference = link.reference;
         let script = self.recipes.script;
         let segment = &script.segments[reference.statement];
-        let (shape, _) = shape_and_links(&segment.kind)?;
+        let (shape, _) = segment.kind.shape_and_links()?;
         let key = shape.table.foreign_keys.get(reference.position)?;
         let (text, lexing) = self.recipes.text(reference.statement)?;
         referential_actions(text, lexing)
@@ -106,7 +106,7 @@ impl<'a> Signatures<'a> {
                 let (text, lexing) = self.recipes.text(statement)?;
                 alterations(text, lexing).hash(hasher);
             }
-            for key in &shape_and_links(kind)?.0.table.keys {
+            for key in &kind.shape_and_links()?.0.table.keys {
                 if key.columns.starts_with(columns) {
                     (key.kind, key.columns.len()).hash(hasher);
                 }

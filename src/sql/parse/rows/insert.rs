@@ -146,6 +146,16 @@ impl Head {
     }
 }
 
+/// Rows of literals name nothing, and passing over them is much quicker than tokenising them.
+pub fn without_literal_rows<'a>(text: &'a [u8], head: Option<&Head>, lexing: Lexing) -> &'a [u8] {
+    match head {
+        Some(head) if literals(&text[head.first_row_at..], lexing, |_, _, _| true) => {
+            &text[..head.first_row_at]
+        }
+        _ => text,
+    }
+}
+
 /// Reads a list of columns from after its opening bracket.
 fn column_names(parser: &mut Parser) -> Option<Vec<NameHash>> {
     let mut columns = Vec::new();

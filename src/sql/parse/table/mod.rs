@@ -3,6 +3,7 @@
 mod alter;
 mod attributes;
 mod create;
+pub mod items;
 mod keys;
 mod model;
 pub mod outline;

@@ -9,13 +9,13 @@ use crate::sql::edit::translate::rules::{NON_UNIQUE_PARENT, ZERO_DATE_DEFAULT};
 use crate::sql::names::NameHash;
 use crate::sql::parse::table::KeyKind;
 use crate::target::Capabilities;
-use crate::target::session::Setting;
+use crate::target::session::{RESTRICT_FOREIGN_KEYS, Setting};
 
 /// Notes the foreign keys that the target would refuse, and gives the settings that the translated script needs.
 pub fn needed_settings(script: &mut Script, server: &Capabilities) -> Vec<Setting> {
     let mut settings = Vec::new();
     if NON_UNIQUE_PARENT.is_for(server.dialect) && note_non_unique_parents(script) {
-        settings.push(Setting::new("restrict_fk_on_non_standard_key", "OFF"));
+        settings.push(Setting::new(RESTRICT_FOREIGN_KEYS, "OFF"));
     }
     if script.changes.has_rule(ZERO_DATE_DEFAULT)
         && let Some(mode) = server.mode_with_zero_dates()

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::session::Setting;
+use super::session::{RESTRICT_FOREIGN_KEYS, Setting};
 use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::names::NameCase;
 
@@ -33,6 +33,7 @@ pub const VARIABLES: &[&str] = &[
     "max_execution_time",
     "max_statement_time",
     "max_user_connections",
+    RESTRICT_FOREIGN_KEYS,
     "server_id",
     "server_uid",
     "server_uuid",

@@ -12,6 +12,8 @@ pub const NO_ROW_LIMIT: &str = "18446744073709551615";
 pub const READ_LATEST: &str = "wsrep_sync_wait=9";
 /// Keeps harmless warnings from crowding out the text of others.
 pub const KEEP_ALL_WARNINGS: &str = "max_error_count=65535";
+/// Unless this is off, MySQL 8.4 refuses a foreign key to a key that is not unique, even in a `RENAME TABLE`.
+pub const RESTRICT_FOREIGN_KEYS: &str = "restrict_fk_on_non_standard_key";
 pub const DEFAULT_CHARACTER_SET: &str = "utf8mb4";
 const CLIENT: &str = "character_set_client";
 const RESULTS: &str = "character_set_results";

@@ -9,7 +9,7 @@ use crate::error::{Exit, Problem};
 use crate::journal::switch::{Purpose, Step};
 use crate::sql::names::quote_name;
 use crate::target::Capabilities;
-use crate::target::session::Session;
+use crate::target::session::{RESTRICT_FOREIGN_KEYS, Session};
 
 /// Others queue behind a request for a lock, so none waits longer than this. It is the least that servers take.
 const LOCK_WAIT_SECONDS: &str = "1";
@@ -44,11 +44,16 @@ impl<'a> Steps<'a> {
         database_options: Vec<(&'a str, &'a str)>,
     ) -> Steps<'a> {
         steps.sort_by_key(|(_, step)| (step.purpose, step.position));
+        let mut session = own_session
+            .clone()
+            .with("lock_wait_timeout", LOCK_WAIT_SECONDS);
+        // The switch moves only keys that the server has taken already.
+        if server.variables.contains_key(RESTRICT_FOREIGN_KEYS) {
+            session = session.with(RESTRICT_FOREIGN_KEYS, "OFF");
+        }
         Steps {
             server,
-            session: own_session
-                .clone()
-                .with("lock_wait_timeout", LOCK_WAIT_SECONDS),
+            session,
             pending: steps.into(),
             database_options,
             refused: Vec::new(),
@@ -162,7 +167,12 @@ impl<'a> Steps<'a> {
     fn run_step(&self, connection: &mut Connection, step: &Step) -> Result<(), DbError> {
         for statement in &step.statements {
             let mut session = statement.session();
-            for variable in ["autocommit", "lock_wait_timeout", "sql_log_bin"] {
+            for variable in [
+                "autocommit",
+                "lock_wait_timeout",
+                "sql_log_bin",
+                RESTRICT_FOREIGN_KEYS,
+            ] {
                 match self.session.get(variable) {
                     Some(setting) => session.set(setting.clone()),
                     None => session.unset(variable),

@@ -4,6 +4,7 @@ use super::format::RowsFile;
 use super::path::InputPath;
 use super::store::FileId;
 use crate::error::{Location, Problem};
+use crate::event::Provenance;
 use crate::sql::split::Delimiter;
 
 /// Everything that the user named, as one list of parts.
@@ -20,6 +21,8 @@ pub struct Input {
     pub passed_over: Vec<PassedOver>,
     /// What the user should know of the format, such as what is left out.
     pub notes: Vec<String>,
+    /// What the metadata of the last directory that has any says.
+    pub provenance: Provenance,
 }
 
 /// A file of a directory that is no part. That is right if a statement reads it.

@@ -33,12 +33,12 @@ pub struct ProvenanceReader {
 }
 
 impl ProvenanceReader {
-    /// `known` is what a directory's metadata says.
-    pub fn new(known: Provenance) -> ProvenanceReader {
-        let source = known.server_version.as_deref().map(Dialect::from_version);
-        ProvenanceReader {
-            provenance: known,
-            source,
+    /// Takes what a directory's metadata says.
+    pub fn metadata(&mut self, said: &Provenance) {
+        let version = said.server_version.as_deref();
+        self.source = version.map(Dialect::from_version).or(self.source);
+        if self.provenance == Provenance::default() {
+            self.provenance = said.clone();
         }
     }
 

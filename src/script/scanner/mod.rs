@@ -168,6 +168,7 @@ impl<'a> Scanner<'a> {
         for doubt in &input.doubts {
             self.doubt(doubt.clone())?;
         }
+        self.builder.provenance.metadata(&input.provenance);
         for note in &input.notes {
             self.builder.warn(note.clone());
         }

@@ -26,7 +26,9 @@ pub fn check(directory: &Directory, schemas: &SchemaFiles, input: &mut Input) ->
         return Ok(());
     }
     let metadata_path = directory.path.join(metadata::FILE_NAME);
-    let metadata = Metadata::parse(&read_text(&metadata_path)?);
+    let text = read_text(&metadata_path)?;
+    input.provenance = metadata::provenance(&text);
+    let metadata = Metadata::parse(&text);
     if metadata.is_unfinished {
         let gap = Problem::refused("the dump did not finish: its metadata has no end time");
         input.gaps.push(gap.at(location(&metadata_path, 1)));

@@ -1,6 +1,7 @@
 //! The `metadata` file of a dumper's directory. From mydumper 0.14 on it is an INI file, with a section
 //! for each table.
 
+use crate::event::Provenance;
 use crate::input::format::directory::Directory;
 
 pub const FILE_NAME: &str = "metadata";
@@ -13,6 +14,44 @@ pub fn is_present(directory: &Directory) -> bool {
 pub fn partial_file_name(directory: &Directory) -> Option<&String> {
     let mut names = directory.names.iter();
     names.find(|name| name.starts_with("metadata.partial"))
+}
+
+/// Neither dumper gives its name or a version. The position of the dumped server comes before those of its own sources.
+pub fn provenance(text: &str) -> Provenance {
+    let mut found = Provenance {
+        dumper: Some("mydumper or Dumpling".into()),
+        ..Provenance::default()
+    };
+    // A list of GTIDs goes on over several lines.
+    for line in text.replace(",\n", ",").lines() {
+        let line = line.trim_start_matches(['#', ' ', '\t']);
+        if line.starts_with("SHOW SLAVE")
+            || line.starts_with("[replication")
+            || line.starts_with("[`")
+        {
+            break;
+        }
+        let Some((key, value)) = line.split_once([':', '=']) else {
+            continue;
+        };
+        let value = value.trim().trim_matches(['"', '\'']);
+        match &*key.trim().to_ascii_lowercase() {
+            _ if value.is_empty() => {}
+            "started dump at" => found.date = Some(value.into()),
+            "log" | "file" | "source_log_file" => found.binlog_file = Some(value.into()),
+            "pos" | "position" | "source_log_pos" => found.binlog_position = value.parse().ok(),
+            "gtid" | "executed_gtid_set" => found.gtids = Some(value.into()),
+            _ => {}
+        }
+    }
+    // A stream's metadata has only the end.
+    if found.date.is_none() {
+        let finished = text
+            .lines()
+            .find_map(|line| line.split_once("Finished dump at: "));
+        found.date = finished.map(|(_, date)| date.trim().into());
+    }
+    found
 }
 
 pub struct Metadata {

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Location, Problem, Result};
+use crate::event::Provenance;
 use crate::input::format::small_file;
 use crate::input::path::InputPath;
 
@@ -39,6 +40,12 @@ pub struct Manifest {
     pub table_only: bool,
     #[serde(default)]
     pub compatibility_options: Vec<String>,
+    dumper: Option<String>,
+    server_version: Option<String>,
+    begin: Option<String>,
+    binlog_file: Option<String>,
+    binlog_position: Option<u64>,
+    gtid_executed: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -47,6 +54,26 @@ struct Capability {
 }
 
 impl Manifest {
+    pub fn provenance(&self) -> Provenance {
+        // It is as in `mysqlsh Ver 8.0.21 for Linux`.
+        let mut words = self.dumper.iter().flat_map(|dumper| dumper.split(' '));
+        let dumper = match words.find(|word| word.starts_with(|first: char| first.is_ascii_digit()))
+        {
+            Some(version) => format!("MySQL Shell {version}"),
+            None => "MySQL Shell".into(),
+        };
+        let unless_empty = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+        let binlog_file = unless_empty(&self.binlog_file);
+        Provenance {
+            dumper: Some(dumper),
+            server_version: self.server_version.clone(),
+            date: self.begin.clone(),
+            binlog_position: binlog_file.as_ref().and(self.binlog_position),
+            binlog_file,
+            gtids: unless_empty(&self.gtid_executed).map(|list| list.replace('\n', "")),
+        }
+    }
+
     /// Refuses a dump that needs what restow cannot do.
     pub fn check(&self, path: &InputPath) -> Result<()> {
         let refused = |message: String| Problem::refused(message).at(start_of(path));

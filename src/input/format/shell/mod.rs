@@ -44,6 +44,7 @@ impl DirectoryFormat for ShellDump {
         let manifest_path = directory.path.join(MANIFEST);
         let manifest: Manifest = metadata::read(&manifest_path)?;
         manifest.check(&manifest_path)?;
+        input.provenance = manifest.provenance();
         let charset = manifest.default_character_set.as_deref();
         let mut files = Files::list(&directory.path)?;
         let done = match files.claim(DONE, &manifest_path) {

@@ -13,6 +13,7 @@ use super::command::{Command, Role};
 use super::flags::{Concurrency, Flags, HELP, PASSWORD};
 use super::option_files::OptionFiles;
 use super::output::{Format, ResultStyle, Style, Volume};
+use super::redirect::redirected_file;
 use super::settings::Settings;
 use super::usage::usage_error;
 use super::{connection, connection_url, manual};
@@ -65,7 +66,8 @@ pub fn parse(words: Vec<OsString>) -> Result<Request, Problem> {
     }
     if arguments.role == Role::Client {
         add_database(&arguments, &mut command_line)?;
-        let config = configure(Command::Restore, Role::Client, &["-".into()], &command_line)?;
+        let input = redirected_file().unwrap_or_else(|| "-".into());
+        let config = configure(Command::Restore, Role::Client, &[input], &command_line)?;
         return Ok(Request::Run(Box::new(config)));
     }
     let Some(command) = Command::from_name(first_word) else {

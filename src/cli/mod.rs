@@ -13,6 +13,7 @@ mod flags;
 mod manual;
 mod option_files;
 pub mod output;
+mod redirect;
 mod settings;
 pub mod signals;
 mod small_file;

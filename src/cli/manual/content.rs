@@ -4,8 +4,9 @@ use crate::cli::flags::{self, Flag, PASSWORD};
 
 pub const SUMMARY: &str = "restore MySQL, MariaDB and TiDB dumps in parallel";
 
-pub const DESCRIPTION: &str = "Several files are one script, in the order given. An input may be plain \
-    SQL, compressed with gzip, zstd or xz, or a directory of mydumper, Dumpling or plain .sql files. \
+pub const DESCRIPTION: &str = "Several files are one script, in the order given. An input may be \
+    SQL, a mydumper stream, or a directory of mydumper, Dumpling, MySQL Shell, mysqldump --tab or .sql files. \
+    Any of these may be in a zip or a tar, and compressed with gzip, zstd, xz, bzip2 or lz4. \
     Exit 0 means the end state that the mysql client would have left.";
 
 pub struct CommandEntry {
@@ -71,7 +72,7 @@ pub fn heading_before(flag: Flag) -> Option<&'static str> {
         "--host" => Some("Connection"),
         "--ddl-concurrency" => Some("Width"),
         "--include" => Some("What is restored"),
-        "--csv-null" => Some("CSV in a dump directory"),
+        "--csv-null" => Some("CSV and --tab rows in a dump directory"),
         "--swap" => Some("Swap and verification"),
         "--keep-going" => Some("Failure"),
         "--quiet" => Some("Output"),

@@ -135,14 +135,17 @@ fn a_failure_is_told_on_standard_error_alone() {
     on_own_server(Flavor::MariaDb, |db| {
         let run = as_client(db, &[], &failing).run().exits(1);
         assert_eq!(run.stdout, "");
-        run.points_at("standard input", 3).says("Duplicate entry");
+        run.points_at("failing.sql", 3).says("Duplicate entry");
 
         db.wipe();
         db.assert_untouched(as_client(db, &[], &empty), 3)
             .says("--allow-incomplete");
         db.assert_untouched(as_client(db, &["--allow-incomplete"], &empty), 0);
-        db.assert_untouched(as_client(db, &[], &sourcing).current_dir(scratch.path()), 3)
+        let piped = as_client(db, &[], &sourcing).piping("source tables.sql\n");
+        db.assert_untouched(piped.current_dir(scratch.path()), 3)
             .says("give the dump as a file");
+        as_client(db, &[], &sourcing).run().succeeds();
+        assert_eq!(db.count("c.t0"), 2);
         db.assert_untouched(as_client(db, &["-e", "DO 1"], &tables), 2)
             .says("| restow mysql");
         db.assert_untouched(as_client(db, &["-p", "hunter2"], &tables), 2)

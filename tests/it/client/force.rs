@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::{as_client, real_client};
 use crate::binary::{Restow, Run};
 use crate::generator::{Generator, Style, Target};
-use crate::harness::{Db, Scratch, check_all, line_of, on_each_server, on_own_server, soak};
+use crate::harness::{
+    Db, Scratch, check_all, file_name, line_of, on_each_server, on_own_server, soak,
+};
 use crate::proxy::{Action, Fault, Rules};
 use crate::samples::{shop_dump, small_tables};
 use crate::server::Flavor;
@@ -153,7 +155,7 @@ fn each_kind_of_failure_leaves_what_the_client_leaves() {
         check_all(SCRIPTS, |(_, sql)| {
             let script = scratch.write("forced.sql", sql);
             let command = as_client(db, &["-f"], &script);
-            assert_loses_the_same(db, &script, command, "standard input")
+            assert_loses_the_same(db, &script, command, "forced.sql")
                 .exits(1)
                 .says("all others have run");
         });
@@ -197,7 +199,7 @@ fn seeded_scripts_with_gaps_end_as_with_the_client() {
             let run = as_client(db, &["--force"], &script).run();
             db.assert_state(&expected, &run);
             assert_eq!(
-                run.lines_named("at standard input").len(),
+                run.lines_named(&format!("at {}", script.display())).len(),
                 failures,
                 "{run}"
             );
@@ -243,7 +245,7 @@ fn a_dump_that_loses_nothing_exits_0() {
     on_each_server(|db| {
         let dump = shop_dump(db, &scratch);
         let command = as_client(db, &["--force"], &dump);
-        let run = assert_loses_the_same(db, &dump, command, "standard input").succeeds();
+        let run = assert_loses_the_same(db, &dump, command, "shop-dump.sql").succeeds();
         assert_eq!([&run.stdout, &run.stderr], ["", ""]);
     });
 }
@@ -332,7 +334,7 @@ fn a_lost_connection_ends_the_run_and_repeats_nothing() {
         as_client(&db.via(db.through(proxy.port())), &["-f"], &script)
             .run()
             .exits(1)
-            .points_at("standard input", 2)
+            .points_at(file_name(&script), 2)
             .says("cannot be replayed")
             .never_prints("all others have run");
         assert_eq!(db.column("SELECT id FROM c.t ORDER BY id"), ["1", "2"]);

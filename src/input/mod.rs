@@ -13,6 +13,7 @@ mod digest;
 mod disk;
 mod foreign;
 mod format;
+pub mod loaded_rows;
 mod named_file;
 pub mod parts;
 mod path;

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -244,6 +245,14 @@ impl Store {
         self.entry(file).path.as_ref()
     }
 
+    /// The path of a file that another program would read the same, since it is on disk and not packed.
+    pub fn path_as_it_lies(&self, file: FileId) -> Option<&Path> {
+        let entry = self.entry(file);
+        let path = entry.path.as_ref()?;
+        let is_plain = path.archive().is_none() && matches!(*entry.backing, Backing::Disk(_));
+        is_plain.then(|| path.as_path())
+    }
+
     pub fn locate(&self, at: Position) -> Location {
         Location {
             file: self.entry(at.file).name.clone(),
@@ -347,17 +356,27 @@ impl Store {
     }
 
     /// Passes a whole file to `each`, one chunk at a time.
-    pub fn read_all(&self, file: FileId, mut each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    pub fn read_all(&self, file: FileId, each: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        self.read_range(file, 0..u64::MAX, each)
+    }
+
+    /// The same for a part of it.
+    pub fn read_range(
+        &self,
+        file: FileId,
+        mut range: Range<u64>,
+        mut each: impl FnMut(&[u8]) -> Result<()>,
+    ) -> Result<()> {
         let mut buffer = vec![0; BLOCK_BYTES];
         let mut cache = Cache::default();
-        let mut offset = 0;
         loop {
-            let length = self.read_at(file, offset, &mut buffer, &mut cache)?;
+            let wanted = (range.end - range.start).min(BLOCK_BYTES as u64) as usize;
+            let length = self.read_at(file, range.start, &mut buffer[..wanted], &mut cache)?;
             if length == 0 {
                 return Ok(());
             }
             each(&buffer[..length])?;
-            offset += length as u64;
+            range.start += length as u64;
         }
     }
 }

@@ -148,10 +148,13 @@ impl Script {
         (first..end).map(SegmentId::new)
     }
 
-    /// Whether one of the cuts may lie between two statements of one segment.
+    /// Whether one of the cuts may lie between two statements of one segment, or a file is in chunks that must be whole.
     pub fn runs_across(&self, cuts: &Cuts) -> bool {
         let mut number = 0;
         for (id, segment) in self.segments.iter_enumerated() {
+            if cuts.keeps_files_whole && segment.kind.file().is_some_and(|file| file.start > 0) {
+                return true;
+            }
             let next_number = number + u64::from(segment.statements);
             if segment.statements > 1 {
                 let range = self.range(id);

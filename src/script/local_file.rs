@@ -1,4 +1,5 @@
-//! Counts the rows of a file that `LOAD DATA LOCAL` reads, by the marks that its statement gives.
+//! Counts the rows of a file that `LOAD DATA LOCAL` reads, by the marks that its statement gives, and finds where it
+//! can be cut into chunks.
 
 use crate::sql::parse::rows::FileLayout;
 
@@ -12,6 +13,13 @@ enum Place {
     AfterQuote,
 }
 
+/// The start of a file, up to the end of a row.
+#[derive(Clone, Copy, Default)]
+pub struct RowEnd {
+    pub bytes: u64,
+    pub rows: u64,
+}
+
 /// Takes a file piece by piece.
 pub struct LineCounter<'a> {
     layout: &'a FileLayout,
@@ -22,10 +30,14 @@ pub struct LineCounter<'a> {
     /// The latest bytes that could be the start of a terminator.
     recent: Vec<u8>,
     lines: u64,
+    bytes: u64,
+    chunk_bytes: u64,
+    /// The first row end that lies `chunk_bytes` or more after the one before.
+    pub chunk_ends: Vec<RowEnd>,
 }
 
 impl<'a> LineCounter<'a> {
-    pub fn new(layout: &'a FileLayout) -> LineCounter<'a> {
+    pub fn new(layout: &'a FileLayout, chunk_bytes: u64) -> LineCounter<'a> {
         let mut is_special = [false; 256];
         let marks = [&layout.field_end, &layout.line_start, &layout.line_end];
         for &byte in marks
@@ -43,11 +55,15 @@ impl<'a> LineCounter<'a> {
             is_escaped: false,
             recent: Vec::new(),
             lines: 0,
+            bytes: 0,
+            chunk_bytes,
+            chunk_ends: Vec::new(),
         }
     }
 
     pub fn add(&mut self, piece: &[u8]) {
         for &byte in piece {
+            self.bytes += 1;
             if self.is_escaped || !self.is_special[usize::from(byte)] {
                 self.is_escaped = false;
                 self.add_to_value();
@@ -88,6 +104,7 @@ impl<'a> LineCounter<'a> {
             self.lines += 1;
             self.place = Place::LineStart;
             self.recent.clear();
+            self.note_row_end();
         } else if self.recent.ends_with(&layout.field_end) || self.recent == layout.line_start {
             self.place = Place::FieldStart;
         } else if self.place != Place::AfterQuote {
@@ -97,6 +114,17 @@ impl<'a> LineCounter<'a> {
             > layout.line_end.len() + layout.field_end.len() + layout.line_start.len()
         {
             self.recent.remove(0);
+        }
+    }
+
+    fn note_row_end(&mut self) {
+        let chunk_start = self.chunk_ends.last().map_or(0, |end| end.bytes);
+        // The statement would pass over the first lines of every chunk.
+        if self.bytes - chunk_start >= self.chunk_bytes && self.layout.header_lines == 0 {
+            self.chunk_ends.push(RowEnd {
+                bytes: self.bytes,
+                rows: self.lines,
+            });
         }
     }
 

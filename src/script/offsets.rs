@@ -85,6 +85,8 @@ pub struct Cuts {
     pub offsets: BTreeSet<Offset>,
     /// The same, as numbers of statements that are not left out, counted from 0.
     pub statements: BTreeSet<u64>,
+    /// No `LOAD DATA` is cut into chunks, since each would count as a statement.
+    pub keeps_files_whole: bool,
 }
 
 #[cfg(test)]

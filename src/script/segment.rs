@@ -194,11 +194,18 @@ impl Rows {
     }
 }
 
-/// The file of a `LOAD DATA LOCAL`.
+/// The file of a `LOAD DATA LOCAL`, or one chunk of it.
+///
+/// Each chunk is a segment with the same statement. For the journal to tell them apart, each but the last takes one of
+/// that statement's offsets, and the last takes the rest.
 #[derive(Clone, Copy, Debug)]
 pub struct LocalFile {
     pub id: FileId,
+    /// Where the chunk starts in the file.
+    pub start: u64,
     pub bytes: u64,
+    /// Where its segment ends.
+    pub end: Offset,
     /// Each of its lines is known to be one row.
     pub is_counted: bool,
 }

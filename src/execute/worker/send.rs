@@ -120,7 +120,10 @@ impl Worker<'_> {
                 item.text
             };
             let as_read = trim_end(text);
-            let end = start.after(as_read);
+            let end = source
+                .file
+                .as_ref()
+                .map_or(start.after(as_read), |file| file.end);
             watch.place.at = at;
             watch.place.start = Some(start);
             let statement = Statement {
@@ -174,7 +177,7 @@ impl Worker<'_> {
         let (cause_sender, cause) = crossbeam_channel::bounded(1);
         let upload: Upload = Box::new(move |output| {
             let mut write_error = None;
-            let read = store.read_all(file.id, |piece| {
+            let read = store.read_range(file.id, file.start..file.start + file.bytes, |piece| {
                 output.write_all(piece).map_err(|error| {
                     write_error = Some(error);
                     Problem::failed("the upload failed")

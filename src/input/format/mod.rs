@@ -6,7 +6,7 @@ mod directory;
 mod dumper;
 mod excerpt;
 mod file_name;
-mod insert_text;
+pub mod insert_text;
 mod passed_over;
 mod plain;
 mod preamble;
@@ -14,7 +14,7 @@ mod rows_file;
 mod shell;
 mod small_file;
 mod tab;
-mod text;
+pub mod text;
 
 use super::contents::Input;
 use super::path::InputPath;

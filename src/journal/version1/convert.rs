@@ -34,7 +34,10 @@ pub enum Conversion {
 }
 
 pub fn cuts_of(old: &Version1Marks) -> Cuts {
-    let mut cuts = Cuts::default();
+    let mut cuts = Cuts {
+        keeps_files_whole: true,
+        ..Cuts::default()
+    };
     for statements in old.done.values() {
         cuts.statements.extend([statements.start, statements.end]);
     }

@@ -139,6 +139,9 @@ impl Builder<'_> {
                 Body::Plain
             }
             parse::Body::Table(Definition::Parts(mut table)) => {
+                if text.author.is_dump_directory() && table.engine.as_deref() == Some("innodb") {
+                    self.innodb_tables.insert(object);
+                }
                 needs.extend(self.take_needs(&mut table));
                 let links = self.take_links(&mut table, object);
                 Body::Table(self.intern_shape(*table, text), links)

@@ -4,6 +4,7 @@
 mod definitions;
 mod destinations;
 mod editing;
+mod loads;
 mod others;
 mod rows;
 mod settings;
@@ -42,7 +43,7 @@ use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
 use crate::target::{Capabilities, ObjectName};
 
 use editing::Editor;
-pub use rows::CountedFile;
+pub use loads::CountedFile;
 use rows::LastInsert;
 
 /// A statement this long is a segment of its own, which a worker can send without splitting it again.
@@ -88,6 +89,8 @@ pub struct Builder<'a> {
     undropped_triggers: HashSet<ObjectId>,
     /// The rows in a dump directory, by table. `None` once some could not be counted.
     rows_counted: HashMap<ObjectId, Option<u64>>,
+    /// The tables that a dump directory defines as InnoDB's.
+    innodb_tables: HashSet<ObjectId>,
     shapes: HashSet<Arc<Shape>>,
 }
 
@@ -147,6 +150,7 @@ impl<'a> Builder<'a> {
             trigger_tables: HashMap::new(),
             undropped_triggers: HashSet::new(),
             rows_counted: HashMap::new(),
+            innodb_tables: HashSet::new(),
             shapes: HashSet::new(),
         })
     }

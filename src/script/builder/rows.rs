@@ -1,13 +1,13 @@
-//! Plain inserts, `LOAD DATA LOCAL`, and the small statements that dumpers put around rows.
+//! Plain inserts, and the small statements that dumpers put around rows.
 
 use super::{Builder, Text};
 use crate::input::parts::Recorded;
-use crate::script::contents::{Need, RecordedCount};
+use crate::script::contents::RecordedCount;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{LocalFile, OtherKind, Rows, SegmentKind};
+use crate::script::segment::{OtherKind, Rows, SegmentKind};
 use crate::sql::edit::table_rename::TableName;
 use crate::sql::names::{Name, ObjectKind};
-use crate::sql::parse::rows::{Head, Load, OnDuplicate, Positions, Values};
+use crate::sql::parse::rows::{Head, Values};
 
 /// Dumps repeat one INSERT's start many times, so it is parsed once.
 pub(super) struct LastInsert {
@@ -16,11 +16,6 @@ pub(super) struct LastInsert {
     head: Head,
     /// `None` if the table's rows are not selected.
     table: Option<ObjectId>,
-}
-
-pub struct CountedFile {
-    pub file: LocalFile,
-    pub rows: u64,
 }
 
 impl Builder<'_> {
@@ -115,48 +110,6 @@ impl Builder<'_> {
         self.push(SegmentKind::Rows(Box::new(rows)), text);
     }
 
-    pub fn add_load(&mut self, load: Load, counted: CountedFile, text: &Text) {
-        let table = self.resolve(ObjectKind::Table, &load.table);
-        if counted.file.is_counted {
-            self.count_rows(table, Some(counted.rows));
-        } else {
-            self.count_rows(table, None);
-        }
-        match load.own_variables {
-            Some(variables) if !self.is_temporary(table) => {
-                for name in variables {
-                    let segment = self.script.segments.next_idx();
-                    self.tracker.overwrite(&name, segment);
-                }
-                let mut rows = Rows {
-                    table,
-                    on_duplicate: load.on_duplicate,
-                    columns: None,
-                    values: Values {
-                        rows: counted.rows,
-                        maybe_null: Positions::ALL,
-                        maybe_zero: Positions::ALL,
-                        computed: true,
-                    },
-                    file: Some(counted.file),
-                };
-                // A dumper gives every key, and no key twice.
-                if text.author.is_dump_directory() {
-                    rows.values.maybe_null = Positions::default();
-                    rows.values.maybe_zero = Positions::default();
-                    if rows.on_duplicate == OnDuplicate::Ignore {
-                        rows.on_duplicate = OnDuplicate::Fail;
-                    }
-                }
-                self.push(SegmentKind::Rows(Box::new(rows)), text);
-            }
-            _ => {
-                self.push_other_with_file(OtherKind::Delete, Some(table), Some(counted.file), text)
-            }
-        }
-        self.need(&Need::LocalInfile, text);
-    }
-
     /// Adds a statement that is restored with its table's rows, and left out with them.
     pub(super) fn add_on_rows(
         &mut self,
@@ -177,7 +130,7 @@ impl Builder<'_> {
         }
     }
 
-    fn count_rows(&mut self, table: ObjectId, rows: Option<u64>) {
+    pub(super) fn count_rows(&mut self, table: ObjectId, rows: Option<u64>) {
         let total = self.rows_counted.entry(table).or_insert(Some(0));
         *total = match (*total, rows) {
             (Some(so_far), Some(rows)) => Some(so_far + rows),

@@ -11,7 +11,6 @@ use crate::input::parts::{self, Author, Input, InputPath, Risk};
 use crate::input::store::{Content, Position};
 use crate::script::builder::CountedFile;
 use crate::script::local_file::LineCounter;
-use crate::script::segment::LocalFile;
 use crate::sql::parse::rows::Load;
 use crate::sql::split::Delimiter;
 
@@ -86,7 +85,11 @@ impl Scanner<'_> {
         } else {
             path = self.resolve_in_any_compression(&load.file, at)?;
             id = self.store.open(&path, Content::Rows)?;
-            counter = load.layout.as_ref().map(LineCounter::new);
+            let chunk_bytes = self.builder.chunk_bytes();
+            counter = load
+                .layout
+                .as_ref()
+                .map(|layout| LineCounter::new(layout, chunk_bytes));
         }
         let mut bytes = 0;
         self.store.read_all(id, |piece| {
@@ -103,12 +106,12 @@ impl Scanner<'_> {
             return Err(self.refusal(message, at));
         }
         Ok(CountedFile {
-            file: LocalFile {
-                id,
-                bytes,
-                is_counted: rows.is_some(),
-            },
-            rows: rows.unwrap_or(0),
+            id,
+            bytes,
+            rows,
+            chunk_ends: counter
+                .map(|counter| counter.chunk_ends)
+                .unwrap_or_default(),
         })
     }
 

@@ -3,6 +3,7 @@
 mod client;
 mod definer;
 mod events;
+pub mod load_as_insert;
 pub mod load_data;
 mod rename;
 pub mod reuse;

@@ -100,7 +100,9 @@ pub fn spell_out_uuid_to_bin(job: &mut Job, rule: &Rule) {
             }
         }
         job.edits.replace(at..at + 1, "unhex(replace");
-        job.edits.replace(closing..closing + 1, ",'-',''))");
+        // As text, these two could clash with the collation of the argument.
+        job.edits
+            .replace(closing..closing + 1, ",_binary'-',_binary''))");
         job.note(at, rule.change());
     }
 }

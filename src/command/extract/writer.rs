@@ -1,20 +1,15 @@
-//! `extract`: writes the statements that a restore would run, as one script for the client. It needs no server.
-//!
-//! The scan goes through the whole input first, so a damaged dump gives no output at all. The segments are then copied.
+//! Writes segments as statements that the client splits again as they were.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 
-use super::dump::{Dump, UnreadDump};
-use super::{destinations, table_renames, translation};
-use crate::error::{Exit, Problem, Result};
-use crate::event::Reporter;
-use crate::options::{IfExists, Options, Placement};
-use crate::plan::analyze::Analysis;
-use crate::plan::analyze::admission::Admission;
+use super::local_files::Substitute;
+use crate::command::dump::Dump;
+use crate::error::{Problem, Result};
+use crate::options::Options;
+use crate::script::objects::ObjectId;
 use crate::script::segment::{Autocommit, Create, Handling, Segment, SegmentId, SegmentKind};
-use crate::sql::dialect::{Dialect, Flavour};
 use crate::sql::edit::reuse;
 use crate::sql::names::{ObjectKind, quote_name};
 use crate::sql::parse::{Control, Guard};
@@ -25,90 +20,52 @@ use crate::target::session::DEFAULT_CHARACTER_SET;
 const BUFFER_BYTES: usize = 256 << 10;
 const DELIMITERS: [&str; 4] = [";;", "$$", "//", "$restow$"];
 
-pub fn extract(options: &Options, output: &mut dyn Write, reporter: &mut Reporter) -> Result<()> {
-    check_options(options)?;
-    let mut unread = UnreadDump::open(options)?;
-    let target = match &options.assumed_version {
-        Some(version) => Dialect::from_version(version),
-        // A statement that the target would pass over is not copied, so none may be.
-        None => {
-            let source = unread.dumped_server(options)?;
-            Dialect::latest(source.map_or(Flavour::MySql, |source| source.flavour))
-        }
-    };
-    let server = Capabilities::offline(target);
-    let dump = unread.read(&server, options, reporter)?;
-    translation::report_changes(&dump, target, options, reporter)?;
-    table_renames::warn_of_other_tables(&dump.script, &options.selection);
-    let analysis = Analysis::new(&dump.script, &server, None, IfExists::Fail);
-    reporter.fail_with(destinations::refusals(&dump, &analysis, options))?;
-    refuse_local_files(&dump)?;
-
-    let mut writer = ScriptWriter {
-        dump: &dump,
-        server: &server,
-        output: BufWriter::with_capacity(BUFFER_BYTES, output),
-        may_be_in_transaction: false,
-    };
-    writer.opening(options)?;
-    let mut walk = analysis.walk();
-    for id in dump.script.segments.indices() {
-        if let Some(exit) = options.stop.requested() {
-            return Err(Problem::new(exit, "stopped; the output is incomplete"));
-        }
-        let examined = walk.examine(id);
-        if examined.admission != Admission::Skip {
-            writer.segment(id)?;
-        } else if examined.segment.kind.commits_implicitly() {
-            writer.commit()?;
-        }
-        walk.apply(&examined);
-    }
-    writer.output.flush().map_err(cannot_write)
-}
-
-fn check_options(options: &Options) -> Result<()> {
-    let message = if options.selection.translate && options.assumed_version.is_none() {
-        "extract --translate needs --target-version, since there is no server to ask"
-    } else if options.selection.if_exists != IfExists::Fail {
-        "extract cannot follow --if-exists, since there is no server to ask"
-    } else if options.placement != Placement::InPlace || options.verify_deep {
-        "--swap and --verify need a server, and extract has none"
-    } else {
-        return Ok(());
-    };
-    Err(Problem::new(Exit::Usage, message))
-}
-
-/// The client would look for the file in its own working directory, and could not unpack it.
-fn refuse_local_files(dump: &Dump) -> Result<()> {
-    let mut segments = dump.script.segments.iter_enumerated();
-    match segments.find(|(_, segment)| segment.kind.file().is_some()) {
-        Some((id, _)) => Err(Problem::refused(
-            "extract cannot put the file of a LOAD DATA LOCAL into its output",
-        )
-        .at(dump.locate(id))
-        .hint("leave those rows out with --no-data-for, or load them with restow restore")),
-        None => Ok(()),
-    }
-}
-
 fn cannot_write(error: io::Error) -> Problem {
     Problem::failed(format!(
         "cannot write the output, which is incomplete: {error}"
     ))
 }
 
-struct ScriptWriter<'a> {
+pub struct ScriptWriter<'a> {
     dump: &'a Dump,
     server: &'a Capabilities,
     output: BufWriter<&'a mut dyn Write>,
+    /// For the first segment of each `LOAD DATA LOCAL`.
+    substitutes: HashMap<SegmentId, Substitute>,
+    /// The default database, while it waits for the script's own `CREATE`.
+    to_enter: Option<ObjectId>,
     may_be_in_transaction: bool,
 }
 
-impl ScriptWriter<'_> {
+impl<'a> ScriptWriter<'a> {
+    /// Refuses a script that cannot be written in full.
+    pub fn new(
+        dump: &'a Dump,
+        server: &'a Capabilities,
+        output: &'a mut dyn Write,
+    ) -> Result<Self> {
+        let mut substitutes = HashMap::new();
+        for (id, segment) in dump.script.segments.iter_enumerated() {
+            if let Some(file) = segment.kind.file().filter(|file| file.start == 0) {
+                substitutes.insert(id, Substitute::of(dump, id, file)?);
+            }
+        }
+        Ok(ScriptWriter {
+            dump,
+            server,
+            output: BufWriter::with_capacity(BUFFER_BYTES, output),
+            substitutes,
+            to_enter: None,
+            may_be_in_transaction: false,
+        })
+    }
+
+    pub fn finish(mut self) -> Result<()> {
+        self.output.flush().map_err(cannot_write)
+    }
+
     /// Gives the client's session what a restore's would start with.
-    fn opening(&mut self, options: &Options) -> Result<()> {
+    pub fn opening(&mut self, options: &Options) -> Result<()> {
         let script = &self.dump.script;
         let selection = &options.selection;
         let mut lines = vec!["-- Extracted by restow".to_owned()];
@@ -126,18 +83,24 @@ impl ScriptWriter<'_> {
             lines.push(format!("{};", setting.sql()));
         }
         if selection.create_database {
-            for name in self.databases_not_created() {
+            let created = self.created_databases();
+            self.to_enter = script.default_database.filter(|id| created.contains(id));
+            let mut names = BTreeSet::from_iter(script.written_databases());
+            names.extend(script.default_database.map(|id| &*script.objects[id].name));
+            for id in created {
+                names.remove(&*script.objects[id].name);
+            }
+            for name in names {
                 lines.push(format!(
                     "CREATE DATABASE IF NOT EXISTS {};",
                     quote_name(name)
                 ));
             }
         }
-        if let Some(database) = script.default_database {
-            lines.push(format!(
-                "USE {};",
-                quote_name(&script.objects[database].name)
-            ));
+        if let Some(database) = script.default_database
+            && self.to_enter.is_none()
+        {
+            lines.push(format!("USE {};", script.objects[database].quoted()));
         }
         if let Some(name) = &selection.default_character_set
             && name != DEFAULT_CHARACTER_SET
@@ -147,33 +110,40 @@ impl ScriptWriter<'_> {
         writeln!(self.output, "{}", lines.join("\n")).map_err(cannot_write)
     }
 
-    fn databases_not_created(&self) -> Vec<&str> {
-        let script = &self.dump.script;
-        let mut created = HashSet::new();
-        for segment in &script.segments {
+    fn created_databases(&self) -> Vec<ObjectId> {
+        let mut created = Vec::new();
+        for segment in &self.dump.script.segments {
             if let SegmentKind::Create(create) = &segment.kind
                 && create.kind == ObjectKind::Database
             {
-                created.insert(&*script.objects[create.object].name);
+                created.push(create.object);
             }
         }
-        let mut names = script.written_databases();
-        names.retain(|name| !created.contains(name));
-        names
+        created
     }
 
-    fn segment(&mut self, id: SegmentId) -> Result<()> {
+    pub fn segment(&mut self, id: SegmentId) -> Result<()> {
         let script = &self.dump.script;
         let segment = &script.segments[id];
         match &segment.kind {
             _ if segment.statements == 0 => return self.commit(),
+            kind if kind.file().is_some() => return self.local_file(id),
             SegmentKind::Control(Control::Begin) | SegmentKind::Autocommit(Autocommit::Off) => {
                 self.may_be_in_transaction = true;
             }
             SegmentKind::Drop(dropped) if dropped.is_partial => {
                 return self.own_statement(&dropped.of_selected(&script.objects), segment);
             }
-            SegmentKind::Create(create) => return self.create(id, create),
+            SegmentKind::Create(create) => {
+                self.create(id, create)?;
+                if let Some(database) = self.to_enter.take_if(|id| *id == create.object) {
+                    self.own_statement(
+                        &format!("USE {}", script.objects[database].quoted()),
+                        segment,
+                    )?;
+                }
+                return Ok(());
+            }
             _ => {}
         }
         self.copy(id)?;
@@ -211,6 +181,15 @@ impl ScriptWriter<'_> {
         self.copy(id)
     }
 
+    fn local_file(&mut self, id: SegmentId) -> Result<()> {
+        let Some(substitute) = self.substitutes.get(&id) else {
+            return Ok(());
+        };
+        substitute.for_each_statement(|text| {
+            write_statement(&mut self.output, text, Delimiter::SEMICOLON).map_err(cannot_write)
+        })
+    }
+
     fn copy(&mut self, id: SegmentId) -> Result<()> {
         let script = &self.dump.script;
         let delimiter = script.syntaxes[script.segments[id].syntax].delimiter;
@@ -226,7 +205,7 @@ impl ScriptWriter<'_> {
     }
 
     /// Stands in for a statement that is left out, and before which the server would have committed.
-    fn commit(&mut self) -> Result<()> {
+    pub fn commit(&mut self) -> Result<()> {
         if self.may_be_in_transaction {
             self.output.write_all(b"COMMIT;\n").map_err(cannot_write)?;
         }

@@ -97,7 +97,7 @@ fn a_constraints_name_is_taken_only_while_another_table_has_it() {
     on_each_server(|db| {
         db.assert_untouched(restore(db, format!("CREATE TABLE t {key};")), 1)
             .points_at("names.sql", 2)
-            .says("its own name");
+            .says("names of their own");
         let accepted = [
             format!("DROP TABLE holder; CREATE TABLE t {key}; DROP TABLE t; CREATE TABLE u {key};"),
             format!("ALTER TABLE holder DROP FOREIGN KEY same; CREATE TABLE t {key};"),
@@ -120,7 +120,9 @@ fn all_refused_definitions_are_listed_and_like_ones_once() {
     on_each_server(|db| {
         put_old_table(db);
         let run = db.assert_untouched(db.restore().arg(&script), 1);
-        let run = run.says("c.a, and of 1 more like it").says("ENGINE=");
+        let run = run
+            .says("c.a, and of 1 more like it")
+            .says("the option TYPE becomes ENGINE");
         assert_eq!(run.lines_named("several.sql"), [5, 2, 4], "{run}");
     });
 }

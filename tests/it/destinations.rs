@@ -28,7 +28,7 @@ fn a_rename_that_matches_nothing_is_refused_while_the_dump_writes_elsewhere() {
         put_production(db);
         for (rename, remedy) in [
             ("c_prd=c", "--rename c_prod=c"),
-            ("c_prod.t=c_prod.t_old", "not of tables"),
+            ("c_prod.u=c_prod.u_old", "both db.table"),
         ] {
             let restore = db
                 .connected("restore")

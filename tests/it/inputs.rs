@@ -1,8 +1,5 @@
 //! Compression, pipes, several files, and input that is damaged or is not SQL.
 
-#[path = "formats/mod.rs"]
-mod formats;
-
 use std::fs;
 use std::io::Write;
 use std::process::Command;

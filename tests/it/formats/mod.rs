@@ -1,6 +1,7 @@
 //! Archives, and the dumps whose rows are text files.
 
 mod archives;
+mod mydumper_files;
 mod mydumper_stream;
 mod shell;
 mod shell_writer;

@@ -319,10 +319,11 @@ fn one_large_file_is_split_among_tasks_and_resumed() {
 fn an_instance_that_shell_8_0_21_dumped() {
     let Some(dumps) = dumps() else { return };
     let counts = fs::read_to_string(dumps.join("shell/rows.tsv")).unwrap();
-    on_own_server(Flavor::MariaDb, |db| {
+    on_each_own_server(|db| {
         db.drop_databases();
         let restore = db
             .connected("restore")
+            .arg("--translate")
             .arg(dumps.join("shell/instance-8.0.21.tar.gz"));
         restore.run().succeeds().says("accounts and grants");
         for line in counts.lines() {

@@ -1,0 +1,159 @@
+//! Dumps of each server, made by its own dumper, on each of the others.
+
+use std::path::Path;
+
+use super::{fixture, translating};
+use crate::binary::Restow;
+use crate::deep::assert_all_same;
+use crate::harness::{Db, Scratch, on_own_server};
+use crate::server::{Build, Flavor, each_row};
+
+/// Each is asked of the source and then of the target, in this order. A refusal is an answer too.
+const OF_BOTH: &[&str] = &[
+    "SELECT id, name, western, note, HEX(photo), flags + 0, born, seen, score, ratio FROM person ORDER BY id",
+    "SELECT * FROM names",
+    "SELECT * FROM matches ORDER BY id",
+    "SELECT id_of('ZOE'), id_of('emile'), id_of('nobody')",
+    "CALL after_letter('b')",
+    "INSERT INTO person (name) VALUES ('zoe')",
+    "INSERT INTO person (id, name) VALUES (9, 'new'); SELECT * FROM log",
+    "SELECT event_name, starts FROM information_schema.events WHERE event_schema = 'c'",
+    "SELECT a FROM special FORCE INDEX (hidden)",
+    "SELECT secret, code = 'a', cased = 'a' FROM special ORDER BY a",
+    "SELECT a FROM special ORDER BY cased",
+    "SELECT a FROM special ORDER BY swedish",
+];
+const OF_MYSQL: &[&str] = &[
+    "SELECT * FROM special ORDER BY a",
+    "INSERT INTO special (a, needed, code) VALUES (-5, 5, 'e'); SELECT twice, HEX(token) FROM special WHERE a = -5",
+    "INSERT INTO special (a, code) VALUES (6, 'f')",
+    "INSERT INTO special (a, needed, code) VALUES (7, 7, '7')",
+    "SELECT cut()",
+];
+const OF_MARIADB: &[&str] = &[
+    "SELECT * FROM special ORDER BY a",
+    "SELECT a FROM special WHERE padded = 'x' ORDER BY a",
+    "INSERT INTO special (a) VALUES (5); \
+     SELECT twice, label, words, nothing, LENGTH(token), day IS NULL FROM special WHERE a = 5",
+    "INSERT INTO special (a) VALUES (0)",
+    "INSERT INTO special (a, details) VALUES (6, '{')",
+    "SELECT * FROM child ORDER BY a",
+    "INSERT INTO child (a) VALUES (77)",
+    "INSERT INTO thing VALUES (1)",
+    "SELECT * FROM crash_safe",
+];
+
+fn answers(db: &Db, source: Flavor) -> Vec<String> {
+    let own = if source == Flavor::MySql {
+        OF_MYSQL
+    } else {
+        OF_MARIADB
+    };
+    let mut answers = Vec::new();
+    for query in OF_BOTH.iter().chain(own) {
+        let mut answer = format!("{query}:");
+        let result = each_row(&mut db.connect(), &format!("USE c; {query}"), |row| {
+            for value in row {
+                answer += &value.map_or(" NULL".into(), |bytes| {
+                    format!(" '{}'", bytes.escape_ascii())
+                });
+            }
+        });
+        match result {
+            Err(error) if query.starts_with("INSERT") || query.contains("FORCE") => {
+                assert!(matches!(error, mysql::Error::MySqlError(_)), "{error}");
+                answer += " refused";
+            }
+            other => other.unwrap_or_else(|error| panic!("{query}: {error}")),
+        }
+        answers.push(answer);
+    }
+    answers
+}
+
+fn assert_round_trips(source: Build) {
+    let scratch = Scratch::default();
+    let mut made = None;
+    on_own_server(source, |db| {
+        db.client_load(&fixture("both"));
+        db.client_load(&fixture(if db.flavor == Flavor::MySql {
+            "mysql"
+        } else {
+            "mariadb"
+        }));
+        let dump = scratch.write(
+            "dump.sql",
+            db.dump(&["--routines", "--events", "--databases", "c"]),
+        );
+        made = Some((dump, answers(db, source.flavor())));
+    });
+    let Some((dump, expected)) = made else { return };
+    for target in Build::ALL {
+        on_own_server(target, |db| {
+            db.drop_databases();
+            let run = translating(db)
+                .args(["--create-database", "--strict"])
+                .arg(&dump)
+                .run()
+                .succeeds();
+            if target == source {
+                assert_eq!(run.json("change"), [] as [serde_json::Value; 0]);
+            }
+            assert_all_same(
+                &db.verify()
+                    .args(["--deep", "--translate", "--json"])
+                    .arg(&dump)
+                    .run(),
+            );
+            if target.flavor() != source.flavor() {
+                assert_other_ways_agree(db, &dump, &scratch);
+            }
+            for (answer, expected) in answers(db, source.flavor()).iter().zip(&expected) {
+                assert_eq!(answer, expected, "from {source} to {target}");
+            }
+        });
+    }
+}
+
+/// The target holds a translated restore of the dump, and does again afterwards.
+fn assert_other_ways_agree(db: &Db, dump: &Path, scratch: &Scratch) {
+    let expected = db.snapshot();
+    db.assert_untouched(db.restore().arg(dump), 1)
+        .says("--translate");
+    let swapped = translating(db)
+        .args(["--swap", "--verify"])
+        .arg(dump)
+        .run()
+        .succeeds();
+    db.assert_state(&expected, swapped);
+
+    let extracted = scratch.path().join("extracted.sql");
+    Restow::new("extract")
+        .args([
+            "--translate",
+            "--target-version",
+            &db.value("SELECT VERSION()"),
+        ])
+        .arg(dump)
+        .stdout(std::fs::File::create(&extracted).unwrap())
+        .run()
+        .succeeds();
+    db.execute("SET foreign_key_checks = 0; DROP TABLE c.person, c.special; DROP FUNCTION c.id_of");
+    db.client_load(&extracted);
+    db.assert_state(&expected, "extract");
+}
+
+#[test]
+fn a_dump_of_mysql_gives_the_same_answers_everywhere() {
+    assert_round_trips(Build::MySql);
+}
+
+#[test]
+fn a_dump_of_mariadb_10_gives_the_same_answers_everywhere() {
+    assert_round_trips(Build::MariaDb);
+}
+
+#[test]
+fn a_dump_of_mariadb_11_gives_the_same_answers_everywhere() {
+    assert_round_trips(Build::MariaDb11);
+}

@@ -174,11 +174,16 @@ pub fn omit_system_tables(job: &mut Job, rule: &Rule) {
     let is_foreign = job.context.source.is_some_and(|source| {
         source.flavour != target.flavour || (source.version < 80000 && target.version >= 80000)
     });
-    let is_about_table = job
-        .tokens
-        .has(0, "CREATE|DROP|ALTER|TRUNCATE|LOCK TABLE|TABLES")
-        || job.tokens.has(0, "INSERT|REPLACE");
-    if is_foreign && is_about_table && job.context.database == "mysql" {
+    let tokens = job.tokens;
+    let is_in_schema = match tokens.after(0, "DROP DATABASE|SCHEMA") {
+        Some(at) => tokens.folded(tokens.skip(at, "IF EXISTS")) == "mysql",
+        None => {
+            job.context.database == "mysql"
+                && tokens.has(0, "CREATE|DROP|ALTER|TRUNCATE|LOCK|INSERT|REPLACE")
+                && !tokens.has(0, "* OR? REPLACE? DATABASE|SCHEMA|USER|ROLE")
+        }
+    };
+    if is_foreign && is_in_schema {
         job.omit(0, rule.change());
     }
 }

@@ -7,7 +7,8 @@ use std::time::Duration;
 use nix::unistd::{User, geteuid};
 use restow::{Connection, Password, Problem, SslMode};
 
-use super::flags::{self, Compression, Flags, Protocol};
+use super::flag_values;
+use super::flags::{Compression, Flags, Protocol};
 use super::settings::{Settings, Value};
 use super::small_file;
 use super::usage::usage_error;
@@ -93,7 +94,7 @@ fn asked_ssl_mode(settings: &Settings) -> Option<SslMode> {
     let mut mode = None;
     for setting in settings.all() {
         match (setting.name, &setting.value) {
-            ("--ssl-mode", Value::Text(text)) => mode = flags::parse_ssl_mode(text).ok(),
+            ("--ssl-mode", Value::Text(text)) => mode = flag_values::parse_ssl_mode(text).ok(),
             ("--skip-ssl", Value::Bare) | ("--ssl", Value::Off) => mode = Some(SslMode::Disabled),
             ("--ssl", Value::Bare) | ("--skip-ssl", Value::Off) => {
                 mode.take_if(|mode| *mode == SslMode::Disabled);

@@ -9,6 +9,7 @@ pub mod command;
 pub mod config;
 mod connection;
 mod connection_url;
+mod flag_values;
 mod flags;
 mod manual;
 mod option_files;

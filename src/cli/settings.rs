@@ -4,6 +4,7 @@
 use argh::FromArgs;
 use restow::Problem;
 
+use super::flag_values;
 use super::flags::{self, Flags, PASSWORD};
 use super::usage::usage_error;
 
@@ -97,7 +98,7 @@ impl Settings {
         for setting in self.in_force() {
             let name = setting.name;
             if let Some(value) = setting.text()
-                && let Err(cause) = flags::check_value(name, value)
+                && let Err(cause) = flag_values::check_value(name, value)
             {
                 return Err(usage_error(format!(
                     "wrong option '{name}' with value '{value}': {cause}"

@@ -148,7 +148,7 @@ impl SegmentKind {
     /// The file that it sends with `LOAD DATA LOCAL`.
     pub fn file(&self) -> Option<LocalFile> {
         match self {
-            SegmentKind::Rows(rows) => rows.file,
+            SegmentKind::Rows(rows) => rows.file.as_deref().copied(),
             SegmentKind::Other(other) => other.file,
             _ => None,
         }
@@ -179,13 +179,13 @@ pub struct Rows {
     /// `None` is all columns, in the table's order.
     pub columns: Option<Box<[NameHash]>>,
     pub values: Values,
-    pub file: Option<LocalFile>,
+    pub file: Option<Box<LocalFile>>,
 }
 
 impl Rows {
     /// How many rows the table must gain, where that follows from the dump.
     pub fn expected(&self) -> Option<u64> {
-        let is_counted = self.file.is_none_or(|file| file.is_counted);
+        let is_counted = self.file.as_ref().is_none_or(|file| file.is_counted);
         if is_counted && self.on_duplicate == OnDuplicate::Fail {
             Some(self.values.rows)
         } else {

@@ -166,7 +166,7 @@ pub fn row_count_of(kind: &SegmentKind) -> Option<RowCount> {
     };
     Some(match rows.expected() {
         Some(expected) => RowCount::Exactly(expected),
-        None if rows.file.is_some_and(|file| !file.is_counted) => RowCount::Unknown,
+        None if kind.file().is_some_and(|file| !file.is_counted) => RowCount::Unknown,
         None => RowCount::AtMost(rows.values.rows),
     })
 }

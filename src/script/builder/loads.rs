@@ -72,7 +72,7 @@ impl Builder<'_> {
                     maybe_zero: maybe_missing,
                     computed: true,
                 },
-                file: Some(file),
+                file: Some(Box::new(file)),
             };
             self.push(SegmentKind::Rows(Box::new(rows)), text);
             self.need(&Need::LocalInfile, text);

@@ -2,6 +2,7 @@
 //! on to the builder.
 
 mod archives;
+mod damage;
 mod files;
 
 use std::collections::HashSet;
@@ -12,12 +13,12 @@ use crate::input::reader::{Item, Reader};
 use crate::input::store::{FileId, Position, Store};
 use crate::options::Options;
 use crate::script::builder::{Builder, Text};
-use crate::script::completion::{Completion, Ending};
+use crate::script::completion::Completion;
 use crate::script::contents::Script;
 use crate::script::offsets::Cuts;
 use crate::script::probe::{self, ProbeMatcher};
 use crate::script::segment::Syntax;
-use crate::sql::dialect::{Charset, Dialect};
+use crate::sql::dialect::Dialect;
 use crate::sql::names::Name;
 use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
@@ -25,12 +26,8 @@ use crate::target::Capabilities;
 
 /// Progress is reported after this many bytes.
 const PROGRESS_STEP: u64 = 256 << 10;
-const HINT_CUT_CSV: &str = "a whole file closes its quotes, gives every field and ends its last line, \
-    so add a line end if that is all it lacks; \
-    --allow-incomplete loads the rows before the cut";
 /// Those of `--init-command`, and of a directory's preamble.
 const STATEMENTS_BEFORE_HEADER: u64 = 32;
-const STRICT_REFUSES: &str = "--strict refuses this; without it, what is there is loaded";
 
 /// Reads the whole input. No segment runs across any of `cuts`. `on_progress` is given the bytes read so far.
 pub fn scan(
@@ -178,44 +175,6 @@ impl<'a> Scanner<'a> {
         self.check_passed_over(input)
     }
 
-    fn check_recorded_counts(&mut self, input: &Input) -> Result<()> {
-        for recorded in &input.recorded {
-            if let Err(rows) = self.builder.add_recorded_count(recorded) {
-                let message = format!(
-                    "the dump is incomplete: {}.{} should have {} rows, and its files hold {rows}",
-                    recorded.database, recorded.table, recorded.rows
-                );
-                self.incomplete(Problem::refused(message).at(recorded.at.clone()))?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Refuses the input, unless the user allows it to be incomplete.
-    fn incomplete(&mut self, problem: Problem) -> Result<()> {
-        if self.options.selection.allow_incomplete {
-            return self.doubt(problem);
-        }
-        if problem.hint.is_some() {
-            return Err(problem);
-        }
-        Err(problem.hint(
-            "get a whole dump, or pass --allow-incomplete to load the whole statements that are there",
-        ))
-    }
-
-    /// Warns of what may be missing, or refuses the input under `--strict`.
-    fn doubt(&mut self, problem: Problem) -> Result<()> {
-        if self.options.strict {
-            return Err(problem.hint(STRICT_REFUSES));
-        }
-        self.builder.warn(match problem.at {
-            Some(at) => format!("{} ({at})", problem.message),
-            None => problem.message,
-        });
-        Ok(())
-    }
-
     fn refusal(&self, message: impl Into<String>, at: Position) -> Problem {
         Problem::refused(message).at(self.store.locate(at))
     }
@@ -292,62 +251,6 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// The first of a part's files that is a compressed stream with no end.
-    fn cut_file(&self, part: &PartState) -> Option<FileId> {
-        let mut files = part.files.iter().copied();
-        files.find(|&file| self.store.is_cut(file))
-    }
-
-    fn check_ending(&mut self, part: &PartState, end: Position) -> Result<()> {
-        if let Some(file) = self.cut_file(part) {
-            let at = if file == end.file {
-                end
-            } else {
-                Position::start_of(file)
-            };
-            if self.store.csv(file).is_some() {
-                let refusal = self.refusal("the CSV file is cut short after this line", at);
-                return self.incomplete(refusal.hint(HINT_CUT_CSV));
-            }
-            if self.store.rows_file(file).is_some() {
-                let message = "the file of rows is cut short after this line";
-                return self.incomplete(self.refusal(message, at));
-            }
-            let message = "the input is cut short: its compressed or encoded stream has no end";
-            return self.incomplete(self.refusal(message, at));
-        }
-        match part.completion.ending() {
-            Ending::Cut(header) => {
-                let header = self.store.locate(header);
-                let message = format!(
-                    "the dump is incomplete: it has a dumper's header ({header}) and no trailer"
-                );
-                return self.incomplete(self.refusal(message, end));
-            }
-            // Scripts written by hand do this too, so only --strict takes it for a cut.
-            Ending::Doubtful(header) if self.options.strict => {
-                let header = self.store.locate(header);
-                let message = format!(
-                    "the script may be incomplete: it saves settings ({header}) and never puts them back"
-                );
-                return Err(self.refusal(message, end).hint(STRICT_REFUSES));
-            }
-            Ending::Doubtful(_) | Ending::Whole => {}
-        }
-        if let Author::DumperSchema(objects) = part.author
-            && part.creates < objects
-        {
-            let message = match part.creates {
-                0 => "the dump is incomplete: this schema file defines nothing".into(),
-                creates => format!(
-                    "the dump is incomplete: this file defines {creates} objects of {objects}"
-                ),
-            };
-            return self.incomplete(self.refusal(message, end));
-        }
-        Ok(())
-    }
-
     fn comment(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
         part.completion.comment(item.text, item.at);
         self.builder.provenance.comment(item.text);
@@ -361,77 +264,6 @@ impl<'a> Scanner<'a> {
             return self.fault(Fault::BareReturn, item.at);
         }
         Ok(())
-    }
-
-    fn fault(&mut self, fault: Fault, at: Position) -> Result<()> {
-        let message = match fault {
-            Fault::OpenQuote(quote) => {
-                let message = format!(
-                    "the input is cut short, or a quote ({}) in this statement is never closed",
-                    char::from(quote)
-                );
-                return self.incomplete(self.refusal(message, at));
-            }
-            Fault::OpenComment => {
-                let message = "the input is cut short, or a comment is never closed";
-                return self.incomplete(self.refusal(message, at));
-            }
-            Fault::ShellEscape => "the input holds a shell command, and restow runs none".into(),
-            Fault::Command(letter) => format!(
-                "a backslash outside quotes (\\{}) is a client command, which restow does not run",
-                letter.escape_ascii()
-            ),
-            Fault::BareReturn => {
-                "lines end in a carriage return alone, which hides statements; convert them to LF or CRLF"
-                    .into()
-            }
-            Fault::BadDelimiter => "a DELIMITER has at most 16 characters, and no backslash".into(),
-        };
-        Err(self.refusal(message, at))
-    }
-
-    /// The client runs a last statement that has no terminator. So does restow, unless there is a
-    /// sign that the input was cut there.
-    fn unterminated_statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
-        let lexing = self.builder.lexing();
-        let is_dumped = matches!(part.author, Author::Dumper | Author::DumperSchema(_));
-        let file_is_cut = self.cut_file(part).is_some()
-            || matches!(part.completion.ending(), Ending::Cut(_))
-            || (is_dumped && !item.text.ends_with(b";"));
-        if !file_is_cut && !parse::is_cut(item.text, lexing) {
-            return self.statement(item, part);
-        }
-        // Text that is no SQL at all is better named as that.
-        if !file_is_cut
-            && part.author == Author::Unknown
-            && self.builder.is_empty()
-            && parse::classify(item.text, lexing) == Statement::NotSql
-        {
-            return Err(self.not_sql(item));
-        }
-        let message = "the input is cut short in the middle of a statement";
-        self.incomplete(self.refusal(message, item.at))
-    }
-
-    fn not_sql(&self, item: &Item) -> Problem {
-        let line = item.text.split(|&byte| byte == b'\n').next();
-        let line = line.unwrap_or_default();
-        let word = line.split(u8::is_ascii_whitespace).next();
-        let word = word.unwrap_or_default();
-        let quoted = |text: &[u8], longest: usize| {
-            let shown = String::from_utf8_lossy(&text[..text.len().min(longest)]);
-            format!("\"{}\"", shown.escape_debug())
-        };
-        // A dumper's own complaint is worth showing whole. Other text could hold a secret.
-        let message = if word.ends_with(b"dump:") || word.ends_with(b"dump.exe:") {
-            format!("the dumper failed, and wrote {}", quoted(line, 200))
-        } else {
-            format!(
-                "this is not SQL: no statement starts with {}",
-                quoted(word, 24)
-            )
-        };
-        self.refusal(message, item.at)
     }
 
     fn statement(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
@@ -483,21 +315,5 @@ impl<'a> Scanner<'a> {
         }
         self.builder.note_destinations(destinations, &text);
         Ok(())
-    }
-
-    /// UTF-16 is sent as UTF-8. What bytes the text had in another character set cannot be known, since it may
-    /// have been misread on its way to UTF-16.
-    fn check_encoding(&self, statement: &[u8], at: Position) -> Result<()> {
-        let charset = self.builder.lexing().charset;
-        let takes_utf8 = matches!(charset, Charset::Utf8 | Charset::Utf8Mb3 | Charset::Binary);
-        if takes_utf8 || statement.is_ascii() || !self.store.is_transcoded(at.file) {
-            return Ok(());
-        }
-        let message =
-            "the file is UTF-16, and has set a character set other than UTF-8 for this statement";
-        Err(self.refusal(message, at).hint(
-            "if its text reads right in an editor, change its SET NAMES to utf8mb4; \
-             if not, dump again with --result-file in place of >",
-        ))
     }
 }

@@ -1,6 +1,11 @@
 //! Scripts for the tests that go through the proxy. They are built so that a lost or repeated statement shows.
 
-use crate::proxy::Query;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+use crate::binary::Restow;
+use crate::harness::Db;
+use crate::interference::Paused;
+use crate::proxy::{Action, Fault, Query};
 
 const HEADER: &str = "/*!40101 SET NAMES utf8mb4 */;
 /*!40014 SET @OLD_UNIQUE_CHECKS=@@UNIQUE_CHECKS, UNIQUE_CHECKS=0 */;
@@ -34,6 +39,21 @@ pub fn creates_table(query: &Query) -> bool {
 
 pub fn loads_rows(query: &Query) -> bool {
     query.has("INSERT INTO `t") || query.has("LOAD DATA")
+}
+
+/// Kills a restore of a large table once some of its rows are committed.
+#[track_caller]
+pub fn kill_between_chunks(db: &Db, command: impl Fn(Restow) -> Restow) {
+    let commits = AtomicUsize::new(0);
+    let follows_first_chunk = move |query: &Query| {
+        let has_committed = commits.fetch_add(usize::from(query.has("COMMIT")), SeqCst) > 1;
+        has_committed && loads_rows(query)
+    };
+    let one_at_a_time = |restore: Restow| command(restore.args(["--load-concurrency", "1"]));
+    let Ok(paused) = Paused::try_at(db, follows_first_chunk, one_at_a_time) else {
+        panic!("the rows were not committed in several chunks");
+    };
+    paused.kill(Action::Break(Fault::CutBefore)).0.exits(-9);
 }
 
 pub fn builds_index(query: &Query) -> bool {

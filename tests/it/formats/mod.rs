@@ -10,14 +10,11 @@ mod tab;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use crate::binary::Restow;
 use crate::deep::assert_all_same;
-use crate::fault_scripts::loads_rows;
+use crate::fault_scripts::kill_between_chunks;
 use crate::harness::{Db, Scratch, file_name, test_file};
-use crate::interference::Paused;
-use crate::proxy::{Action, Fault, Query};
 use crate::samples::shop;
 
 /// Runs a shell command in a folder.
@@ -78,16 +75,7 @@ fn assert_is_split_and_resumed(db: &Db, dump: &Path) {
     assert!(chunks.count() >= 3, "{run}");
 
     db.wipe();
-    let commits = AtomicUsize::new(0);
-    let follows_first_chunk = move |query: &Query| {
-        let has_committed = commits.fetch_add(usize::from(query.has("COMMIT")), SeqCst) > 1;
-        has_committed && loads_rows(query)
-    };
-    let command = |restore: Restow| restore.args(["--load-concurrency", "1"]).arg(dump);
-    let Ok(paused) = Paused::try_at(db, follows_first_chunk, command) else {
-        panic!("the rows were not committed in several chunks");
-    };
-    paused.kill(Action::Break(Fault::CutBefore)).0.exits(-9);
+    kill_between_chunks(db, |restore| restore.arg(dump));
     assert!((1..5500).contains(&db.count("c.t")));
     db.restore().arg("--resume").arg(dump).run().succeeds();
     assert_eq!(checksum(), expected);

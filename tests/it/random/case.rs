@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::failed_run::FailedRun;
-use crate::binary::Run;
+use crate::binary::{Restow, Run};
 use crate::deep::objects_with;
 use crate::generator::{Generator, Script, Style, Target};
 use crate::harness::{Db, soak, variable};
@@ -18,6 +18,7 @@ use crate::state::State;
 const EARLIER: &str = "earlier.sql";
 const SCRIPT: &str = "script.sql";
 const SHRUNK: &str = "shrunk.sql";
+const EXTRACTED: &str = "extracted.sql";
 const CAUSE: &str = "cause.txt";
 
 #[derive(Clone, Copy, Debug)]
@@ -44,7 +45,7 @@ const MODES: [Mode; 7] = [
 const STYLES: [Style; 3] = [Style::Dump, Style::Migration, Style::Stateful];
 const WIDTHS: [&str; 5] = ["4", "8", "1", "3", "16"];
 const LOCAL_INFILE: [&str; 4] = ["ON", "ON", "ON", "OFF"];
-/// In the quick run, only some cases are also swapped in and verified.
+/// In the quick run, only some cases are also swapped in and verified. The others are extracted.
 const OTHER_CHECKS_EVERY: u64 = 2;
 
 fn in_turn<T: Copy>(items: &[T], seed: u64) -> T {
@@ -226,6 +227,9 @@ impl Case<'_> {
             self.judge_deep_verification(&expected, tally)?;
             self.judge_swap(&expected, tally)?;
         }
+        if soak() || !self.seed.is_multiple_of(OTHER_CHECKS_EVERY) {
+            self.judge_extract(&expected)?;
+        }
         Ok(())
     }
 
@@ -266,6 +270,34 @@ impl Case<'_> {
         tally.refused_swaps += usize::from(run.code != 0);
         match wanted.diff(&self.db.snapshot()) {
             Some(difference) => Err(format!("a swap left another state: {difference}\n{run}")),
+            None => Ok(()),
+        }
+    }
+
+    /// The server takes the script as it is, so translating it for that server must change nothing.
+    fn judge_extract(&self, expected: &State) -> Result<(), String> {
+        let output = self.folder.join(EXTRACTED);
+        let run = Restow::new("extract")
+            .args([
+                "-D",
+                "c",
+                "--translate",
+                "--target-version",
+                &self.db.value("SELECT VERSION()"),
+            ])
+            .arg(self.folder.join(SCRIPT))
+            .stdout(File::create(&output).expect("a writable file"))
+            .run();
+        if run.code != 0 {
+            return Err(format!("exit {} from extract\n{run}", run.code));
+        }
+        self.prepare_target();
+        let loaded = self.db.try_client_load(&output);
+        loaded.map_err(|error| format!("the client fails on the extract: {error:.2000}"))?;
+        match expected.diff(&self.db.snapshot()) {
+            Some(difference) => Err(format!(
+                "the extract left another state: {difference}\n{run}"
+            )),
             None => Ok(()),
         }
     }

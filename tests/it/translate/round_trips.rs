@@ -5,6 +5,7 @@ use std::path::Path;
 use super::{fixture, translating};
 use crate::binary::Restow;
 use crate::deep::assert_all_same;
+use crate::fault_scripts::kill_between_chunks;
 use crate::harness::{Db, Scratch, on_own_server};
 use crate::server::{Build, Flavor, each_row};
 
@@ -156,4 +157,32 @@ fn a_dump_of_mariadb_10_gives_the_same_answers_everywhere() {
 #[test]
 fn a_dump_of_mariadb_11_gives_the_same_answers_everywhere() {
     assert_round_trips(Build::MariaDb11);
+}
+
+#[test]
+fn a_translated_restore_is_resumed_in_the_middle_of_its_rows() {
+    let mut script = String::new();
+    for table in ["t1", "t2"] {
+        script += &format!(
+            "CREATE TABLE {table} (id INT PRIMARY KEY, v TEXT, n INT AS (LENGTH(v)) PERSISTENT, \
+             CONSTRAINT CONSTRAINT_1 CHECK (id > 0)) COLLATE utf8mb4_uca1400_ai_ci;\n"
+        );
+    }
+    for id in 1..=2000 {
+        script += &format!(
+            "INSERT INTO `t2` VALUES ({id},'{}',9000);\n",
+            "x".repeat(9000)
+        );
+    }
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", script);
+    on_own_server(Build::MySql, |db| {
+        let command = |restore: Restow| restore.arg("--translate").arg(&script);
+        kill_between_chunks(db, command);
+        assert!((1..2000).contains(&db.count("c.t2")));
+        command(db.restore().args(["--resume", "--verify"]))
+            .run()
+            .succeeds();
+        assert_eq!(db.count("c.t2 WHERE n = 9000"), 2000);
+    });
 }

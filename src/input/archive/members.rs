@@ -68,7 +68,7 @@ impl Members {
     }
 }
 
-/// The path for a file's name as the archive spells it, or `None` for what macOS adds to archives. A leading
+/// The path for a file's name as the archive spells it, or `None` for what macOS and Windows add to archives. A leading
 /// slash is dropped, as tar drops it.
 pub fn path_of(name: &[u8]) -> io::Result<Option<PathBuf>> {
     if name.len() > MAX_NAME_BYTES {
@@ -91,7 +91,10 @@ pub fn path_of(name: &[u8]) -> io::Result<Option<PathBuf>> {
 }
 
 fn is_litter(name: &[u8]) -> bool {
-    name == b"__MACOSX" || name == b".DS_Store" || name.starts_with(b"._")
+    name == b"__MACOSX"
+        || name == b".DS_Store"
+        || name.starts_with(b"._")
+        || name.ends_with(b":Zone.Identifier")
 }
 
 /// `cause` completes the sentence "its member ...".

@@ -3,7 +3,7 @@
 //! The library's own reader of a member borrows the archive, and the store needs streams that stand alone.
 //! So the library only says where each member lies.
 
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
 use flate2::CrcReader;
 use zip::result::ZipError;
@@ -44,6 +44,11 @@ pub fn list(bytes: &Extent, members: &mut Members) -> io::Result<Ending> {
             Ok(name) => name.replace('\\', "/"),
             Err(_) => entry.name().map_err(describe)?.replace('\\', "/"),
         };
+        if local_name(bytes, entry.header_start())? != entry.name_raw() {
+            return Err(io::Error::other(format!(
+                "it is damaged: its member {name} has another name too"
+            )));
+        }
         if name.ends_with('/') {
             continue;
         }
@@ -78,6 +83,17 @@ pub fn list(bytes: &Extent, members: &mut Members) -> io::Result<Ending> {
         members.add(path, Member::Zipped(member))?;
     }
     Ok(Ending::Whole)
+}
+
+/// A member's name stands in the index and in its own header, and no CRC covers either.
+fn local_name(bytes: &Extent, header_start: u64) -> io::Result<Vec<u8>> {
+    let mut reader = bytes.reader();
+    reader.seek(SeekFrom::Start(header_start))?;
+    let mut header = [0; 30];
+    reader.read_exact(&mut header)?;
+    let mut name = vec![0; u16::from_le_bytes([header[26], header[27]]).into()];
+    reader.read_exact(&mut name)?;
+    Ok(name)
 }
 
 fn describe(error: ZipError) -> io::Error {

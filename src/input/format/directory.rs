@@ -103,8 +103,8 @@ pub fn visible_entries(directory: &InputPath) -> io::Result<Vec<InputPath>> {
     let mut paths = directory.entries()?;
     paths.retain(|path| {
         let name = path.file_name();
-        // Excel keeps a hidden `~$` file beside each that it has open.
-        !name.starts_with('.') && !name.starts_with("~$")
+        // Excel keeps a hidden `~$` file beside each that it has open, and Windows a note on each download.
+        !name.starts_with('.') && !name.starts_with("~$") && !name.ends_with(":Zone.Identifier")
     });
     paths.sort_by_cached_key(|path| file_name::natural_sort_key(&path.file_name()));
     Ok(paths)

@@ -254,6 +254,11 @@ impl<'a> Scanner<'a> {
     fn comment(&mut self, item: &Item, part: &mut PartState) -> Result<()> {
         part.completion.comment(item.text, item.at);
         self.builder.provenance.comment(item.text);
+        if item.text.starts_with(b"-- MySQLShell dump") && part.author == Author::Unknown {
+            let message =
+                "a MySQL Shell dump's .sql files hold no rows; give restow its folder for those";
+            self.doubt(Problem::refused(message))?;
+        }
         if item.text.starts_with(b"-- PostgreSQL database") {
             let message = "the input is a PostgreSQL dump (pg_dump), which restow does not read";
             return Err(self.refusal(message, item.at));

@@ -310,3 +310,16 @@ fn sizes_that_a_header_only_claims_cost_no_memory() {
         plan(&archive).run().exits(3).says(cause);
     }
 }
+
+#[test]
+fn a_name_that_is_damaged_in_a_zips_index_is_refused() {
+    let (_scratch, zip) = packed(
+        &[("one.sql", "DO 1;"), ("two.sql", "DO 2;")],
+        "zip -q archive *.sql",
+    );
+    let mut bytes = fs::read(&zip).unwrap();
+    let in_index = memchr::memmem::rfind(&bytes, b"two.sql").unwrap();
+    bytes[in_index] = b'a';
+    fs::write(&zip, bytes).unwrap();
+    plan(&zip).run().exits(3).says("has another name too");
+}

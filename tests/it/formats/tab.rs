@@ -201,3 +201,65 @@ fn one_large_file_is_split_among_tasks_and_resumed() {
         assert_is_split_and_resumed(db, dumped(db, &[]).path());
     });
 }
+
+#[test]
+fn what_the_dumper_printed_goes_to_its_own_database() {
+    on_own_server(Build::MariaDb11, |db| {
+        db.execute(
+            "CREATE DATABASE `c_a-b`; CREATE TABLE `c_a-b`.t SELECT 1 AS id; CREATE PROCEDURE `c_a-b`.p() DO 1;
+             CREATE SEQUENCE `c_a-b`.s; CREATE TABLE c.t SELECT 2 AS id; CREATE PROCEDURE c.q() DO 2",
+        );
+        let expected = db.snapshot();
+        let both = Scratch::default();
+        let printed = db.dump(&[
+            "--dir",
+            both.path().to_str().unwrap(),
+            "--routines",
+            "--databases",
+            "c",
+            "c_a-b",
+        ]);
+        both.write("printed.sql", printed);
+        db.assert_restores(db.connected("restore").arg(both.path()), &expected);
+
+        // The folder in an archive is no database, and -D still counts.
+        let scratch = Scratch::default();
+        let folder = scratch.path().join("backup");
+        fs::create_dir(&folder).unwrap();
+        let printed = db.dump(&["--tab", folder.to_str().unwrap(), "--routines", "c_a-b"]);
+        fs::write(folder.join("printed.sql"), printed).unwrap();
+        sh(scratch.path(), "tar cf backup.tar backup");
+        db.wipe();
+        db.restore()
+            .arg(scratch.path().join("backup.tar"))
+            .run()
+            .succeeds();
+        assert_eq!(db.databases(), ["c"]);
+        db.execute("CALL c.p(); DO NEXTVAL(c.s)");
+    });
+}
+
+#[test]
+fn a_cut_between_two_triggers_is_refused_and_a_whole_server_is_not() {
+    on_own_server(Build::MariaDb11, |db| {
+        db.execute(
+            "USE c; CREATE TABLE t (id INT); CREATE TRIGGER one BEFORE INSERT ON t FOR EACH ROW DO 1;
+             CREATE TRIGGER two AFTER INSERT ON t FOR EACH ROW DO 2",
+        );
+        let dump = dumped(db, &[]);
+        plan(dump.path()).run().succeeds();
+        let text = fs::read_to_string(dump.path().join("t.sql")).unwrap();
+        dump.write(
+            "t.sql",
+            &text[..text.rfind("/*!50003 SET @saved_sql_mode").unwrap()],
+        );
+        plan(dump.path()).run().exits(3).says("t.sql is cut short");
+
+        let server = Scratch::default();
+        db.dump(&["--dir", server.path().to_str().unwrap(), "--all-databases"]);
+        plan(server.path())
+            .args(["--exclude", "mysql.*"])
+            .run()
+            .succeeds();
+    });
+}

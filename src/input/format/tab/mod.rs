@@ -2,6 +2,7 @@
 //! `t.txt` has its rows. `--tab` writes one database, and `--dir` a folder for each.
 
 mod layout;
+mod printed;
 mod script;
 mod views;
 
@@ -13,17 +14,28 @@ use super::excerpt::Excerpt;
 use super::file_name::Role;
 use super::preamble::{self, Preambles, SqlMode, TimeZone};
 use super::text::TextFile;
-use super::{RowsFile, passed_over};
+use super::{RowsFile, passed_over, small_file};
 use crate::error::{Location, Problem, Result};
 use crate::input::contents::{Author, Input, Origin, Part, PassedOver, Risk};
 use crate::input::path::InputPath;
 use crate::input::store::Store;
 use crate::options::Selection;
+use crate::sql::names::ObjectKind;
 use script::{Defines, Script, Table};
 use views::View;
 
 /// Any other `.txt` file is taken for rows whose definition is lost.
 const NOTES_FOR_PEOPLE: [&str; 3] = ["readme", "license", "notes"];
+
+/// The dumper may write no rows for these tables of the `mysql` schema.
+const WITHOUT_ROWS: [&str; 6] = [
+    "event",
+    "general_log",
+    "slow_log",
+    "transaction_registry",
+    "innodb_index_stats",
+    "innodb_table_stats",
+];
 
 pub struct TabDump;
 
@@ -32,7 +44,15 @@ impl DirectoryFormat for TabDump {
         if has_rows_beside_script(&directory.names) {
             return Ok(true);
         }
-        Ok(directory.files.is_empty() && directory.folders.iter().any(is_tab_folder))
+        if !directory.folders.iter().any(is_tab_folder) {
+            return Ok(false);
+        }
+        for file in &directory.files {
+            if !printed::is_printed(&small_file::read(&file.path)?) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     fn add_parts(
@@ -56,8 +76,16 @@ impl DirectoryFormat for TabDump {
         } else {
             let beside = passed_over::with_other_endings(&directory, |_| false);
             dump.input.passed_over.extend(beside);
+            // An archive's one folder may only wrap the dump, whatever its name.
+            let are_databases = directory.folders.len() > 1 || path.archive().is_none();
+            let mut databases = Vec::new();
             for folder in &directory.folders {
-                dump.add_folder(Directory::list(folder)?, Some(folder.file_name()))?;
+                let name = are_databases.then(|| folder.file_name());
+                databases.push(dump.add_folder(Directory::list(folder)?, name)?);
+            }
+            let only_database = databases.pop().filter(|_| databases.is_empty()).flatten();
+            for file in directory.files {
+                dump.add_printed(Script::read(file.path)?.excerpt, &only_database)?;
             }
         }
         layout::check_dialect(&dump.files_of_rows, selection)?;
@@ -111,8 +139,12 @@ struct Dump<'a> {
 }
 
 impl Dump<'_> {
-    /// `folder_name` is given if the folder is named for its database.
-    fn add_folder(&mut self, mut folder: Directory, folder_name: Option<String>) -> Result<()> {
+    /// Gives the folder's database, if that is known. `folder_name` is given if the folder is named for it.
+    fn add_folder(
+        &mut self,
+        mut folder: Directory,
+        folder_name: Option<String>,
+    ) -> Result<Option<String>> {
         let mut rows = HashMap::new();
         for path in folder
             .other_files
@@ -144,13 +176,18 @@ impl Dump<'_> {
             }
         }
 
-        for path in scripts {
-            let mut script = Script::read(path)?;
-            if script.database.is_none()
-                && let Some(name) = &folder_name
-            {
-                script.database = Some(database_of_folder(name, &folder.path)?);
-            }
+        let scripts: Vec<Script> = scripts
+            .into_iter()
+            .map(Script::read)
+            .collect::<Result<_>>()?;
+        let mut database = scripts.iter().find_map(|script| script.database.clone());
+        if database.is_none()
+            && let Some(name) = &folder_name
+        {
+            database = Some(database_of_folder(name, &folder.path)?);
+        }
+        for mut script in scripts {
+            script.database = script.database.or(database.clone());
             self.add_script(script, &mut rows)?;
         }
         let mut unclaimed = Vec::from_iter(rows);
@@ -167,7 +204,7 @@ impl Dump<'_> {
         for below in &folder.folders {
             passed_over.extend(passed_over::in_folder(below, Risk::MissingData));
         }
-        Ok(())
+        Ok(database)
     }
 
     fn pass_over(&mut self, path: InputPath, cause: &'static str) {
@@ -182,6 +219,10 @@ impl Dump<'_> {
             Stage::Sequences | Stage::OtherScripts => Author::Dumper,
             Stage::Tables | Stage::Views | Stage::Triggers => Author::DumperSchema(1),
         };
+        if printed::ends_inside_program(&script.text) {
+            let message = format!("the dump is incomplete: {} is cut short", script.path);
+            self.input.gaps.push(Problem::refused(message));
+        }
         Ok(Step {
             stage,
             database: database.clone(),
@@ -199,14 +240,18 @@ impl Dump<'_> {
         } = script;
         let path = excerpt.path.clone();
         if excerpt.text.is_empty() {
-            let message = format!("the dump is incomplete: {path} is empty");
-            self.input.gaps.push(Problem::refused(message));
+            let hint = if rows.contains_key(&stem_of(&path)) {
+                "rows are read only with their table's definition; dump again, without --no-create-info"
+            } else {
+                "if it is the dumper's standard output, remove it; if it is a view's, dump again"
+            };
+            let gap = Problem::refused(format!("the dump is incomplete: {path} is empty"));
+            self.input.gaps.push(gap.hint(hint));
         }
         let stage = match defines {
             Defines::Table(_) => Stage::Tables,
             Defines::View { .. } => Stage::Views,
-            Defines::Sequences => Stage::Sequences,
-            Defines::Other => Stage::OtherScripts,
+            Defines::Other => return self.add_printed(excerpt, &database),
         };
         let step = self.step(stage, &database, excerpt)?;
         match defines {
@@ -223,7 +268,40 @@ impl Dump<'_> {
                 reads,
                 file: step,
             }),
-            Defines::Sequences | Defines::Other => self.steps.push(step),
+            Defines::Other => {}
+        }
+        Ok(())
+    }
+
+    /// Adds a script that is no table's or view's own. `database` is for what its comments leave open.
+    fn add_printed(&mut self, script: Excerpt, database: &Option<String>) -> Result<()> {
+        let sections = printed::sections(script);
+        let is_of_several = sections.len() > 1;
+        for section in sections {
+            let text = &section.excerpt.text;
+            let has_sequence = small_file::statements(text).any(|range| {
+                let found = small_file::as_create(&text[range]);
+                found.is_some_and(|found| found.create.kind == ObjectKind::Sequence)
+            });
+            let has_choice = is_of_several || self.steps.iter().any(|step| step.database.is_some());
+            let database = section
+                .database
+                .or(database.clone().filter(|_| !is_of_several));
+            if database.is_none() && has_choice && small_file::statements(text).next().is_some() {
+                let message = format!(
+                    "{} does not say which database it is for",
+                    section.excerpt.path
+                );
+                return Err(Problem::refused(message)
+                    .hint("move its statements into that database's folder"));
+            }
+            let stage = if has_sequence {
+                Stage::Sequences
+            } else {
+                Stage::OtherScripts
+            };
+            let step = self.step(stage, &database, section.excerpt)?;
+            self.steps.push(step);
         }
         Ok(())
     }
@@ -242,7 +320,9 @@ impl Dump<'_> {
             return;
         }
         let Some(path) = rows.remove(&stem) else {
-            if table.has_rows {
+            let is_left_out =
+                database.as_deref() == Some("mysql") && WITHOUT_ROWS.contains(&&*table.name);
+            if table.has_rows && !is_left_out {
                 let gap =
                     Problem::refused(format!("the dump is incomplete: {stem}.txt is missing"));
                 let file = script.to_string();

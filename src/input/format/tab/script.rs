@@ -40,8 +40,7 @@ pub enum Defines {
         name: String,
         reads: Vec<Reference>,
     },
-    /// What the dumper wrote to its standard output, if that was saved here. Tables may draw on these.
-    Sequences,
+    /// What the dumper wrote to its standard output, if that was saved here. Or any other script.
     Other,
 }
 
@@ -89,7 +88,7 @@ fn examine(script: &mut Excerpt) -> Defines {
                 break;
             }
             (_, None) => {}
-            (_, Some(_)) if kind == Some(ObjectKind::Sequence) => return Defines::Sequences,
+            (_, Some(_)) if kind == Some(ObjectKind::Sequence) => return Defines::Other,
             (Defines::Other, Some(found)) if kind == Some(ObjectKind::View) => {
                 defines = Defines::View {
                     reads: views::references(found.text, found.lexing),

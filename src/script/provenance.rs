@@ -9,15 +9,16 @@ const LONGEST_LINE: usize = 200;
 const MOST_LINES: usize = 20;
 
 /// How a dumper's banner starts, its name, and the words before its version there.
-const BANNERS: [(&str, &str, &str); 11] = [
+const BANNERS: [(&str, &str, &str); 12] = [
     ("MySQL dump ", "mysqldump", "Distrib "),
-    ("MariaDB dump 10.19-", "mariadb-dump", "10.19-"),
     ("MariaDB dump ", "mariadb-dump", "Distrib "),
+    ("MariaDB dump ", "mariadb-dump", "-"),
     ("MySQLShell dump ", "MySQL Shell", "Distrib Ver "),
     ("Dump created by MySQL pump", "mysqlpump", "version: "),
     ("phpMyAdmin SQL Dump", "phpMyAdmin", "Dump "),
     ("Adminer ", "Adminer", "Adminer "),
     ("HeidiSQL Version:", "HeidiSQL", "Version:"),
+    ("SQLyog ", "SQLyog", " v"),
     ("Navicat ", "Navicat", "Version "),
     ("MySQL Workbench Forward", "MySQL Workbench", "Version "),
     ("Sequel ", "Sequel Ace or Pro", "Version "),
@@ -72,20 +73,15 @@ impl ProvenanceReader {
             || text.starts_with(b"SET GLOBAL gtid_slave_pos");
         if gives_gtids && found.gtids.is_none() {
             let text = String::from_utf8_lossy(text);
-            found.gtids = last_quoted(&text).map(|list| list.split_whitespace().collect());
+            found.gtids = last_quoted(&text)
+                .map(|list| list.trim_start_matches('+').split_whitespace().collect());
         }
     }
 
     fn header_line(&mut self, line: &str) {
         let found = &mut self.provenance;
-        if found.dumper.is_none()
-            && let Some((_, name, before_version)) =
-                BANNERS.iter().find(|(start, ..)| line.starts_with(start))
-        {
-            found.dumper = Some(match version_after(line, before_version) {
-                Some(version) => format!("{name} {version}"),
-                None => name.to_string(),
-            });
+        if found.dumper.is_none() {
+            found.dumper = dumper_in(line);
         }
         if found.dumper.as_deref() == Some("phpMyAdmin")
             && line.starts_with("version ")
@@ -99,11 +95,33 @@ impl ProvenanceReader {
                 .find_map(|start| line.strip_prefix(start));
             found.date = date.map(|date| date.trim().to_owned());
         }
-        if let Some(version) = server_version(line) {
+        let mut version = server_version(line);
+        if found.server_version.is_none()
+            && found
+                .dumper
+                .as_ref()
+                .is_some_and(|name| name.starts_with("phpMyAdmin"))
+        {
+            version = version.or(version_in_any_language(line));
+        }
+        if let Some(version) = version {
             self.source = Some(Dialect::from_version(&version));
             found.server_version.get_or_insert(version);
         }
     }
+}
+
+fn dumper_in(line: &str) -> Option<String> {
+    let mut dumper = None;
+    for (start, name, before_version) in BANNERS {
+        if line.starts_with(start) {
+            match version_after(line, before_version) {
+                Some(version) => return Some(format!("{name} {version}")),
+                None => dumper = Some(name.into()),
+            }
+        }
+    }
+    dumper
 }
 
 fn server_version(line: &str) -> Option<String> {
@@ -116,12 +134,25 @@ fn server_version(line: &str) -> Option<String> {
     }
     let version = if line.starts_with("Server version") {
         version_after(line, "Server version")?
+    } else if line.starts_with("MySQL - ") {
+        // SQLyog.
+        version_after(line, "MySQL - ")?
     } else if line.starts_with("Adminer ") || line.starts_with("Host: ") {
         version_after(line, "MySQL ").or_else(|| version_after(line, "MariaDB "))?
     } else {
         return None;
     };
     version.contains('.').then(|| version.to_owned())
+}
+
+/// phpMyAdmin translates its header. Only the versions of the server and of PHP have three small numbers there.
+fn version_in_any_language(line: &str) -> Option<String> {
+    let version = version_after(line, ": ").filter(|_| !line.contains("PHP"))?;
+    let numbers = Vec::from_iter(version.split('-').next()?.split('.'));
+    let is_version = numbers.len() == 3
+        && numbers.iter().all(|number| number.parse::<u8>().is_ok())
+        && line.ends_with(version);
+    is_version.then(|| version.to_owned())
 }
 
 fn word_after<'a>(text: &'a str, before: &str) -> Option<&'a str> {
@@ -154,6 +185,16 @@ mod tests {
     #[test]
     fn each_dumpers_header_gives_its_name_and_its_server() {
         let headers = [
+            (
+                "/*\nSQLyog Ultimate v12.09 (64 bit)\nMySQL - 5.6.17 : Database - a\n*/",
+                "SQLyog 12.09",
+                "5.6.17",
+            ),
+            (
+                "-- phpMyAdmin SQL Dump\n-- Servidor: 127.0.0.1\n-- Versión de PHP: 8.1.2\n-- Versión del servidor: 10.4.24-MariaDB",
+                "phpMyAdmin",
+                "10.4.24-MariaDB",
+            ),
             (
                 "-- MySQL dump 9.11\n-- Server version\t4.0.27-standard",
                 "mysqldump",

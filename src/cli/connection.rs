@@ -33,7 +33,7 @@ pub fn resolve(
 ) -> Result<Connection, Problem> {
     let mut connection = Connection::default();
     connection.user = flags.user.clone().unwrap_or_else(login_name);
-    let asked_ssl_mode = asked_ssl_mode(merged);
+    let asked_ssl_mode = asked_ssl_mode(merged, command_line);
     connection.ssl_mode = match asked_ssl_mode {
         Some(mode) => mode,
         None if flags.ssl_ca.is_some() => SslMode::VerifyCa,
@@ -90,12 +90,20 @@ fn host_list(flags: &Flags) -> &str {
 }
 
 /// MariaDB's client has switches where MySQL's has `--ssl-mode`. Each changes what those before it have left.
-fn asked_ssl_mode(settings: &Settings) -> Option<SslMode> {
+fn asked_ssl_mode(settings: &Settings, command_line: &Settings) -> Option<SslMode> {
+    // An option file's switch is there for every server, so it gives way to anything that is said of TLS.
+    let may_switch_off = command_line.contains("--skip-ssl")
+        || command_line.turns_off("--ssl")
+        || !["--ssl-mode", "--ssl-ca", "--ssl-cert"]
+            .iter()
+            .any(|flag| settings.contains(flag));
     let mut mode = None;
     for setting in settings.all() {
         match (setting.name, &setting.value) {
             ("--ssl-mode", Value::Text(text)) => mode = flag_values::parse_ssl_mode(text).ok(),
-            ("--skip-ssl", Value::Bare) | ("--ssl", Value::Off) => mode = Some(SslMode::Disabled),
+            ("--skip-ssl", Value::Bare) | ("--ssl", Value::Off) if may_switch_off => {
+                mode = Some(SslMode::Disabled)
+            }
             ("--ssl", Value::Bare) | ("--skip-ssl", Value::Off) => {
                 mode.take_if(|mode| *mode == SslMode::Disabled);
             }

@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use crate::binary::Restow;
 use crate::harness::{Db, Scratch, check_all, fresh_server, skip};
 use crate::samples::{assert_logs_in, shop};
 use crate::server::{Endpoint, Flavor, find_program};
@@ -151,6 +152,13 @@ fn each_mode_accepts_and_refuses_what_its_name_says() {
                 db.assert_untouched(command.arg(shop()), 4);
             }
         });
+
+        let file = folder.write("plain.cnf", "[client]\nskip-ssl\n");
+        let command = Restow::new("restore")
+            .arg(format!("--defaults-file={}", file.display()))
+            .args(db.flags())
+            .args(["--no-login-paths", "-usecure", "-D", "c", "--ssl-ca=ca.pem"]);
+        assert_logs_in(&db, command.current_dir(folder.path()), "secure");
     }
 }
 

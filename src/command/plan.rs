@@ -19,7 +19,7 @@ pub fn plan(options: &Options, reporter: &mut Reporter) -> Result<()> {
     let started = Instant::now();
     let options = &force::settle_options(options)?;
     let server = Capabilities::offline(match &options.assumed_version {
-        Some(version) => Dialect::from_version(version),
+        Some(version) => Dialect::assumed(version),
         None => Dialect::MYSQL,
     });
     let dump = UnreadDump::open(options)?.read(&server, options, reporter)?;

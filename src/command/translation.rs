@@ -4,12 +4,16 @@ use std::ops::ControlFlow;
 
 use super::dump::Dump;
 use super::preflight::abridged;
+use crate::db::codes;
 use crate::error::{Exit, Location, Problem, Result};
 use crate::event::{ChangeReport, ChangeStatus, Event, Reporter};
 use crate::options::Options;
-use crate::script::segment::SegmentKind;
+use crate::script::segment::{SegmentId, SegmentKind};
 use crate::sql::dialect::Dialect;
 use crate::sql::edit::translate::{AsWritten, Change, Circumstances, Fidelity, Translator};
+
+const HINT_COLLISION: &str = "--translate has changed collations, so keys may be equal that were not; \
+    --collation OLD=utf8mb4_bin keeps them apart";
 
 /// Reports each kind of change once. If some has no equivalent and that is not allowed, each place is a problem.
 pub fn report_changes(
@@ -59,7 +63,7 @@ fn remedy(change: &Change, flags: &str) -> String {
     remedy
 }
 
-/// Runs `command`, and adds to each of its failures what `--translate` would do about the statement.
+/// Runs `command`, and adds to each of its failures what `--translate` would do about the statement, or has done.
 pub fn with_hints<T>(
     dump: &Dump,
     target: Dialect,
@@ -67,14 +71,11 @@ pub fn with_hints<T>(
     reporter: &mut Reporter,
     command: impl FnOnce(&mut Reporter) -> T,
 ) -> T {
-    if options.selection.translate {
-        return command(reporter);
-    }
     let emit = &mut reporter.emit;
     let mut hinting = Reporter {
         emit: &mut |mut event| {
             if let Event::Problem(problem) = &mut event {
-                add_hint(problem, dump, target);
+                add_hint(problem, dump, target, options);
             }
             emit(event);
         },
@@ -85,7 +86,13 @@ pub fn with_hints<T>(
     result
 }
 
-fn add_hint(problem: &mut Problem, dump: &Dump, target: Dialect) {
+pub fn add_hint(problem: &mut Problem, dump: &Dump, target: Dialect, options: &Options) {
+    if options.selection.translate {
+        if dump.script.needs_unique_checks && problem.has_code(&[codes::DUP_ENTRY]) {
+            problem.hint = Some(HINT_COLLISION.into());
+        }
+        return;
+    }
     let names_it = problem
         .hint
         .as_ref()
@@ -116,13 +123,22 @@ fn add_hint(problem: &mut Problem, dump: &Dump, target: Dialect) {
 /// earlier statements are not found. The server has an error of its own for each of those.
 fn cures_at(at: &Location, dump: &Dump, target: Dialect) -> Vec<Change> {
     let mut cures = Vec::new();
+    // The statement is in a segment that starts on its line, or else in the last one before.
+    for (id, segment) in dump.script.segments.iter_enumerated().rev() {
+        if segment.statements > 0 && segment.at.line <= at.line && dump.locate(id).file == at.file {
+            cures.splice(0..0, cures_in(id, at.line, dump, target));
+            if segment.at.line < at.line {
+                break;
+            }
+        }
+    }
+    cures
+}
+
+fn cures_in(id: SegmentId, line: u64, dump: &Dump, target: Dialect) -> Vec<Change> {
     let script = &dump.script;
-    let segment = script.segments.iter_enumerated().rfind(|(id, segment)| {
-        segment.statements > 0 && segment.at.line <= at.line && dump.locate(*id).file == at.file
-    });
-    let Some((id, segment)) = segment else {
-        return cures;
-    };
+    let segment = &script.segments[id];
+    let mut cures = Vec::new();
     if matches!(&segment.kind, SegmentKind::Rows(rows) if !rows.values.computed) {
         return cures;
     }
@@ -130,7 +146,7 @@ fn cures_at(at: &Location, dump: &Dump, target: Dialect) -> Vec<Change> {
     let mut translator = Translator::new(target, &[]);
     // Without its text there is only no hint.
     let _ = dump.for_each_statement_at(id, |text, lexing, position| {
-        if position.line == at.line {
+        if position.line == line {
             let circumstances = Circumstances {
                 lexing,
                 source: source.map(Dialect::from_version),

@@ -62,7 +62,10 @@ pub fn verify(options: &Options, reporter: &mut Reporter) -> Result<()> {
         }
         (reporter.emit)(Event::Object(report));
     }
-    reporter.problems(outcome.problems);
+    for mut problem in outcome.problems {
+        translation::add_hint(&mut problem, &dump, control.server.dialect, options);
+        reporter.problem(problem);
+    }
     Ok(())
 }
 

@@ -14,7 +14,10 @@ use crate::target::session::{RESTRICT_FOREIGN_KEYS, Setting};
 /// Notes the foreign keys that the target would refuse, and gives the settings that the translated script needs.
 pub fn needed_settings(script: &mut Script, server: &Capabilities) -> Vec<Setting> {
     let mut settings = Vec::new();
-    if NON_UNIQUE_PARENT.is_for(server.dialect) && note_non_unique_parents(script) {
+    // A table that only the target has may point at such a key too.
+    if NON_UNIQUE_PARENT.is_for(server.dialect)
+        && (note_non_unique_parents(script) || !server.is_offline())
+    {
         settings.push(Setting::new(RESTRICT_FOREIGN_KEYS, "OFF"));
     }
     if script.changes.has_rule(ZERO_DATE_DEFAULT)

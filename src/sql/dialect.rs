@@ -1,7 +1,7 @@
 //! The rules that decide how bytes are read: the target's, and the session's.
 
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 pub use super::charset::Charset;
 
@@ -42,6 +42,26 @@ impl Dialect {
             Flavour::MySql | Flavour::TiDb => 99999,
         };
         Dialect { flavour, version }
+    }
+
+    /// Reads a version as a user gives it, such as `10.11`, `MariaDB-10.11` or `tidb`.
+    pub fn assumed(text: &str) -> Dialect {
+        const ONLY_MARIADBS: Range<u32> = 100000..200000;
+        let mut dialect = Dialect::from_version(text);
+        if dialect.version == 0 {
+            let number = text.trim_start_matches(|letter: char| !letter.is_ascii_digit());
+            dialect = Dialect::numbered(dialect.flavour, number);
+        }
+        match dialect.version {
+            0 => Dialect::latest(dialect.flavour),
+            version if ONLY_MARIADBS.contains(&version) && dialect.flavour == Flavour::MySql => {
+                Dialect {
+                    flavour: Flavour::MariaDb,
+                    version,
+                }
+            }
+            _ => dialect,
+        }
     }
 
     /// Reads the answer to `SELECT VERSION()`, such as `10.11.6-MariaDB` or `8.0.11-TiDB-v8.5.0`.

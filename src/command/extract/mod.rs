@@ -22,7 +22,7 @@ pub fn extract(options: &Options, output: &mut dyn Write, reporter: &mut Reporte
     check_options(options)?;
     let mut unread = UnreadDump::open(options)?;
     let target = match &options.assumed_version {
-        Some(version) => Dialect::from_version(version),
+        Some(version) => Dialect::assumed(version),
         // A statement that the target would pass over is not copied, so none may be.
         None => {
             let source = unread.dumped_server(options)?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{changes, translating};
-use crate::harness::{Db, Scratch, on_each_build, on_each_own_server};
-use crate::server::Flavor;
+use crate::harness::{Db, Scratch, on_each_build, on_each_own_server, on_own_server};
+use crate::server::{Build, Flavor};
 
 fn collations_of(db: &Db) -> BTreeSet<String> {
     let query = match db.flavor {
@@ -126,4 +126,32 @@ fn an_override_needs_the_flag_and_two_names() {
         .args(["--translate", "--collation", "a=b;DROP"])
         .run()
         .exits(2);
+}
+
+#[test]
+fn a_name_of_mysqls_that_mariadb_only_borrows_counts_as_another_collation() {
+    let scratch = Scratch::default();
+    let table = "CREATE TABLE t (id INT, v CHAR(1) UNIQUE) COLLATE utf8mb4_0900_ai_ci;\n";
+    on_own_server(Build::MariaDb11, |db| {
+        // MySQL tells these Georgian letters apart.
+        let dump = scratch.write(
+            "dump.sql",
+            format!("{table}REPLACE INTO t VALUES (1,'Ა'),(2,'ა');\n"),
+        );
+        translating(db)
+            .arg(dump)
+            .run()
+            .exits(1)
+            .says("1062")
+            .says("--collation");
+
+        db.wipe();
+        let upsert =
+            format!("{table}INSERT INTO t VALUES (1,'a');\nREPLACE INTO t VALUES (2,'a');\n");
+        translating(db)
+            .arg(scratch.write("upsert.sql", upsert))
+            .run()
+            .succeeds();
+        assert_eq!(db.value("SELECT id FROM c.t"), "2");
+    });
 }

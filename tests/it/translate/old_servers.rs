@@ -2,7 +2,7 @@
 
 use super::{changes, fixture, translating};
 use crate::binary::Restow;
-use crate::harness::{Scratch, line_of, on_each_build, on_each_own_server};
+use crate::harness::{Scratch, line_of, on_each_build, on_each_own_server, on_own_server};
 use crate::server::Flavor;
 
 #[test]
@@ -23,7 +23,7 @@ fn a_dump_of_mysql_4_loads() {
             (&true.into(), &"made".into())
         );
         assert_eq!(
-            db.rows("SELECT * FROM c.post"),
+            db.rows("SELECT id, type, written, changed FROM c.post"),
             [[
                 "1",
                 ") TYPE=MyISAM",
@@ -38,6 +38,9 @@ fn a_dump_of_mysql_4_loads() {
             .arg(&dump)
             .run()
             .succeeds();
+        db.execute("UPDATE c.post SET type = 'edited'");
+        let times = "SELECT YEAR(changed) > 2020, YEAR(seen) FROM c.post";
+        assert_eq!(db.rows(times), [["1", "0"]]);
     });
 }
 
@@ -99,9 +102,22 @@ fn plan_lists_what_would_fail_or_differ_only_for_a_named_target() {
     );
     assert_eq!(changes(&run, "collation")[0]["status"], "would_differ");
     let run = plan()
-        .args(["--target-version", "10.11-MariaDB", "--translate"])
+        .args(["--target-version", "10.11", "--translate"])
         .run()
         .succeeds();
     assert!(changes(&run, "group-by-direction").is_empty());
     assert_eq!(changes(&run, "row-format")[0]["status"], "made");
+}
+
+#[test]
+fn a_failure_names_the_flag_whatever_else_is_on_its_line() {
+    let scratch = Scratch::default();
+    let script = scratch.write(
+        "dump.sql",
+        "SET sql_mode='MYSQL40'; CREATE TABLE t (id INT);\n",
+    );
+    on_own_server(Flavor::MySql, |db| {
+        db.assert_untouched(db.restore().arg(&script), 1)
+            .says("with --translate, the sql_mode MYSQL40");
+    });
 }

@@ -29,7 +29,10 @@ const OF_MYSQL: &[&str] = &[
     "INSERT INTO special (a, needed, code) VALUES (-5, 5, 'e'); SELECT twice, HEX(token) FROM special WHERE a = -5",
     "INSERT INTO special (a, code) VALUES (6, 'f')",
     "INSERT INTO special (a, needed, code) VALUES (7, 7, '7')",
-    "SELECT cut()",
+    "SELECT cut(), first_of('[\"a\"]')",
+    "INSERT INTO escapes (a) VALUES ('3'); SELECT * FROM escapes ORDER BY a",
+    "INSERT INTO escapes (a) VALUES ('ddd')",
+    "INSERT INTO escapes (a) VALUES ('o''b')",
 ];
 const OF_MARIADB: &[&str] = &[
     "SELECT * FROM special ORDER BY a",
@@ -42,6 +45,8 @@ const OF_MARIADB: &[&str] = &[
     "INSERT INTO child (a) VALUES (77)",
     "INSERT INTO thing VALUES (1)",
     "SELECT * FROM crash_safe",
+    "INSERT INTO grouped (a, most) VALUES (1, 0)",
+    "INSERT INTO grouped (a) VALUES (2); SELECT * FROM grouped ORDER BY a, id",
 ];
 
 fn answers(db: &Db, source: Flavor) -> Vec<String> {

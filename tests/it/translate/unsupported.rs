@@ -33,7 +33,7 @@ CREATE TABLE article (
 INSERT INTO article (id, title, body, tags) VALUES (1, '汉', 'は', '[1]');
 CREATE VIEW a_json AS SELECT CAST(id AS JSON) AS j FROM article;
 CREATE VIEW b_json AS SELECT j FROM a_json;
-CREATE FUNCTION first_tag(j JSON) RETURNS INT DETERMINISTIC RETURN j->'$[0]';
+CREATE FUNCTION first_tag(j JSON) RETURNS INT DETERMINISTIC RETURN 1 MEMBER OF (j);
 CREATE FUNCTION plain() RETURNS INT DETERMINISTIC RETURN 1;
 ";
 
@@ -129,7 +129,7 @@ fn what_mariadb_lacks_is_listed_first_and_no_row_goes_with_it() {
                 "UNIQUE KEY",
                 "ngram",
                 "as json)",
-                "j->",
+                "MEMBER OF",
             ];
             assert_listed_and_then_skipped(db, &dump, &marks);
             assert_eq!(db.tables("c"), ["article"]);

@@ -1,6 +1,6 @@
 //! Finds where a statement names collations and character sets, and puts the target's there.
 
-use super::collations::{Mapping, charset_of, closest, default_collation};
+use super::collations::{Mapping, charset_of, closest, default_collation, is_alias};
 use super::job::{Form, Job};
 use super::matching::column_attributes;
 use super::rule::{AsWritten, Change, Fidelity, Rule};
@@ -169,7 +169,18 @@ fn mapping_for(job: &Job, collation: &str) -> Option<Mapping> {
             });
         }
     }
-    closest(collation, job.context.target)
+    let target = job.context.target;
+    let is_own = job
+        .context
+        .source
+        .is_some_and(|source| source.flavour == target.flavour);
+    if is_alias(collation, target) && !is_own {
+        return Some(Mapping {
+            collation: collation.into(),
+            fidelity: Fidelity::Near,
+        });
+    }
+    closest(collation, target)
 }
 
 fn translate_named(job: &mut Job, rule: &Rule, clause: Clause, at: usize) {
@@ -183,10 +194,14 @@ fn translate_named(job: &mut Job, rule: &Rule, clause: Clause, at: usize) {
         && let Some(mapping) = mapping_for(job, &collation)
     {
         replace_name(job, at, &mapping.collation);
-        let change = Change {
+        let mut change = Change {
             found: format!("the collation {collation}"),
-            ..rule.change()
+            ..change_to(&mapping, rule)
         };
+        if mapping.collation == collation {
+            change.action = "stays, and is there a name for a newer one".into();
+            change.as_written = AsWritten::Differs;
+        }
         finish_clause(job, clause, at, mapping, change);
     }
 }
@@ -214,12 +229,20 @@ fn translate_implied(job: &mut Job, rule: &Rule, clause: Clause, at: usize) {
         .insert_after(clause.end, format!(" COLLATE {}", mapping.collation));
     let mut change = Change {
         found: format!("{charset} without a collation ({implied} on the source)"),
-        ..rule.change()
+        ..change_to(&mapping, rule)
     };
     if !lacks_charset {
         change.as_written = AsWritten::Differs;
     }
     finish_clause(job, clause, at, mapping, change);
+}
+
+fn change_to(mapping: &Mapping, rule: &Rule) -> Change {
+    Change {
+        action: format!("becomes {}", mapping.collation),
+        fidelity: mapping.fidelity,
+        ..rule.change()
+    }
 }
 
 /// Makes the character set fit the new collation, and notes the change.
@@ -242,11 +265,6 @@ fn finish_clause(job: &mut Job, clause: Clause, at: usize, mapping: Mapping, cha
             Form::Set | Form::Other => {}
         }
     }
-    let change = Change {
-        action: format!("becomes {}", mapping.collation),
-        fidelity: mapping.fidelity,
-        ..change
-    };
     job.note(at, change);
 }
 

@@ -4,6 +4,8 @@ use super::job::{Fate, Form, Job};
 use super::rule::{Change, Fidelity, Rule};
 use super::schema::name_at;
 use crate::sql::dialect::Flavour;
+use crate::sql::lexer::Kind;
+use crate::sql::names::hex;
 use crate::sql::parse::table::items::Item;
 use crate::sql::tokens::{Span, Tokens, created_kind};
 
@@ -21,6 +23,11 @@ pub fn is_code(job: &Job, _: &Item) -> bool {
 /// Elsewhere these names are those of stored functions.
 pub fn is_code_of_mariadb(job: &Job, item: &Item) -> bool {
     is_code(job, item) && is_from_mariadb(job)
+}
+
+pub fn is_from_other_flavour(job: &Job, _: &Item) -> bool {
+    job.context.source.is_some()
+        && is_from_mariadb(job) != (job.context.target.flavour == Flavour::MariaDb)
 }
 
 fn is_from_mariadb(job: &Job) -> bool {
@@ -103,7 +110,67 @@ pub fn spell_out_uuid_to_bin(job: &mut Job, rule: &Rule) {
         // As text, these two could clash with the collation of the argument.
         job.edits
             .replace(closing..closing + 1, ",_binary'-',_binary''))");
+        let mut change = rule.change();
+        if !job.tokens.has(at + 2, "UUID ( ) )") {
+            change.action += ", which take no braces and refuse nothing";
+            change.fidelity = Fidelity::Near;
+        }
+        job.note(at, change);
+    }
+}
+
+/// Only a column can stand before these operators, and only a string after them.
+pub fn spell_out_arrows(job: &mut Job, rule: &Rule) {
+    let tokens = job.tokens;
+    for at in tokens.whole().skip(1) {
+        let Some(path) = tokens.after(at, "- > >?") else {
+            continue;
+        };
+        let is_path = tokens
+            .get(path)
+            .is_some_and(|token| token.kind == Kind::Text);
+        if !is_path || !tokens[at - 1].is_name() || !job.edits.is_untouched(at - 1..path + 1) {
+            continue;
+        }
+        let mut start = at - 1;
+        while start >= 2 && tokens.follows(start, ".") {
+            start -= 2;
+        }
+        let (before, after) = match path - at {
+            2 => ("json_extract(", ")"),
+            _ => ("json_unquote(json_extract(", "))"),
+        };
+        job.edits.insert_before(start, before);
+        job.edits.replace(at..path, ",");
+        job.edits.insert_after(path, after);
         job.note(at, rule.change());
+    }
+}
+
+/// MariaDB writes a table's expressions down and reads them again, and does not escape such a string in between.
+pub fn remove_introducers(job: &mut Job, rule: &Rule) {
+    let tokens = job.tokens;
+    for item in job.form.items() {
+        for term in tokens.terms(item.body.clone()) {
+            for at in tokens.inside(term) {
+                let Some(string) = tokens.get(at + 1).filter(|next| next.kind == Kind::Text) else {
+                    continue;
+                };
+                let value = string.value(tokens.lexing);
+                let is_introduced =
+                    tokens[at].kind == Kind::Word && tokens[at].raw.starts_with(b"_");
+                let has_escapes = value.contains(&b'\\') || value.contains(&b'\'');
+                if !is_introduced || !has_escapes || !job.edits.is_untouched(at..at + 2) {
+                    continue;
+                }
+                if tokens.has(at, "_binary") {
+                    job.edits.replace(at..at + 2, hex(&value));
+                } else {
+                    job.edits.replace(at..at + 1, " ");
+                }
+                job.note(at, rule.change());
+            }
+        }
     }
 }
 

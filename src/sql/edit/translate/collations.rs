@@ -77,6 +77,13 @@ impl Uca<'_> {
     }
 }
 
+/// Whether MariaDB has this collation of MySQL's only as a name for one of its own, which holds more strings equal.
+pub fn is_alias(collation: &str, target: Dialect) -> bool {
+    target.flavour == Flavour::MariaDb
+        && collation.contains("_0900_a")
+        && closest(collation, target).is_none()
+}
+
 pub fn charset_of(collation: &str) -> &str {
     collation.split('_').next().unwrap_or_default()
 }

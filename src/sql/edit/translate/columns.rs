@@ -4,6 +4,7 @@ use super::job::Job;
 use super::matching::column_attributes;
 use super::rule::{AsWritten, Rule};
 use super::schema::{BLOB_TYPES, TEXT_TYPES, length_after, name_at};
+use crate::sql::dialect::Flavour;
 use crate::sql::lexer::Kind;
 use crate::sql::parse::table::KeyKind;
 use crate::sql::parse::table::items::{Item, ItemKind};
@@ -49,8 +50,57 @@ fn is_in_primary_key(job: &Job, column: &Item) -> bool {
 }
 
 /// Before MySQL 4.1 the number was a width for display.
-pub fn has_display_width(job: &Job, column: &Item) -> bool {
-    length_after(job.tokens, column.body.start) > Some(MOST_DIGITS_OF_A_SECOND)
+fn has_display_width(tokens: &Tokens, column: &Item) -> bool {
+    let at = column.body.start;
+    tokens.has(at, "TIMESTAMP") && length_after(tokens, at) > Some(MOST_DIGITS_OF_A_SECOND)
+}
+
+/// Those servers kept the time of a row's last change in its first TIMESTAMP, and showed nothing of that.
+pub fn remove_display_widths(job: &mut Job, rule: &Rule) {
+    let tokens = job.tokens;
+    let mut automatic = "timestamp DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP";
+    for column in job.form.items() {
+        if column.kind == ItemKind::Column && has_display_width(tokens, column) {
+            let at = column.body.start;
+            let replacement = if column.has(tokens, "DEFAULT") {
+                "timestamp"
+            } else {
+                automatic
+            };
+            job.edits.replace(at..tokens.term_end(at + 1), replacement);
+            job.note(at, rule.change());
+            automatic = "timestamp DEFAULT 0";
+        }
+    }
+}
+
+/// MariaDB has such a check at the end of its column's definition, so a comma before it is enough.
+pub fn move_checks_to_table(job: &mut Job, rule: &Rule) {
+    let tokens = job.tokens;
+    for column in job.form.items() {
+        let check = tokens.find(column.body.clone(), "CHECK (*)");
+        let (Some(check), Some(table), ItemKind::Column) = (check, job.known_table(), column.kind)
+        else {
+            continue;
+        };
+        let own_name = name_at(tokens, column.body.start - 1);
+        let is_other_column = |at: usize| {
+            let name = name_at(tokens, at);
+            tokens[at].is_name()
+                && !tokens.has(at + 1, "(")
+                && name != own_name
+                && table.column(name).is_some()
+        };
+        if check.end == column.body.end
+            && check.clone().any(is_other_column)
+            && job.edits.is_untouched(check.clone())
+        {
+            let is_clause = tokens.has(column.span.start, "ADD|MODIFY|CHANGE");
+            job.edits
+                .insert_before(check.start, if is_clause { ", ADD " } else { ", " });
+            job.note(check.start, rule.change());
+        }
+    }
 }
 
 pub fn has_long_member(job: &Job, column: &Item) -> bool {
@@ -61,20 +111,20 @@ pub fn has_long_member(job: &Job, column: &Item) -> bool {
     })
 }
 
-pub fn has_forbidden_zero_date(job: &Job, column: &Item) -> bool {
+/// For a column of dates. MySQL 4 stored a zero for every date that was missing or wrong.
+pub fn needs_zero_dates(job: &Job, column: &Item) -> bool {
     let tokens = job.tokens;
-    job.context.forbids_zero_dates
-        && tokens.has(column.body.start, "DATE|DATETIME|TIMESTAMP")
-        && default_value(tokens, column).is_some_and(|value| {
-            let date = tokens.folded(value.start);
-            let is_zero = date.bytes().all(|digit| digit == b'0');
-            is_zero
-                || date
-                    .split([' ', '-'])
-                    .take(3)
-                    .skip(1)
-                    .any(|part| part == "00")
-        })
+    let is_of_mysql_4 = has_display_width(tokens, column)
+        || job
+            .context
+            .source
+            .is_some_and(|source| source.flavour == Flavour::MySql && source.version < 50000);
+    let has_zero_default = default_value(tokens, column).is_some_and(|value| {
+        let date = tokens.folded(value.start);
+        let mut month_and_day = date.split([' ', '-']).take(3).skip(1);
+        date.bytes().all(|digit| digit == b'0') || month_and_day.any(|part| part == "00")
+    });
+    job.context.forbids_zero_dates && (is_of_mysql_4 || has_zero_default)
 }
 
 /// A vector is stored as four bytes for each dimension.

@@ -41,6 +41,21 @@ pub fn is_unique_and_too_long(job: &Job, key: &Item) -> bool {
     key.kind == ItemKind::Index(KeyKind::Unique) && bytes > LONGEST_KEY
 }
 
+/// InnoDB wants an AUTO_INCREMENT column to be the first of some key.
+pub fn counts_within_groups(job: &Job, _: &Item) -> bool {
+    let (tokens, items) = (job.tokens, job.form.items());
+    let is_counter =
+        |item: &&Item| item.kind == ItemKind::Column && item.has(tokens, "AUTO_INCREMENT");
+    let Some(counter) = items.iter().find(is_counter) else {
+        return false;
+    };
+    let name = name_at(tokens, counter.body.start - 1);
+    let starts_with_it = |key: &Item| {
+        matches!(key.kind, ItemKind::Index(_)) && name_at(tokens, key.body.start + 1) == name
+    };
+    !counter.has(tokens, "KEY|UNIQUE") && !items.iter().any(starts_with_it)
+}
+
 pub fn is_partitioned(job: &Job, _: &Item) -> bool {
     job.has_option("PARTITION BY")
 }

@@ -26,7 +26,7 @@ use super::splicing::Edit;
 use super::token_edits::TokenEdits;
 use crate::sql::dialect::{Dialect, Flavour, Lexing};
 use crate::sql::names::{NameHash, ObjectKind};
-use crate::sql::parse::rows::{Head, without_literal_rows};
+use crate::sql::parse::rows::{Head, OnDuplicate, without_literal_rows};
 use crate::sql::parse::{self, Statement};
 use crate::sql::tokens::Tokens;
 use context::Context;
@@ -155,7 +155,13 @@ fn note_omitted(context: &mut Context, text: &[u8], lexing: Lexing) {
 /// `text` is the whole statement, of which the job may have only the start.
 fn translate_rows(job: &mut Job, head: &Head, text: &[u8]) -> Option<GeneratedValues> {
     let key = TableKey::new(&head.table, &job.context.database);
-    let table = job.context.schema.tables.get(&key)?;
+    let table = job.context.schema.tables.get_mut(&key)?;
+    table.has_plain_rows |= head.on_duplicate == OnDuplicate::Fail;
+    let mut change = rules::GENERATED_VALUES.change();
+    if table.columns.iter().any(|column| column.may_differ) {
+        change.action += ", and the target's functions may work it out otherwise";
+        change.fidelity = Fidelity::Near;
+    }
     let mut generated = None;
     if rules::GENERATED_VALUES.is_for(job.context.target) {
         generated = GeneratedValues::of(head, table);
@@ -172,7 +178,7 @@ fn translate_rows(job: &mut Job, head: &Head, text: &[u8]) -> Option<GeneratedVa
     }
     generated.take_if(|values| values.edits(text, job.tokens.lexing).is_empty());
     if generated.is_some() {
-        job.note(0, rules::GENERATED_VALUES.change());
+        job.note(0, change);
     }
     generated
 }

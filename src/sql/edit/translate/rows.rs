@@ -99,6 +99,7 @@ fn take_value(parser: &mut Parser) -> Option<Range<usize>> {
 pub(super) fn may_hide_collision(head: &Head, table: &KnownTable) -> bool {
     head.on_duplicate != OnDuplicate::Fail
         && table.is_new
+        && !table.has_plain_rows
         && table.has_changed_collation
         && table.has_unique_text
 }

@@ -34,6 +34,8 @@ impl TableKey {
 pub struct KnownColumn {
     pub name: NameHash,
     pub is_generated: bool,
+    /// Its expression has a function on which the flavours may disagree.
+    pub may_differ: bool,
     pub is_invisible: bool,
     has_collation: bool,
     /// In characters. It is 0 for a type of fixed size, and `None` for TEXT and BLOB.
@@ -51,6 +53,8 @@ pub struct KnownTable {
     pub is_new: bool,
     pub has_unique_text: bool,
     pub has_changed_collation: bool,
+    /// A plain INSERT has given it rows, so a later `REPLACE` or `IGNORE` is meant for those.
+    pub has_plain_rows: bool,
 }
 
 impl KnownTable {
@@ -74,6 +78,9 @@ impl KnownTable {
         let mut column = KnownColumn {
             name: name_at(tokens, type_at - 1),
             is_generated: item.has(tokens, "AS (*)"),
+            may_differ: tokens
+                .find(item.body.clone(), "AS (*)")
+                .is_some_and(|clause| has_doubtful_call(tokens, clause)),
             is_invisible: item.has(tokens, "INVISIBLE"),
             has_collation,
             length: Some(0),
@@ -244,6 +251,14 @@ impl Schema {
                 .remove(&ConstraintKey { name, ..constraint });
         }
     }
+}
+
+fn has_doubtful_call(tokens: &Tokens, mut clause: Span) -> bool {
+    const ALIKE_EVERYWHERE: &str = "AS|AND|OR|IN|IF|IFNULL|NULLIF|COALESCE|CONCAT|CONCAT_WS|LEFT|RIGHT|SUBSTR|LENGTH|OCTET_LENGTH|CHAR_LENGTH|ABS|YEAR|MONTH";
+    clause.any(|at| {
+        let is_call = tokens[at].is_name() && tokens.has(at + 1, "(");
+        tokens.has(at, "REGEXP|RLIKE|/") || (is_call && !tokens.has(at, ALIKE_EVERYWHERE))
+    })
 }
 
 pub fn name_at(tokens: &Tokens, at: usize) -> NameHash {

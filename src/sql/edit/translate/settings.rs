@@ -75,7 +75,11 @@ fn remove_assignments(job: &mut Job, rule: &Rule, is_unwanted: impl Fn(&str) -> 
     let mut is_last = true;
     for assignment in assignments_of(job).into_iter().rev() {
         // A word such as GLOBAL holds for the later names too.
-        let gives_scope = assignment.name > assignment.span.start && !is_last;
+        let gives_scope = assignment.name > assignment.span.start
+            && !is_last
+            && !job
+                .tokens
+                .has(assignment.span.start - 1, "SET SESSION|LOCAL");
         if !is_unwanted(&assignment.variable) || gives_scope {
             is_last = false;
         } else if is_last && assignment.span.start == 1 {

@@ -99,6 +99,7 @@ fn dead_modes_leave_what_they_stood_for() {
         ("SET sql_mode=CONCAT(@@sql_mode, ',POSTGRESQL')", "SET sql_mode=CONCAT(@@sql_mode, ',PIPES_AS_CONCAT,ANSI_QUOTES,IGNORE_SPACE')"),
         ("SET sql_mode='EMPTY_STRING_IS_NULL'\nDROP VIEW v\nCREATE VIEW v AS SELECT ''\nSET sql_mode=@old\nDO 1",
          "SET sql_mode=''\nDROP VIEW v\n-\nSET sql_mode=@old\nDO 1"),
+        ("SET SESSION query_cache_type=0, sql_mode=''", "SET  sql_mode=''"),
         ("SET GLOBAL query_cache_size=0, query_cache_type=0", "-"),
         ("SET GLOBAL query_cache_size=0, max_connections=9", "SET GLOBAL query_cache_size=0, max_connections=9"),
     ]);
@@ -166,7 +167,7 @@ fn no_sequence_of_words_makes_a_rule_panic() {
         UNIQUE FOREIGN PRIMARY DEFAULT NOT NULL AS AFTER FIRST text varchar vector enum CHARSET CHARACTER SET COLLATE \
         utf8mb4 uca1400_ai_ci uca1400_é utf8mb4_0900_ai_ci USING CONVERT regexp_like uuid_to_bin GROUP BY DESC TO IDENTIFIED \
         sql_mode ORACLE GLOBAL query_cache_size ROW_FORMAT COMPACT FIXED TYPE ENGINE PARTITION WITH SYSTEM VERSIONING \
-        /*!80023 /*!50100 */ INVISIBLE ENFORCED ENCRYPTION IF EXISTS";
+        /*!80023 /*!50100 */ INVISIBLE ENFORCED ENCRYPTION IF EXISTS - > _binary '\''' timestamp(14) AUTO_INCREMENT Aria";
     let words = Vec::from_iter(WORDS.split(' '));
     let mut random = fastrand::Rng::with_seed(1);
     for target in [MYSQL, MARIADB, TIDB] {
@@ -191,4 +192,11 @@ fn the_manual_names_every_rule() {
     {
         assert!(manual.contains(&format!("`{}`", rule.id)), "{}", rule.id);
     }
+}
+
+#[test]
+#[rustfmt::skip]
+fn another_servers_mysql_schema_is_left_out_whole() {
+    assert_pairs(Some(MARIADB), MYSQL, &[("DROP DATABASE IF EXISTS mysql\nDROP DATABASE d", "-\nDROP DATABASE d")]);
+    assert_pairs(Some(MYSQL), MYSQL, &[("DROP DATABASE mysql", "DROP DATABASE mysql")]);
 }

@@ -6,6 +6,9 @@ use crate::error::{Exit, Location, Problem};
 use crate::sql::edit::translate::Fidelity;
 use crate::sql::names::ObjectKind;
 
+/// The `log` target of the warnings that tell of a possible loss, and that even a silent caller should show.
+pub const RISK: &str = "restow::risk";
+
 /// Something that has just happened. Warnings and details go to the `log` crate.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

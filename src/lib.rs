@@ -32,7 +32,7 @@ mod target;
 pub use error::{Exit, Location, Problem, ServerError};
 pub use event::{
     Aspect, ChangeReport, ChangeStatus, Event, InputDigest, ObjectReport, Progress, Provenance,
-    ResultSet, SerialReport, ServerWarning, Status, Summary, TargetIdentity, TaskReport,
+    RISK, ResultSet, SerialReport, ServerWarning, Status, Summary, TargetIdentity, TaskReport,
 };
 pub use options::{
     Connection, CsvEscapes, CsvHeader, IfExists, JournalMode, Options, Password, Placement,

@@ -150,7 +150,7 @@ pub struct Selection {
     /// Rewrite what the dump's own server wrote and the target would refuse or silently lose.
     pub translate: bool,
     /// With `translate`: pairs of a collation and the one to put in its place.
-    pub collations: Vec<(String, String)>,
+    pub collation: Vec<(String, String)>,
     /// Leave out the triggers, routines and events that TiDB lacks, and with `translate` all that has no equivalent.
     pub skip_unsupported: bool,
     /// The character set that the script starts in. `None` is utf8mb4.

@@ -97,6 +97,9 @@ fn add_database(arguments: &Arguments, command_line: &mut Settings) -> Result<()
     match &arguments.positional[1..] {
         [] => {}
         [word] => match word.to_str() {
+            Some(name) if name.contains("://") => {
+                return Err(usage_error("a URL must follow --url"));
+            }
             Some(name) => command_line.push("--database", Some(name.into())),
             None => return Err(usage_error("the database's name is not valid UTF-8")),
         },
@@ -288,7 +291,7 @@ fn selection(flags: &Flags) -> Selection {
     }
     selection.translate = flags.translate;
     for collation in flags.collation.iter().cloned() {
-        selection.collations.push((collation.old, collation.new));
+        selection.collation.push((collation.old, collation.new));
     }
     selection.skip_definer = flags.skip_definer;
     selection.disable_events = flags.disable_events;

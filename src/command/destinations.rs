@@ -12,6 +12,7 @@ use crate::plan::analyze::confinement::{Confinement, Escape, Way};
 use crate::script::Script;
 use crate::script::renaming::RenameDoubt;
 use crate::script::segment::{Body, OtherKind, SegmentKind};
+use crate::sql::edit::table_rename::is_for_table;
 use crate::sql::names::{ObjectKind, fold_case};
 use crate::target::{Survey, is_system_database};
 
@@ -34,7 +35,7 @@ pub fn refusals(dump: &Dump, analysis: &Analysis, options: &Options) -> Vec<Prob
     problems
 }
 
-/// A rename that matches nothing is harmless only if all that is written goes to some rename's new name.
+/// A rename that matches nothing is harmless only if it is of a database, and all that is written goes to some rename's new name.
 fn unmatched_renames(script: &Script) -> Vec<Problem> {
     let renames = &script.edits.rewriter.renames;
     let name_case = &script.edits.rewriter.name_case;
@@ -44,26 +45,29 @@ fn unmatched_renames(script: &Script) -> Vec<Problem> {
             .iter()
             .any(|(_, new)| name_case.is_same(new, database))
     });
-    let Some(first) = uncovered.first() else {
-        return Vec::new();
-    };
+    let written = script.written_databases();
     let mut problems = Vec::new();
-    for (old, new) in renames {
+    for pair @ (old, new) in renames {
         let mut matched = script.renaming.matched.iter();
         if matched.any(|name| name_case.is_same(name, old)) {
             continue;
         }
-        let message = format!(
-            "--rename {old}={new} matches nothing, and the dump writes to {}",
-            uncovered.join(", ")
-        );
-        let hint = if old.contains('.') {
-            "a table's names are both db.table, as the dump has them or as -D gives the database"
-                .into()
-        } else {
-            format!("correct the name, as in --rename {first}={new}")
-        };
-        problems.push(Problem::new(Exit::Usage, message).hint(hint));
+        // The table that was meant would be restored over the live one.
+        if is_for_table(pair) && !written.contains(&new.as_str()) {
+            let message = format!("--rename {old}={new} matches nothing");
+            let hint = "a table's names are both db.table, where db is the dump's own name for it or that of -D, \
+                whatever other renames there are";
+            problems.push(Problem::new(Exit::Usage, message).hint(hint));
+        } else if let Some(first) = uncovered.first() {
+            let message = format!(
+                "--rename {old}={new} matches nothing, and the dump writes to {}",
+                uncovered.join(", ")
+            );
+            let hint = format!(
+                "correct the name, as in --rename {first}={new}, or for a table {first}.{old}={first}.{new}"
+            );
+            problems.push(Problem::new(Exit::Usage, message).hint(hint));
+        }
     }
     problems
 }

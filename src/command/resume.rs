@@ -13,6 +13,7 @@ use super::stale::StaleJournal;
 use crate::control::{Control, Timeout};
 use crate::db::pool::Pool;
 use crate::error::Result;
+use crate::event::RISK;
 use crate::execute::hints::CANNOT_REPLAY;
 use crate::journal::own_session::OwnSession;
 use crate::journal::record::{Contents, Header, Marks, Progress, Record};
@@ -116,6 +117,7 @@ pub fn choose_start(
             }
         } else {
             log::warn!(
+                target: RISK,
                 "{} is from an unfinished restore; without --resume this one starts afresh",
                 journal.shown()
             );

@@ -3,6 +3,7 @@
 use super::dump::Dump;
 use super::preflight::abridged;
 use crate::error::{Exit, Problem};
+use crate::event::RISK;
 use crate::options::Selection;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::effects::Effects;
@@ -17,10 +18,9 @@ pub fn refusals(dump: &Dump, analysis: &Analysis) -> Vec<Problem> {
     if renaming.tables.is_empty() {
         return problems;
     }
-    if let Some((at, name)) = renaming.taken_names.first() {
+    if let Some((at, name)) = &renaming.taken_name {
         let message = format!("--rename gives a table the name {name}, which the dump has too");
-        let problem = Problem::new(Exit::Usage, message)
-            .hint("choose another name, or restore only the renamed table with --include");
+        let problem = Problem::new(Exit::Usage, message).hint("choose another name");
         problems.push(problem.at(dump.store.locate(*at)));
     }
     let mut walk = analysis.walk();
@@ -74,6 +74,7 @@ pub fn warn_of_other_tables(script: &Script, selection: &Selection) {
         && objects.any(is_other_table)
     {
         log::warn!(
+            target: RISK,
             "the dump's other tables are restored under their own names; --include {} restores that one alone",
             first.written
         );

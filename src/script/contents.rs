@@ -178,6 +178,18 @@ impl Script {
         }
     }
 
+    /// Whether it has nothing but queries and what sets up their session.
+    pub fn only_queries(&self) -> bool {
+        let mut kinds = self.segments.iter().map(|segment| &segment.kind);
+        kinds.all(|kind| {
+            kind.object().is_none()
+                || matches!(
+                    kind.other_kind(),
+                    Some(OtherKind::Select | OtherKind::Query)
+                )
+        })
+    }
+
     /// The databases that the script writes to, in the order of their names.
     pub fn written_databases(&self) -> Vec<&str> {
         let mut names = BTreeSet::new();

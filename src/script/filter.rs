@@ -167,7 +167,7 @@ impl<'a> Filter<'a> {
     }
 
     /// Such a database holds a live table that must stay, and the script must be able to enter it.
-    fn has_renamed_table(&self, database: &str) -> bool {
+    pub fn has_renamed_table(&self, database: &str) -> bool {
         let is_in = |table: &str, database: &str| {
             let prefix = format!("{}.", fold_case(database));
             fold_case(table).starts_with(&prefix)

@@ -58,8 +58,8 @@ pub struct RenamedTable {
 #[derive(Default)]
 pub struct Renaming {
     pub tables: Vec<RenamedTable>,
-    /// The statements about a table that has one of the new names in the dump already.
-    pub taken_names: Vec<(Position, String)>,
+    /// The first statement about a table that has one of the new names in the dump already.
+    pub taken_name: Option<(Position, String)>,
     /// The old names that the script has, as it spells them.
     pub matched: BTreeSet<String>,
     pub doubts: Vec<(Position, RenameDoubt)>,

@@ -1,5 +1,7 @@
 //! `--rename` for a table, and `--no-data-for`.
 
+use std::fs::File;
+
 use crate::binary::Restow;
 use crate::harness::{Db, Scratch, on_each_server};
 use crate::samples::{shop, shop_dump};
@@ -22,6 +24,8 @@ fn a_table_comes_back_beside_the_live_one() {
     on_each_server(|db| {
         db.client_load(&shop());
         db.execute("ALTER TABLE c.orders ADD CONSTRAINT paid CHECK (total > 0)");
+        // The dump then changes the database around the trigger.
+        db.execute("ALTER DATABASE c COLLATE ascii_bin");
         let dump = db.dump(&[
             "--add-drop-database",
             "--add-drop-trigger",
@@ -30,7 +34,7 @@ fn a_table_comes_back_beside_the_live_one() {
         ]);
         let dump = scratch.write("dump.sql", dump);
         let dumped = db.rows("SELECT * FROM c.orders");
-        db.execute("DELETE FROM c.orders WHERE id > 1");
+        db.execute("DELETE FROM c.orders WHERE id > 1; ALTER DATABASE c COLLATE utf8mb4_bin");
         let (live, before) = (live_orders(db), db.snapshot());
 
         for more in [
@@ -54,8 +58,11 @@ fn a_table_comes_back_beside_the_live_one() {
         }
 
         // The dump's DROP DATABASE would take the live table with it.
-        beside(db)
-            .arg(&dump)
+        let silent = db
+            .connected("mysql")
+            .args(["--rename", "c.orders=c.earlier"]);
+        silent
+            .stdin(File::open(&dump).unwrap())
             .run()
             .succeeds()
             .says("--include c.orders");
@@ -109,6 +116,18 @@ fn whatever_could_reach_the_live_table_is_refused() {
             db.assert_untouched(beside(db).arg(script), 2)
                 .points_at("script.sql", line);
         }
+        let script = scratch.write(
+            "script.sql",
+            format!("CREATE TABLE earlier (id INT);\n{start}"),
+        );
+        let alone = beside(db).args(["--include", "c.orders"]);
+        db.assert_untouched(alone.arg(script), 2)
+            .says("which the dump has too");
+        let script = scratch.write("script.sql", "USE c_prod;\nDROP TABLE orders;\n");
+        let by_new_name = beside(db).args(["--rename", "c_prod=c"]);
+        db.assert_untouched(by_new_name.arg(script), 2)
+            .says("matches nothing");
+
         let misspelt = ["--rename", "c.order=c.earlier"];
         let script = scratch.write("script.sql", start);
         db.assert_untouched(db.restore().args(misspelt).arg(script), 2)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use console::Term;
 use indicatif::{ProgressBar, ProgressStyle};
 use log::{Level, LevelFilter};
-use restow::Progress;
+use restow::{Progress, RISK};
 
 use super::escape;
 use super::style::Volume;
@@ -175,7 +175,14 @@ fn install_logger(volume: Volume, console: Arc<Console>) {
     // Only restow's own records are shown, because a dependency's could hold anything.
     env_logger::Builder::new()
         .filter_module("restow", level)
-        .format(|line, record| writeln!(line, "{}: {}", label(record.level()), record.args()))
+        .format(move |line, record| {
+            let text = format!("{}: {}", label(record.level()), record.args());
+            if record.target() == RISK && volume == Volume::OnlyErrors {
+                write_line(Stream::Log, escape::lines(&text));
+                return Ok(());
+            }
+            writeln!(line, "{text}")
+        })
         .target(env_logger::Target::Pipe(Box::new(LogWriter(console))))
         .init();
 }

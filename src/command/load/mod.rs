@@ -113,7 +113,11 @@ impl<'a> Load<'a> {
             let script = &dump.script;
             let mut now = survey_target(script, control)?;
             let mut journals = Journal::take_from(&mut now, &journal_name, &script.named_databases);
-            journals.retain(|journal| may_write_to(&journal.database, script, options));
+            // Whoever looks into an unfinished restore must not take its journal away.
+            let only_queries = script.only_queries();
+            journals.retain(|journal| {
+                !only_queries && may_write_to(&journal.database, script, options)
+            });
             for journal in &mut journals {
                 journal.is_unlogged = is_unlogged;
             }

@@ -36,7 +36,7 @@ impl Load<'_> {
         let analysis = force::analyze(script, server, Some(&survey), options);
         let mut new_journal = None;
         let mut reads_information_schema = None;
-        if earlier.is_none() && options.journal != JournalMode::Off {
+        if earlier.is_none() && options.journal != JournalMode::Off && !script.only_queries() {
             reads_information_schema = analysis.reads_information_schema;
             if reads_information_schema.is_none() {
                 new_journal = journal_home(&analysis, |name| may_write_to(name, script, options));

@@ -333,7 +333,10 @@ impl Builder<'_> {
             Some(name) => self.script.objects.add_database(name),
             None => self.database,
         };
-        if !self.wants_definition(ObjectKind::Database, database) {
+        // Dumpers put these around triggers, and whoever gets one table back wants the live database as it is.
+        let name = &self.script.objects[database].name;
+        let stays_as_it_is = self.filter.has_includes() && self.filter.has_renamed_table(name);
+        if stays_as_it_is || !self.wants_definition(ObjectKind::Database, database) {
             return self.leave_out_but_commit(text);
         }
         self.push(SegmentKind::AlterDatabase(database), text);

@@ -37,7 +37,6 @@ pub(super) struct Editor<'a> {
 pub(super) struct InHand {
     pub fate: Fate,
     changes: Vec<(Change, Place)>,
-    taken_name: Option<(Position, String)>,
     statements_kept_before: u64,
     /// It would be restored, if the target could take it.
     is_wanted: bool,
@@ -49,7 +48,7 @@ impl<'a> Editor<'a> {
         let lists_changes = server.is_offline() && options.assumed_version.is_some();
         let mut translator = None;
         if selection.translate || lists_changes {
-            translator = Some(Translator::new(server.dialect, &selection.collations));
+            translator = Some(Translator::new(server.dialect, &selection.collation));
         }
         Editor {
             table_renames: TableRenames::new(&selection.rename, &server.name_case),
@@ -66,7 +65,7 @@ impl<'a> Editor<'a> {
 
 /// The names of collations go into statements without quotes.
 pub(super) fn check_options(selection: &Selection) -> Result<()> {
-    for (old, new) in &selection.collations {
+    for (old, new) in &selection.collation {
         if !selection.translate {
             return Err(Problem::new(Exit::Usage, "--collation needs --translate"));
         }
@@ -151,9 +150,12 @@ impl Builder<'_> {
         at: Position,
         decided: &mut Decided,
     ) -> Cow<'t, [u8]> {
-        let editor = &mut self.editor;
+        let editor = &self.editor;
         let renamed = editor.table_renames.rename(&text, lexing, &editor.database);
-        editor.in_hand.taken_name = renamed.taken_name.map(|name| (at, name));
+        // Even a table that is not restored is most likely on the target, and would be replaced.
+        if let Some(name) = renamed.taken_name {
+            self.script.renaming.taken_name.get_or_insert((at, name));
+        }
         for rename in &renamed.tables {
             for &byte in &renamed.foreign_keys {
                 let at = position_in(&text, byte, at);
@@ -210,7 +212,11 @@ impl Builder<'_> {
         {
             object = Some(format!("{} {}", kind.as_str(), name.name));
         }
-        for (byte, change) in translation.changes {
+        for (byte, mut change) in translation.changes {
+            // Once it is made, what would have become of it is no reason to count it apart.
+            if self.selection.translate {
+                change.as_written = AsWritten::Fails;
+            }
             let place = Place {
                 at: position_in(text, byte, at),
                 object: object.clone(),
@@ -234,7 +240,6 @@ impl Builder<'_> {
         for (change, place) in last.changes {
             self.script.changes.add(change, place);
         }
-        self.script.renaming.taken_names.extend(last.taken_name);
     }
 
     /// Leaves out a statement that the target cannot take. A `CREATE` does not come here: it stays, to be reported.

@@ -195,3 +195,27 @@ fn connect_timeout_ends_a_login_that_gets_no_answer() {
         .says("no answer within 1 second");
     assert!(started.elapsed() < Duration::from_secs(8));
 }
+
+#[test]
+fn a_query_leaves_an_unfinished_restore_as_it_is_and_a_change_says_that_it_does_not() {
+    let scratch = Scratch::default();
+    let failing = scratch.write(
+        "failing.sql",
+        small_tables(1) + "INSERT INTO t0 VALUES (1,'again');\n",
+    );
+    let query = scratch.write("query.sql", "SELECT COUNT(*) FROM t0;\n");
+    let change = scratch.write("change.sql", "DELETE FROM t0;\n");
+    on_own_server(Flavor::MariaDb, |db| {
+        as_client(db, &[], &failing).run().exits(1);
+        let run = as_client(db, &[], &query).run().succeeds();
+        assert_eq!(run.stderr, "");
+        assert_eq!(db.tables("c"), ["_restow_journal", "t0"]);
+        as_client(db, &[], &change)
+            .run()
+            .succeeds()
+            .says("unfinished restore");
+
+        let url = db.connected("mysql").arg("mysql://me:hunter2@127.0.0.1/c");
+        url.piping("DO 1").run().exits(2).never_prints("hunter2");
+    });
+}

@@ -97,11 +97,10 @@ pub fn add_hint(problem: &mut Problem, dump: &Dump, target: Dialect, options: &O
         .hint
         .as_ref()
         .is_some_and(|hint| hint.contains("--translate"));
-    let Some(at) = problem
-        .at
-        .as_ref()
-        .filter(|_| problem.exit == Exit::Failed && !names_it)
-    else {
+    if names_it || problem.exit != Exit::Failed {
+        return;
+    }
+    let Some(at) = &problem.at else {
         return;
     };
     let changes = cures_at(at, dump, target);

@@ -83,6 +83,7 @@ fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Opti
         matches!(verb, Some(Verb::Create(kind)) if kind.is_program() || kind == ObjectKind::View);
     let remedy = match said.code {
         codes::CHECK_CONSTRAINT_DUP_NAME_MYSQL | codes::DUP_CONSTRAINT_NAME => RENAME_CONSTRAINT,
+        codes::CANT_CREATE_TABLE if said.message.contains("errno: 121") => RENAME_CONSTRAINT,
         codes::UNKNOWN_COLLATION => return Some(collation_remedy(&said.message, server)),
         _ if verb == Some(Verb::ChangeReplication) => SKIP_REPLICATION,
         codes::SPECIFIC_ACCESS_DENIED_ERROR

@@ -42,11 +42,20 @@ impl Edits {
         }
     }
 
+    fn decided_at(&self, start: Offset) -> Option<&Decided> {
+        let after = self.decisions.partition_point(|(from, _)| *from <= start);
+        self.decisions[..after].last().map(|(_, decided)| decided)
+    }
+
+    /// The values that become `DEFAULT` in a statement.
+    pub fn generated_values_at(&self, start: Offset) -> Option<&GeneratedValues> {
+        self.decided_at(start)?.generated.as_ref()
+    }
+
     /// The statement that starts at `start`, as it is parsed and sent. It is copied only if something changes.
     pub fn apply<'a>(&self, as_read: &'a [u8], lexing: Lexing, start: Offset) -> Cow<'a, [u8]> {
         let mut text = as_the_client_sends(as_read, lexing);
-        let after = self.decisions.partition_point(|(from, _)| *from <= start);
-        if let Some((_, decided)) = self.decisions[..after].last() {
+        if let Some(decided) = self.decided_at(start) {
             text = edited(text, &decided.table_rename);
             text = edited(text, &decided.translation);
             if let Some(generated) = &decided.generated {

@@ -147,11 +147,12 @@ fn server_version(line: &str) -> Option<String> {
 
 /// phpMyAdmin translates its header. Only the versions of the server and of PHP have three small numbers there.
 fn version_in_any_language(line: &str) -> Option<String> {
-    let version = version_after(line, ": ").filter(|_| !line.contains("PHP"))?;
+    let version = version_after(line, ": ")?;
     let numbers = Vec::from_iter(version.split('-').next()?.split('.'));
     let is_version = numbers.len() == 3
         && numbers.iter().all(|number| number.parse::<u8>().is_ok())
-        && line.ends_with(version);
+        && line.ends_with(version)
+        && !line.contains("PHP");
     is_version.then(|| version.to_owned())
 }
 

@@ -176,6 +176,15 @@ impl<'t> Tokens<'t> {
         None
     }
 
+    /// Under another delimiter, the client sends them as one. A program's body does not count.
+    pub fn holds_several_statements(&self) -> bool {
+        let before_last = 0..self.all.len().saturating_sub(1);
+        self.all[before_last]
+            .iter()
+            .any(|token| token.is_symbol(b';'))
+            && created_kind(self).is_none()
+    }
+
     fn is(&self, at: usize, wanted: &str) -> bool {
         let Some(token) = self.get(at) else {
             return false;

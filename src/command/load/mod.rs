@@ -176,7 +176,8 @@ impl<'a> Load<'a> {
         let plan = &prepared.plan;
         summarise(plan, &mut reporter.summary);
 
-        let misfits = preflight::misfit_csv_values(dump, plan, control)?;
+        let mut misfits = preflight::misfit_csv_values(dump, plan, control)?;
+        misfits.extend(preflight::values_that_would_be_lost(dump, plan, control)?);
         if !misfits.is_empty() {
             reporter.problems(misfits);
             return Ok(());

@@ -3,18 +3,13 @@
 
 use std::collections::HashSet;
 
+use super::definition::definition_on_target;
 use crate::command::dump::Dump;
-use crate::control::{Control, Timeout};
-use crate::db::error::unless_refused;
+use crate::control::Control;
 use crate::error::{Problem, Result};
 use crate::input::store::Columns;
 use crate::plan::Plan;
 use crate::script::segment::SegmentKind;
-use crate::sql::dialect::{Charset, Lexing};
-use crate::sql::parse::table::Definition;
-use crate::sql::parse::{Body, Statement, classify};
-use crate::target::ObjectName;
-use crate::target::session::Session;
 
 pub fn misfit_csv_values(dump: &Dump, plan: &Plan, control: &Control) -> Result<Vec<Problem>> {
     let script = &dump.script;
@@ -29,27 +24,11 @@ pub fn misfit_csv_values(dump: &Dump, plan: &Plan, control: &Control) -> Result<
             && !created.contains(&rows.table)
             && !plan.findings.unsent.contains(&id)
             && checked.insert(segment.at.file)
-            && let Some(columns) = columns_on_target(&script.objects[rows.table], control)?
+            && let Some(found) = definition_on_target(&script.objects[rows.table], control)?
         {
+            let columns = Columns::of(&found.table, &found.text, found.lexing);
             problems.extend(csv.check_against(columns).err());
         }
     }
     Ok(problems)
-}
-
-/// `None` for a view, and for a table that is missing or that this account may not look at.
-fn columns_on_target(table: &ObjectName, control: &Control) -> Result<Option<Columns>> {
-    let sql = format!("SHOW CREATE TABLE {}", table.quoted());
-    let rows = control.with_retries("check the target", Timeout::Long, |connection| {
-        unless_refused(connection.query_in(&Session::plain(), &sql))
-    })?;
-    let lexing = Lexing::new(control.server.dialect, Charset::Utf8, "");
-    if let Some([row]) = rows.as_deref()
-        && let Some(text) = row.bytes(1)
-        && let Statement::Create(create) = classify(text, lexing)
-        && let Body::Table(Definition::Parts(definition)) = &create.body
-    {
-        return Ok(Some(Columns::of(definition, text, lexing)));
-    }
-    Ok(None)
 }

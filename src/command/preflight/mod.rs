@@ -4,6 +4,8 @@
 //! none applies after a statement that could have changed its answer.
 
 mod csv_values;
+mod definition;
+mod generated_values;
 mod needs;
 mod obstacles;
 mod privileges;
@@ -12,6 +14,7 @@ pub mod trials;
 use crate::error::Problem;
 
 pub use csv_values::misfit_csv_values;
+pub use generated_values::values_that_would_be_lost;
 pub use needs::{oversized_statements, unmet_needs};
 pub use obstacles::{missing_database, obstacles};
 

@@ -34,7 +34,7 @@ impl Builder<'_> {
             end: self.script.end,
             is_counted: counted.rows.is_some(),
         };
-        let Some(variables) = load.own_variables.filter(|_| !self.is_temporary(table)) else {
+        let (Some(variables), false) = (load.own_variables, self.is_temporary(table)) else {
             self.push_other_with_file(OtherKind::Delete, Some(table), Some(whole), text);
             return self.need(&Need::LocalInfile, text);
         };

@@ -191,3 +191,23 @@ fn a_translated_restore_is_resumed_in_the_middle_of_its_rows() {
         assert_eq!(db.count("c.t2 WHERE n = 9000"), 2000);
     });
 }
+
+#[test]
+fn values_are_not_left_out_for_a_column_that_the_target_stores() {
+    let scratch = Scratch::default();
+    let script = "CREATE TABLE IF NOT EXISTS t (a INT, twice INT AS (a * 2) STORED);\nINSERT INTO t VALUES (1,2);\n";
+    let script = scratch.write("dump.sql", script);
+    on_own_server(Build::MySql, |db| {
+        db.execute("CREATE TABLE c.t (a INT, twice INT)");
+        for flag in ["--no-schema", "--force"] {
+            db.assert_untouched(translating(db).arg(flag).arg(&script), 1)
+                .points_at("dump.sql", 2);
+        }
+
+        db.wipe();
+        for flag in ["--no-data", "--no-schema"] {
+            translating(db).arg(flag).arg(&script).run().succeeds();
+        }
+        assert_eq!(db.rows("SELECT * FROM c.t"), [["1", "2"]]);
+    });
+}

@@ -83,7 +83,10 @@ impl DirectoryFormat for TabDump {
                 let name = are_databases.then(|| folder.file_name());
                 databases.push(dump.add_folder(Directory::list(folder)?, name)?);
             }
-            let only_database = databases.pop().filter(|_| databases.is_empty()).flatten();
+            let only_database = match &databases[..] {
+                [only] => only.clone(),
+                _ => None,
+            };
             for file in directory.files {
                 dump.add_printed(Script::read(file.path)?.excerpt, &only_database)?;
             }
@@ -284,9 +287,10 @@ impl Dump<'_> {
                 found.is_some_and(|found| found.create.kind == ObjectKind::Sequence)
             });
             let has_choice = is_of_several || self.steps.iter().any(|step| step.database.is_some());
-            let database = section
-                .database
-                .or(database.clone().filter(|_| !is_of_several));
+            let database = match section.database {
+                None if !is_of_several => database.clone(),
+                named => named,
+            };
             if database.is_none() && has_choice && small_file::statements(text).next().is_some() {
                 let message = format!(
                     "{} does not say which database it is for",

@@ -261,7 +261,9 @@ fn finish_clause(job: &mut Job, clause: Clause, at: usize, mapping: Mapping, cha
                     table.has_changed_collation = true;
                 }
             }
-            Form::Database(name, _) => drop(schema.changed_databases.insert(name.clone())),
+            Form::Database(name, _) => {
+                schema.changed_databases.insert(name.clone());
+            }
             Form::Set | Form::Other => {}
         }
     }

@@ -258,10 +258,10 @@ pub fn omit_system_tables(job: &mut Job, rule: &Rule) {
 /// The old `GRANT` made the account if it was missing, and set its password either way.
 pub fn split_grant(job: &mut Job, rule: &Rule) {
     let tokens = job.tokens;
-    let Some(to) = tokens
-        .find(tokens.whole(), "TO")
-        .filter(|_| tokens.has(0, "GRANT"))
-    else {
+    if !tokens.has(0, "GRANT") {
+        return;
+    }
+    let Some(to) = tokens.find(tokens.whole(), "TO") else {
         return;
     };
     let mut before = Vec::new();

@@ -147,9 +147,10 @@ fn for_mariadb(charset: &str, rest: &str, version: u32) -> Option<Mapping> {
             "general1400_as_ci" => DEFAULTS_TO_UCA1400,
             _ => HAS_UCA1400,
         };
-        return Uca::of_mariadb(rest)
-            .filter(|_| version < first_version)
-            .and_then(newest);
+        if version >= first_version {
+            return None;
+        }
+        return newest(Uca::of_mariadb(rest)?);
     };
     let language = LANGUAGES.iter().find(|(known, _)| *known == code);
     if language.is_some() && version >= HAS_0900 {

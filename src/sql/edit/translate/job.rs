@@ -17,6 +17,9 @@ pub enum Form {
 
 impl Form {
     pub fn of(tokens: &Tokens, database: &str) -> Form {
+        if tokens.holds_several_statements() {
+            return Form::Other;
+        }
         if let Some(statement) = TableStatement::parse(tokens) {
             return Form::Table(TableKey::new(&statement.table, database), statement);
         }

@@ -129,7 +129,7 @@ fn rename_repeated(job: &mut Job, rule: &Rule, kind: ItemKind) {
         };
         let constraint = ConstraintKey {
             database: table.database.clone(),
-            is_check: kind == ItemKind::Check,
+            kind,
             name: name_at(job.tokens, at),
         };
         let new_name = if item.kind == kind {

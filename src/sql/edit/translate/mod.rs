@@ -157,11 +157,7 @@ fn translate_rows(job: &mut Job, head: &Head, text: &[u8]) -> Option<GeneratedVa
     let key = TableKey::new(&head.table, &job.context.database);
     let table = job.context.schema.tables.get_mut(&key)?;
     table.has_plain_rows |= head.on_duplicate == OnDuplicate::Fail;
-    let mut change = rules::GENERATED_VALUES.change();
-    if table.columns.iter().any(|column| column.may_differ) {
-        change.action += ", and the target's functions may work it out otherwise";
-        change.fidelity = Fidelity::Near;
-    }
+    let may_differ = table.columns.iter().any(|column| column.may_differ);
     let mut generated = None;
     if rules::GENERATED_VALUES.is_for(job.context.target) {
         generated = GeneratedValues::of(head, table);
@@ -176,9 +172,15 @@ fn translate_rows(job: &mut Job, head: &Head, text: &[u8]) -> Option<GeneratedVa
         }
         job.note(0, rules::HIDDEN_COLLISION.change());
     }
-    generated.take_if(|values| values.edits(text, job.tokens.lexing).is_empty());
-    if generated.is_some() {
-        job.note(0, change);
+    let generated = generated?;
+    if generated.edits(text, job.tokens.lexing).is_empty() {
+        return None;
     }
-    generated
+    let mut change = rules::GENERATED_VALUES.change();
+    if may_differ {
+        change.action += ", and the target's functions may work it out otherwise";
+        change.fidelity = Fidelity::Near;
+    }
+    job.note(0, change);
+    Some(generated)
 }

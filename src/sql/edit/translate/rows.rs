@@ -7,14 +7,18 @@ use crate::sql::dialect::Lexing;
 use crate::sql::edit::splicing::Edit;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Kind;
+use crate::sql::names::NameHash;
 use crate::sql::parse::cursor::Parser;
 use crate::sql::parse::rows::{Head, OnDuplicate};
+use crate::sql::parse::table::Table;
 
 /// Which values of each row are for generated columns. This is all that is kept for a statement, since there is an
 /// edit for every row.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct GeneratedValues {
     is_generated: Vec<bool>,
+    /// The statement's list of columns, if it has one.
+    columns: Option<Vec<NameHash>>,
 }
 
 impl GeneratedValues {
@@ -31,9 +35,31 @@ impl GeneratedValues {
             let visible = table.columns.iter().filter(|column| !column.is_invisible);
             is_generated.extend(visible.map(|column| column.is_generated));
         }
-        is_generated
-            .contains(&true)
-            .then_some(GeneratedValues { is_generated })
+        if !is_generated.contains(&true) {
+            return None;
+        }
+        Some(GeneratedValues {
+            is_generated,
+            columns: head.columns.clone(),
+        })
+    }
+
+    /// Whether another definition of the table has generated columns for these values too.
+    pub fn are_generated_in(&self, table: &Table) -> bool {
+        let mut visible = table.columns.iter().filter(|column| !column.invisible);
+        for (position, &is_generated) in self.is_generated.iter().enumerate() {
+            let column = match &self.columns {
+                Some(names) => table
+                    .columns
+                    .iter()
+                    .find(|column| column.name == names[position]),
+                None => visible.next(),
+            };
+            if is_generated && column.is_some_and(|column| !column.is_generated) {
+                return false;
+            }
+        }
+        true
     }
 
     /// Puts `DEFAULT` in place of each. A row with another number of values is left for the server to refuse.

@@ -172,7 +172,7 @@ impl KnownTable {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct ConstraintKey {
     pub database: String,
-    pub is_check: bool,
+    pub kind: ItemKind,
     pub name: NameHash,
 }
 
@@ -219,7 +219,9 @@ impl Schema {
 
     /// Follows any other statement.
     pub fn follow(&mut self, tokens: &Tokens, database: &str) {
-        if let Some(at) = tokens.after(0, "DROP TEMPORARY? TABLE|TABLES") {
+        if tokens.holds_several_statements() {
+            self.tables.clear();
+        } else if let Some(at) = tokens.after(0, "DROP TEMPORARY? TABLE|TABLES") {
             for part in tokens.list(tokens.skip(at, "IF EXISTS")..tokens.whole().end) {
                 if let Some((name, _)) = tokens.name(part.start) {
                     self.drop_table(&TableKey::new(&name, database));

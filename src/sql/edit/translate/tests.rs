@@ -117,6 +117,7 @@ fn only_a_column_that_is_surely_generated_loses_its_values() {
         ("ALTER TABLE t DROP g, ADD c int AFTER a", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
         ("RENAME TABLE t TO old, u TO t", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
         ("ALTER TABLE u RENAME TO t", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
+        ("DO 1; ALTER TABLE t MODIFY g int", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
         ("CALL remake()", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
         ("CREATE TEMPORARY TABLE t LIKE u", "VALUES (1,2,'x')", "VALUES (1,2,'x')"),
     ] {

@@ -14,7 +14,7 @@ pub enum Verb {
     CreateIndex,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ItemKind {
     Column,
     Index(KeyKind),

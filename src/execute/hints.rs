@@ -131,7 +131,8 @@ fn remedy(said: &ServerError, verb: Option<Verb>, server: &Capabilities) -> Opti
         | codes::LOAD_INFILE_CAPABILITY_DISABLED_MARIADB => ALLOW_LOCAL_FILES,
         codes::RECORD_FILE_FULL | codes::DISK_FULL => "the server is out of space for this table",
         codes::TOO_BIG_ROWSIZE => {
-            "the row is too wide for this row format; innodb_strict_mode=0 lets older definitions through"
+            "a full row would be too wide for this table; \
+             --init-command \"SET innodb_strict_mode=0\" lets InnoDB take the definition, and a row that does not fit still fails"
         }
         codes::INVALID_JSON_CHARSET_MYSQL => {
             "the dump gives JSON as binary text; dump again with a UTF-8 character set"

@@ -121,3 +121,23 @@ fn a_failure_names_the_flag_whatever_else_is_on_its_line() {
             .says("with --translate, the sql_mode MYSQL40");
     });
 }
+
+#[test]
+fn the_hint_for_a_wide_table_cures_it() {
+    let columns: Vec<String> = (0..40).map(|n| format!("c{n} VARCHAR(75)")).collect();
+    let scratch = Scratch::default();
+    let script = scratch.write(
+        "wide.sql",
+        format!(
+            "CREATE TABLE t ({}) CHARSET=utf8;\nINSERT INTO t (c0) VALUES ('a');\n",
+            columns.join(", ")
+        ),
+    );
+    on_own_server(Flavor::MariaDb, |db| {
+        let refused = db.restore().arg(&script).run().exits(1);
+        refused.says("--init-command \"SET innodb_strict_mode=0\"");
+        let lenient = ["--init-command", "SET innodb_strict_mode=0"];
+        db.restore().args(lenient).arg(&script).run().succeeds();
+        assert_eq!(db.column("SELECT c0 FROM c.t"), ["a"]);
+    });
+}

@@ -11,6 +11,7 @@ use mysql::{ClientIdentity, Compression, DriverError, OptsBuilder, SslOpts};
 use r2d2::ManageConnection;
 use r2d2_mysql::MySqlConnectionManager;
 
+use super::codes;
 use super::connection::Connection;
 use super::error::DbError;
 use super::mutex::lock;
@@ -24,6 +25,8 @@ const CONNECT_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(1);
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// For this long after a host has failed, the others are tried before it.
 const FAILED_HOST_PENALTY: Duration = Duration::from_secs(30);
+/// How often a password that has worked before is tried again when it is denied.
+const RETRIES_OF_DENIED_LOGIN: u32 = 2;
 const TCP_KEEPALIVE_MILLISECONDS: u32 = 30_000;
 /// The highest `max_allowed_packet` that a server can have.
 const LARGEST_PACKET: usize = 1 << 30;
@@ -40,6 +43,7 @@ pub struct Connector {
     failed_at: Mutex<Vec<Option<Instant>>>,
     /// With `--ssl-mode preferred`, the only host has been found to lack a TLS that restow speaks, so it is not asked again.
     server_lacks_tls: AtomicBool,
+    has_logged_in: AtomicBool,
 }
 
 impl Connector {
@@ -51,6 +55,7 @@ impl Connector {
             next_host: AtomicUsize::new(0),
             failed_at: Mutex::new(vec![None; options.hosts.len()]),
             server_lacks_tls: AtomicBool::new(false),
+            has_logged_in: AtomicBool::new(false),
         })
     }
 
@@ -225,8 +230,31 @@ impl Connector {
         }
     }
 
-    /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
+    /// The driver drops a zero byte at the end of ed25519's random challenge, so one such login in 256 is
+    /// denied. The first login is not repeated, since a wrong password may count towards locking the account.
     fn log_in(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
+        let mut retries_left = 0;
+        if self.has_logged_in.load(Ordering::Relaxed) {
+            retries_left = RETRIES_OF_DENIED_LOGIN;
+        }
+        loop {
+            match self.log_in_once(route.clone()) {
+                Ok(connection) => {
+                    self.has_logged_in.store(true, Ordering::Relaxed);
+                    return Ok(connection);
+                }
+                Err(LoginFailure::Other(error))
+                    if error.is(codes::ACCESS_DENIED_ERROR) && retries_left > 0 =>
+                {
+                    retries_left -= 1;
+                }
+                Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
+    fn log_in_once(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let connect = move || {
             // If the caller has given up, the connection is dropped here.

@@ -4,7 +4,8 @@ use std::net::TcpListener;
 
 use crate::binary::Restow;
 use crate::harness::{Db, fresh_server, on_own_server, skip, skip_optional, variable};
-use crate::samples::{assert_logs_in, shop};
+use crate::proxy::Rules;
+use crate::samples::{assert_logs_in, shop, small_tables};
 use crate::server::Flavor;
 
 /// Makes an account whose password is `secret`; only that password may get in.
@@ -63,11 +64,31 @@ fn ed25519() {
     let Some(server) = fresh_server(Flavor::MariaDb, &args) else {
         return;
     };
-    check_plugin(
-        &Db::on(&server),
-        "edwards",
-        "VIA ed25519 USING PASSWORD('secret')",
+    let db = Db::on(&server);
+    db.execute(
+        "CREATE USER edwards IDENTIFIED VIA ed25519 USING PASSWORD('secret'); GRANT ALL ON c.* TO edwards",
     );
+    // Gives the run and the number of its logins. The second of them is always denied.
+    let restore = |password| {
+        let proxy = Rules::default().spoil_login(1).start(db.port);
+        let account = db.via(db.through(proxy.port()).as_user("edwards", password));
+        let command = account.restore().args(["--ssl-mode=disabled", "-"]);
+        let run = command.piping(small_tables(4)).run();
+        (run, proxy.traffic().connections)
+    };
+
+    let (run, logins) = restore("wrong");
+    run.exits(4).says("denied");
+    assert_eq!(logins, 1, "a wrong password must be tried only once");
+
+    let (mut run, mut logins) = restore("secret");
+    if logins == 1 {
+        // The driver has failed the first login, as it does once in 256 times.
+        (run, logins) = restore("secret");
+    }
+    run.succeeds();
+    assert!(logins > 2);
+    assert_eq!(db.tables("c").len(), 4);
 }
 
 #[test]

@@ -193,6 +193,9 @@ impl Link<'_> {
                 deliver(std::mem::take(&mut out))?;
             }
             packet = Packet::read(&mut server)?;
+            if self.shared.rules.spoiled_login == Some(self.id) {
+                packet.spoil_challenge();
+            }
             match self.follow(&packet) {
                 Some(Fault::CutAt(_) | Fault::LoseReply) => return Ok(()),
                 Some(Fault::Error { code, .. }) => packet = Packet::error(packet.sequence, code),

@@ -29,6 +29,7 @@ pub struct Rules {
     owner: Option<Owner>,
     hook: Option<Hook>,
     record: bool,
+    spoiled_login: Option<usize>,
 }
 
 impl Rules {
@@ -49,6 +50,14 @@ impl Rules {
     pub fn on_query(self, hook: impl Fn(&Query) -> Action + Send + Sync + 'static) -> Self {
         Self {
             hook: Some(Box::new(hook)),
+            ..self
+        }
+    }
+
+    /// Makes the login challenge of this connection end in another byte, so the right password is denied.
+    pub fn spoil_login(self, connection: usize) -> Self {
+        Self {
+            spoiled_login: Some(connection),
             ..self
         }
     }

@@ -73,6 +73,13 @@ impl Packet {
         }
     }
 
+    /// Changes the last byte of ed25519's challenge, and leaves any other packet alone.
+    pub fn spoil_challenge(&mut self) {
+        if self.body.starts_with(b"\xfeclient_ed25519\0") {
+            *self.body.last_mut().unwrap() ^= 1;
+        }
+    }
+
     /// Some clients claim capabilities that the greeting did not offer.
     pub fn strike_from_login(&mut self) {
         self.strike([0, 1, 2, 3]);

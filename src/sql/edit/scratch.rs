@@ -205,18 +205,10 @@ impl Editor<'_> {
         // This edit swallows those of the names within it.
         self.replace(start, self.parser.peek()?.start, "KEY ");
         self.parser.skip_term();
-        let references = self.parser.peek()?;
-        require(references.is(Keyword::References))?;
+        require(self.parser.sees(Keyword::References))?;
         self.references += 1;
-        let mut end = references.end();
-        let mut depth = 0usize;
-        while depth > 0 || !self.parser.at_item_end() {
-            let token = self.parser.next()?;
-            depth += usize::from(token.is_symbol(b'('));
-            depth -= usize::from(token.is_symbol(b')'));
-            end = token.end();
-        }
-        self.edits.push(Edit::removal(references.start..end));
+        let references = self.parser.take_item()?;
+        self.edits.push(Edit::removal(references));
         Some(())
     }
 }

@@ -3,6 +3,8 @@
 //! `sees…` only looks. `accept…` moves on if it finds what it wants. `expect…` does the same, and gives
 //! `None` otherwise, so that `?` abandons the statement.
 
+use std::ops::Range;
+
 use crate::sql::dialect::Lexing;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::{Kind, Lexer, Token};
@@ -151,6 +153,24 @@ impl<'a> Parser<'a> {
         while !self.at_item_end() {
             self.skip_term();
         }
+    }
+
+    /// Takes an item of a list, and gives where it stands. `None` if it is missing, or a bracket stays open.
+    pub fn take_item(&mut self) -> Option<Range<usize>> {
+        require(!self.at_item_end())?;
+        let start = self.peeked?.start;
+        let mut end = start;
+        let mut depth = 0usize;
+        while depth > 0 || !self.at_item_end() {
+            let token = self.next()?;
+            match token.kind {
+                Kind::Symbol(b'(') => depth += 1,
+                Kind::Symbol(b')') => depth -= 1,
+                _ => {}
+            }
+            end = token.end();
+        }
+        Some(start..end)
     }
 
     /// Takes one name without dots. `None` also if its characters cannot be known.

@@ -6,7 +6,6 @@ use super::schema::KnownTable;
 use crate::sql::dialect::Lexing;
 use crate::sql::edit::splicing::Edit;
 use crate::sql::keyword::Keyword;
-use crate::sql::lexer::Kind;
 use crate::sql::names::NameHash;
 use crate::sql::parse::cursor::Parser;
 use crate::sql::parse::rows::{Head, OnDuplicate};
@@ -104,21 +103,11 @@ impl GeneratedValues {
 /// Gives the range of the next value, unless that is `DEFAULT` or missing.
 fn take_value(parser: &mut Parser) -> Option<Range<usize>> {
     let first = parser.peek()?;
-    let mut end = first.start;
-    let mut depth = 0usize;
-    while depth > 0 || !parser.at_item_end() {
-        let token = parser.next()?;
-        match token.kind {
-            Kind::Symbol(b'(') => depth += 1,
-            Kind::Symbol(b')') => depth -= 1,
-            _ => {}
-        }
-        end = token.end();
-    }
-    if end == first.start || (first.is(Keyword::Default) && end == first.end()) {
+    let value = parser.take_item()?;
+    if first.is(Keyword::Default) && value.end == first.end() {
         return None;
     }
-    Some(first.start..end)
+    Some(value)
 }
 
 /// Under another collation two keys may be equal that were not, and `IGNORE` or `REPLACE` would drop a row in silence.

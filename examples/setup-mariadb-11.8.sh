@@ -21,6 +21,8 @@ trixie_apt() {
 }
 trixie_apt update
 trixie_apt install -y --download-only --no-install-recommends mariadb-server-core mariadb-client
+# Only for its authentication plugins, so without what it depends on.
+(cd "$work/archives" && trixie_apt download mariadb-server)
 
 rm -rf "$home"
 mkdir -p "$home"

@@ -77,7 +77,7 @@ fi
 [ -d "${RESTOW_MARIADB_PLUGINS:-}" ] || unpack mariadb-server
 
 if [ ! -d "${RESTOW_MARIADB_11_HOME:-}" ] || [ "$RESTOW_MARIADB_11_HOME" = "$cache/mariadb-11.8" ]; then
-    if [ ! -e "$cache/mariadb-11.8/complete" ]; then
+    if [ ! -e "$cache/mariadb-11.8/complete" ] || [ ! -e "$cache/mariadb-11.8/usr/lib/mysql/plugin/auth_parsec.so" ]; then
         note "unpacking MariaDB 11.8 into $cache"
         "$(dirname "$0")/setup-mariadb-11.8.sh" "$cache/mariadb-11.8" || note "could not get MariaDB 11.8: its tests will be skipped"
     fi

@@ -8,12 +8,11 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
 use mysql::{ClientIdentity, Compression, DriverError, OptsBuilder, SslOpts};
-use r2d2::ManageConnection;
-use r2d2_mysql::MySqlConnectionManager;
 
 use super::codes;
 use super::connection::Connection;
 use super::error::DbError;
+use super::handshake::{Handshake, shake_hands};
 use super::mutex::lock;
 use super::watchdog::Watchdog;
 use crate::options::{Connection as ConnectionOptions, SslMode, Stop};
@@ -25,8 +24,8 @@ const CONNECT_TIMEOUT_WHEN_STOPPING: Duration = Duration::from_secs(1);
 const STOP_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// For this long after a host has failed, the others are tried before it.
 const FAILED_HOST_PENALTY: Duration = Duration::from_secs(30);
-/// How often a password that has worked before is tried again when it is denied.
-const RETRIES_OF_DENIED_LOGIN: u32 = 2;
+/// How often a login is tried again when the driver may have failed it by chance.
+const LOGIN_RETRIES: u32 = 2;
 const TCP_KEEPALIVE_MILLISECONDS: u32 = 30_000;
 /// The highest `max_allowed_packet` that a server can have.
 const LARGEST_PACKET: usize = 1 << 30;
@@ -132,7 +131,7 @@ impl Connector {
                     );
                 }
             }
-            LoginFailure::Other(error) => return Err(error),
+            failure => return Err(failure.into_error()),
         }
         self.server_lacks_tls
             .store(self.hosts().len() == 1, Ordering::Relaxed);
@@ -230,25 +229,31 @@ impl Connector {
         }
     }
 
-    /// The driver drops a zero byte at the end of ed25519's random challenge, so one such login in 256 is
-    /// denied. The first login is not repeated, since a wrong password may count towards locking the account.
+    /// The driver drops a zero byte at the end of the server's random challenge, so it fails one login in 256
+    /// with ed25519, which is then denied, and with parsec, whose challenge it then cannot parse.
     fn log_in(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
-        let mut retries_left = 0;
-        if self.has_logged_in.load(Ordering::Relaxed) {
-            retries_left = RETRIES_OF_DENIED_LOGIN;
-        }
+        let mut retries_left = LOGIN_RETRIES;
         loop {
             match self.log_in_once(route.clone()) {
                 Ok(connection) => {
                     self.has_logged_in.store(true, Ordering::Relaxed);
                     return Ok(connection);
                 }
-                Err(LoginFailure::Other(error))
-                    if error.is(codes::ACCESS_DENIED_ERROR) && retries_left > 0 =>
-                {
+                Err(failure) if retries_left > 0 && self.is_worth_retrying(&failure) => {
                     retries_left -= 1;
                 }
                 Err(failure) => return Err(failure),
+            }
+        }
+    }
+
+    fn is_worth_retrying(&self, failure: &LoginFailure) -> bool {
+        match failure {
+            LoginFailure::NoTls => false,
+            LoginFailure::NotUnderstood => true,
+            // Until the password has worked it may be wrong, and each try may count towards locking the account.
+            LoginFailure::Other(error) => {
+                error.is(codes::ACCESS_DENIED_ERROR) && self.has_logged_in.load(Ordering::Relaxed)
             }
         }
     }
@@ -258,7 +263,7 @@ impl Connector {
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let connect = move || {
             // If the caller has given up, the connection is dropped here.
-            let _ = sender.send(MySqlConnectionManager::new(route).connect());
+            let _ = sender.send(shake_hands(route));
         };
         // On a host that allows no more threads, a login without a timeout is better than none.
         match std::thread::Builder::new().spawn(connect.clone()) {
@@ -269,16 +274,13 @@ impl Connector {
         let started = Instant::now();
         loop {
             match receiver.recv_timeout(STOP_CHECK_INTERVAL) {
-                Ok(Ok(driver)) => return Ok(Connection::new(driver, &self.watchdog)),
-                Ok(Err(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
+                Ok(Handshake::Done(driver)) => return Ok(Connection::new(*driver, &self.watchdog)),
+                Ok(Handshake::Failed(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
                     return Err(LoginFailure::NoTls);
                 }
-                Ok(Err(error)) => return Err(LoginFailure::Other(error.into())),
-                // The thread ends without a result if the driver panics on the greeting.
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Err(LoginFailure::network(
-                        "what answered does not speak the MySQL protocol",
-                    ));
+                Ok(Handshake::Failed(error)) => return Err(LoginFailure::Other(error.into())),
+                Ok(Handshake::NotUnderstood) | Err(RecvTimeoutError::Disconnected) => {
+                    return Err(LoginFailure::NotUnderstood);
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -299,6 +301,8 @@ impl Connector {
 enum LoginFailure {
     /// TLS was asked for, and the server does not offer it.
     NoTls,
+    /// The driver could not parse what the server sent.
+    NotUnderstood,
     Other(DbError),
 }
 
@@ -311,6 +315,9 @@ impl LoginFailure {
         match self {
             LoginFailure::NoTls => {
                 DbError::Setup("the server does not offer TLS, and --ssl-mode demands it".into())
+            }
+            LoginFailure::NotUnderstood => {
+                DbError::Network("what answered does not speak the MySQL protocol".into())
             }
             LoginFailure::Other(error) => error,
         }

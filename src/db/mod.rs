@@ -8,6 +8,7 @@ pub mod connection;
 pub mod definitions;
 pub mod error;
 pub mod grants;
+mod handshake;
 pub mod inspect;
 pub mod kill;
 pub mod locks;

@@ -1,12 +1,13 @@
 //! Authentication plugins and address families.
 
+use std::io::Write;
 use std::net::TcpListener;
 
 use crate::binary::Restow;
 use crate::harness::{Db, fresh_server, on_own_server, skip, skip_optional, variable};
 use crate::proxy::Rules;
 use crate::samples::{assert_logs_in, shop, small_tables};
-use crate::server::Flavor;
+use crate::server::{Build, Flavor};
 
 /// Makes an account whose password is `secret`; only that password may get in.
 fn check_plugin(db: &Db, user: &str, identified: &str) {
@@ -89,6 +90,57 @@ fn ed25519() {
     run.succeeds();
     assert!(logins > 2);
     assert_eq!(db.tables("c").len(), 4);
+}
+
+#[test]
+fn parsec() {
+    let Some(home) = variable("RESTOW_MARIADB_11_HOME") else {
+        return skip("RESTOW_MARIADB_11_HOME is not set");
+    };
+    let args = [
+        &format!("--plugin-dir={home}/usr/lib/mysql/plugin"),
+        "--plugin-load-add=auth_parsec",
+    ];
+    let Some(server) = fresh_server(Build::MariaDb11, &args) else {
+        return;
+    };
+    let db = Db::on(&server);
+    check_plugin(&db, "parsec", "VIA parsec USING PASSWORD('secret')");
+
+    // The driver panics on the spoiled challenge, be it the run's first or a later one.
+    for login in [0, 1] {
+        db.execute("DROP DATABASE IF EXISTS c; CREATE DATABASE c");
+        let proxy = Rules::default().spoil_login(login).start(db.port);
+        let account = db.via(db.through(proxy.port()).as_user("parsec", "secret"));
+        let command = account.restore().args(["--ssl-mode=disabled", "-"]);
+        command.piping(small_tables(4)).run().succeeds();
+        assert_eq!(db.tables("c").len(), 4);
+    }
+}
+
+#[test]
+fn a_greeting_that_makes_no_sense_is_a_connection_error() {
+    let greetings: [&[u8]; 4] = [
+        b"\0\0\0\0",
+        b"\x01\0\0\0\x0a",
+        b"\x01\0\0\0\xff",
+        b"SSH-2.0-OpenSSH_9.2\r\n",
+    ];
+    for greeting in greetings {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = listener.local_addr().unwrap().port().to_string();
+        std::thread::spawn(move || {
+            for mut client in listener.incoming().flatten() {
+                let _ = client.write_all(greeting);
+            }
+        });
+        Restow::new("restore")
+            .args(["--no-defaults", "-h127.0.0.1", "-P", &port, "-uroot", "-Dc"])
+            .arg(shop())
+            .run()
+            .exits(4)
+            .says(&port);
+    }
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Rules {
         }
     }
 
-    /// Makes the login challenge of this connection end in another byte, so the right password is denied.
+    /// Makes the login challenge of this connection end in another byte, so the right password fails.
     pub fn spoil_login(self, connection: usize) -> Self {
         Self {
             spoiled_login: Some(connection),

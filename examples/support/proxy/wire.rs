@@ -73,10 +73,13 @@ impl Packet {
         }
     }
 
-    /// Changes the last byte of ed25519's challenge, and leaves any other packet alone.
+    /// Changes the last byte of ed25519's or parsec's challenge, and leaves any other packet alone.
     pub fn spoil_challenge(&mut self) {
         if self.body.starts_with(b"\xfeclient_ed25519\0") {
             *self.body.last_mut().unwrap() ^= 1;
+        }
+        if self.body.starts_with(b"\xfeparsec\0") {
+            *self.body.last_mut().unwrap() = 0;
         }
     }
 

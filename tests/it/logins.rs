@@ -7,7 +7,7 @@ use crate::binary::Restow;
 use crate::harness::{Db, fresh_server, on_own_server, skip, skip_optional, variable};
 use crate::proxy::Rules;
 use crate::samples::{assert_logs_in, shop, small_tables};
-use crate::server::{Build, Flavor};
+use crate::server::{Build, Flavor, Server};
 
 /// Makes an account whose password is `secret`; only that password may get in.
 fn check_plugin(db: &Db, user: &str, identified: &str) {
@@ -21,6 +21,23 @@ fn check_plugin(db: &Db, user: &str, identified: &str) {
         .exits(4)
         .says("denied");
     assert_logs_in(db, db.via(db.as_user(user, "secret")).restore(), user);
+}
+
+/// A MariaDB of its own, with an authentication plugin loaded.
+fn server_with_plugin(build: Build, plugin: &str) -> Option<Server> {
+    let (name, subfolder) = match build {
+        Build::MariaDb11 => ("RESTOW_MARIADB_11_HOME", "/usr/lib/mysql/plugin"),
+        _ => ("RESTOW_MARIADB_PLUGINS", ""),
+    };
+    let Some(folder) = variable(name) else {
+        skip(&format!("{name} is not set"));
+        return None;
+    };
+    let plugin_dir = format!("--plugin-dir={folder}{subfolder}");
+    fresh_server(
+        build,
+        &[&plugin_dir, &format!("--plugin-load-add={plugin}")],
+    )
 }
 
 #[test]
@@ -55,14 +72,7 @@ fn mysql_native_password() {
 
 #[test]
 fn ed25519() {
-    let Some(plugins) = variable("RESTOW_MARIADB_PLUGINS") else {
-        return skip("RESTOW_MARIADB_PLUGINS is not set");
-    };
-    let args = [
-        &format!("--plugin-dir={plugins}"),
-        "--plugin-load-add=auth_ed25519",
-    ];
-    let Some(server) = fresh_server(Flavor::MariaDb, &args) else {
+    let Some(server) = server_with_plugin(Build::MariaDb, "auth_ed25519") else {
         return;
     };
     let db = Db::on(&server);
@@ -94,14 +104,7 @@ fn ed25519() {
 
 #[test]
 fn parsec() {
-    let Some(home) = variable("RESTOW_MARIADB_11_HOME") else {
-        return skip("RESTOW_MARIADB_11_HOME is not set");
-    };
-    let args = [
-        &format!("--plugin-dir={home}/usr/lib/mysql/plugin"),
-        "--plugin-load-add=auth_parsec",
-    ];
-    let Some(server) = fresh_server(Build::MariaDb11, &args) else {
+    let Some(server) = server_with_plugin(Build::MariaDb11, "auth_parsec") else {
         return;
     };
     let db = Db::on(&server);

@@ -15,22 +15,38 @@ pub enum Workload {
     Medium {
         extended: bool,
     },
+    Wide,
+    Search,
+    Export,
     Zabbix,
     Sakila,
+}
+
+impl Workload {
+    /// Whether the script is restored as it is written, and not as the server's dumper writes it again.
+    pub fn keeps_its_layout(self) -> bool {
+        matches!(self, Workload::Export | Workload::Zabbix)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Route {
     Direct,
+    /// The same, with `local_infile` on. MySQL ships with it off.
+    LocalInfile,
     SlowOwner,
     FastOwner,
     Link,
+    SlowSessions,
+    /// To the first of three nodes.
+    Galera,
 }
 
 impl Route {
     pub fn rules(self) -> Option<Rules> {
         match self {
-            Route::Direct => None,
+            Route::Direct | Route::LocalInfile | Route::Galera => None,
+            Route::SlowSessions => Some(Rules::default().bytes_per_second(2_000_000)),
             Route::SlowOwner => Some(Rules::default().owner(Owner::new(90, 10))),
             Route::FastOwner => Some(Rules::default().owner(Owner::new(100, 1))),
             Route::Link => Some(Rules::default().round_trip(Duration::from_millis(20))),
@@ -70,7 +86,7 @@ macro_rules! cases {
     };
 }
 
-pub static CASES: [Case; 8] = cases! {
+pub static CASES: [Case; 14] = cases! {
     "small-slow"   "small, slow owner model"  Workload::Small,  MariaDb SlowOwner [Some(9.0), Some(0.95)];
     "small-fast"   "small, fast owner model"  Workload::Small,  MariaDb FastOwner [Some(22.0), Some(1.3)];
     "small-link"   "small, 20 ms round trip"  Workload::Small,  MariaDb Link      [Some(40.0), Some(1.5)];
@@ -78,6 +94,12 @@ pub static CASES: [Case; 8] = cases! {
     "many-mysql"   "many, local MySQL"        Workload::Many,   MySql   Direct    [Some(1.6), Some(1.0)];
     "big-mariadb"  "big, local MariaDB"       Workload::Big,    MariaDb Direct    [Some(2.2), Some(1.0)];
     "big-mysql"    "big, local MySQL"         Workload::Big,    MySql   Direct    [Some(3.0), Some(1.3)];
+    "big-infile"   "big, MySQL, local_infile on" Workload::Big, MySql   LocalInfile [Some(3.0), Some(1.3)];
+    "wide"         "wide, 2 MB/s a session"   Workload::Wide,   MariaDb SlowSessions [Some(11.0), Some(0.9)];
+    "search-mariadb" "search, local MariaDB"  Workload::Search, MariaDb Direct    [Some(1.8), Some(1.0)];
+    "search-mysql"   "search, local MySQL"    Workload::Search, MySql   Direct    [Some(1.8), Some(1.0)];
+    "export-mariadb" "export, local MariaDB"  Workload::Export, MariaDb Direct    [Some(2.5), None];
+    "export-mysql"   "export, local MySQL"    Workload::Export, MySql   Direct    [Some(2.5), None];
     "zabbix"       "Zabbix, 20 ms round trip" Workload::Zabbix, MariaDb Link      [Some(50.0), None];
 };
 
@@ -89,6 +111,10 @@ pub static MEDIUM: [Case; 2] = cases! {
 pub static SAKILA: [Case; 2] = cases! {
     "sakila-mariadb" "Sakila, local MariaDB" Workload::Sakila, MariaDb Direct [None, None];
     "sakila-mysql"   "Sakila, local MySQL"   Workload::Sakila, MySql   Direct [None, None];
+};
+
+pub static GALERA: [Case; 1] = cases! {
+    "galera" "small, on Galera" Workload::Small, MariaDb Galera [None, None];
 };
 
 pub fn named(name: &str) -> &'static Case {

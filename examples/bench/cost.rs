@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use crate::cases::{self, MEDIUM, Workload};
-use crate::dumps::{DATABASE, Dump, generated, wipe};
+use crate::dumps::{DATABASE, Dump, generated, gzipped, wipe};
 use crate::generate::{self, BIG_ROWS, MANY_ROWS};
 use crate::lab::{Lab, Tool};
-use crate::measure::{Input, Sample, measure, median};
+use crate::measure::{Input, Runs, Sample, measure, median};
 use crate::report::{Limit, Table, figure, ratio};
 use crate::server::Flavor;
 use crate::shapes::{SHAPES, Shape};
@@ -25,7 +26,7 @@ pub fn cpu(lab: &mut Lab) {
         .into_iter()
         .filter(|case| case.workload == Workload::Big)
     {
-        let sample = lab.time(case, RESTOW, lab.options.runs);
+        let sample = lab.time_in_turns(case, [RESTOW]).map(|[sample]| sample);
         let (own, server) = (
             sample.map(|sample| sample.cpu),
             sample.map(|sample| sample.server_cpu),
@@ -55,6 +56,31 @@ pub fn scan(lab: &mut Lab) {
         let speed = Limit::AtLeast(500.0).judge(ratio(Some(megabytes), seconds));
         table.row([title.into(), figure(Some(megabytes)), speed]);
     }
+    table.print();
+}
+
+pub fn gzip(lab: &mut Lab) {
+    let mut table = Table::new(
+        "Reading big as gzip",
+        &["Seconds, `gzip -t`", "Seconds, `restow plan`", "Ratio"],
+    );
+    let file = gzipped(&Dump::of(Workload::Big, &lab.server(Flavor::MariaDb)).script);
+    let mut commands = [Command::new("gzip"), lab.restow("plan")];
+    commands[0].arg("-t").arg(&file);
+    commands[1].arg(&file);
+    let mut all_runs = [Runs::default(), Runs::default()];
+    for _ in 0..lab.options.runs {
+        for (which, tool) in [Tool::Gzip, RESTOW].into_iter().enumerate() {
+            let outcome = measure(&commands[which], Input::Nothing);
+            all_runs[which].0.extend(lab.note("gzip", tool, outcome));
+        }
+    }
+    let [gzip, plan] = &all_runs;
+    table.row([
+        figure(gzip.seconds()),
+        figure(plan.seconds()),
+        Limit::AtMost(0.6).judge(plan.over(gzip)),
+    ]);
     table.print();
 }
 

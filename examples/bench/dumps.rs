@@ -42,13 +42,15 @@ impl Dump {
                 Workload::Many => generate::many(out, 2000),
                 Workload::Big => generate::big(out, generate::BIG_ROWS, true),
                 Workload::Medium { .. } => generate::big(out, generate::BIG_ROWS / 5, true),
+                Workload::Wide => generate::wide(out),
+                Workload::Search => generate::search(out),
+                Workload::Export => generate::export(out),
                 Workload::Zabbix => zabbix::join_scripts(out),
                 Workload::Sakila => sakila::join_scripts(out),
             });
             dump.load(server, script);
             fs::write(dump.folder.join("state"), state_text(server)).expect("the state is saved");
-            // Zabbix's scripts are restored as they are published.
-            if workload != Workload::Zabbix {
+            if !workload.keeps_its_layout() {
                 let mut dumper = server.dumper();
                 if workload == (Workload::Medium { extended: false }) {
                     dumper.arg("--skip-extended-insert");
@@ -120,7 +122,7 @@ pub fn wipe(server: &Endpoint, workload: Workload) {
     let charset = if workload == Workload::Zabbix {
         "CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
     } else {
-        ""
+        "CHARACTER SET utf8mb4"
     };
     server.execute(&format!(
         "SET foreign_key_checks = 0; DROP DATABASE IF EXISTS {DATABASE}; CREATE DATABASE {DATABASE} {charset}"
@@ -143,6 +145,16 @@ fn keep_inodes(data: &Path) {
             fs::hard_link(file.path(), kept.join(file.file_name())).expect("a hard link");
         }
     }
+}
+
+/// A script as `gzip` compresses it.
+pub fn gzipped(script: &Path) -> PathBuf {
+    let path = script.with_extension("sql.gz");
+    once(&path, |partial| {
+        let file = File::create(partial).expect("a file for the compressed script");
+        must(Command::new("gzip").arg("-c").arg(script).stdout(file));
+    });
+    path
 }
 
 /// A script straight from a generator.

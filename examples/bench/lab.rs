@@ -1,29 +1,32 @@
-//! The servers, the programs under test, and every run so far. Sections share runs instead of repeating them.
+//! The servers and the programs under test, and how one is run against another.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fmt, fs};
 
-use crate::cases::{Case, Workload};
+use crate::cases::{Case, Route, Workload};
 use crate::dumps::{DATABASE, Dump, FOLDER, client, wipe};
-use crate::measure::{Input, Sample, cpu_seconds, measure, median};
+use crate::measure::{Input, Runs, Sample, cpu_seconds, measure};
 use crate::myloader::Myloader;
 use crate::options::Options;
 use crate::server::{Endpoint, Flavor, Server};
-use crate::zabbix;
+use crate::{nodes, zabbix};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tool {
     Client,
     /// With this many threads, or at its defaults.
     Myloader(Option<usize>),
     /// At this width, or at its default.
     Restow(Option<usize>),
+    /// With this `--load-concurrency`.
+    Loaders(usize),
     /// Another build of restow, at its default width.
     Baseline,
     /// restow with `--swap`, at its default width.
     Swap,
+    /// It restores nothing, and is only timed against `restow plan`.
+    Gzip,
 }
 
 impl fmt::Display for Tool {
@@ -34,7 +37,9 @@ impl fmt::Display for Tool {
             Tool::Myloader(Some(threads)) => write!(f, "myloader -t {threads}"),
             Tool::Restow(None) => write!(f, "restow"),
             Tool::Restow(Some(width)) => write!(f, "restow -j {width}"),
+            Tool::Loaders(width) => write!(f, "restow, {width} loaders"),
             Tool::Baseline => write!(f, "baseline"),
+            Tool::Gzip => write!(f, "gzip -t"),
             Tool::Swap => write!(f, "restow --swap"),
         }
     }
@@ -58,8 +63,8 @@ pub struct Lab {
     restow: PathBuf,
     restow_failed: bool,
     servers: [Option<Server>; 2],
-    /// `None` once a tool has failed on a case.
-    samples: HashMap<(&'static str, Tool), Option<Vec<Sample>>>,
+    /// Galera's nodes, while they are needed. They are never quite idle.
+    pub nodes: Vec<Server>,
 }
 
 impl Lab {
@@ -79,7 +84,7 @@ impl Lab {
             restow: env::var_os("RESTOW").map_or("target/release/restow".into(), PathBuf::from),
             restow_failed: false,
             servers: [None, None],
-            samples: HashMap::new(),
+            nodes: Vec::new(),
         }
     }
 
@@ -93,11 +98,7 @@ impl Lab {
 
     pub fn server(&mut self, flavor: Flavor) -> Endpoint {
         let start = || {
-            let mut args = vec![
-                "--innodb-buffer-pool-size=1G",
-                "--local-infile=1",
-                "--max-connections=500",
-            ];
+            let mut args = vec!["--innodb-buffer-pool-size=1G", "--max-connections=500"];
             if flavor == Flavor::MySql {
                 args.push("--tls-version="); // else some tools would pay for TLS and others not
             }
@@ -139,7 +140,7 @@ impl Lab {
     ) -> Option<Sample> {
         match &outcome {
             Ok(sample) => eprintln!(
-                "{what:>16}  {:<15}{:8.2} s  cpu {:.2} s  server cpu {:.2} s  {:.0} MiB{}",
+                "{what:>16}  {:<19}{:8.2} s  cpu {:.2} s  server cpu {:.2} s  {:.0} MiB{}",
                 tool.to_string(),
                 sample.seconds,
                 sample.cpu,
@@ -160,35 +161,35 @@ impl Lab {
             "{tool} on {what}: {}",
             problem.lines().next().unwrap_or_default()
         ));
-        self.restow_failed |= matches!(tool, Tool::Restow(_) | Tool::Swap);
+        self.restow_failed |= matches!(tool, Tool::Restow(_) | Tool::Loaders(_) | Tool::Swap);
     }
 
-    /// The median of at least `runs` runs, or `None` if one failed.
-    pub fn time(&mut self, case: &Case, tool: Tool, runs: usize) -> Option<Sample> {
-        let mut samples = self
-            .samples
-            .remove(&(case.name, tool))
-            .unwrap_or(Some(Vec::new()));
-        while let Some(so_far) = samples.as_mut().filter(|so_far| so_far.len() < runs) {
-            if self.add_run(case, tool, so_far).is_none() {
-                samples = None;
+    /// The runs of tools that take turns, in an order that is reversed each round. A tool that has failed has none.
+    pub fn run_in_turns(&mut self, case: &Case, tools: &[Tool], rounds: usize) -> Vec<Runs> {
+        let mut all_runs = vec![Runs::default(); tools.len()];
+        let mut order: Vec<usize> = (0..tools.len()).collect();
+        for _ in 0..rounds {
+            for which in order.clone() {
+                let Runs(samples) = &mut all_runs[which];
+                if self.add_run(case, tools[which], samples).is_none() {
+                    samples.clear();
+                    order.retain(|&other| other != which);
+                }
             }
+            order.reverse();
         }
-        let median = samples.as_deref().map(median);
-        self.samples.insert((case.name, tool), samples);
-        median
+        all_runs
     }
 
-    /// The medians of two tools that take turns to go first, or `None` if a run failed. Runs from other sections
-    /// are not used: they met the machine at another time.
-    pub fn time_in_turns(&mut self, case: &Case, tools: [Tool; 2]) -> Option<[Sample; 2]> {
-        let mut samples = [Vec::new(), Vec::new()];
-        for round in 0..self.options.runs {
-            for which in [round % 2, 1 - round % 2] {
-                self.add_run(case, tools[which], &mut samples[which])?;
-            }
-        }
-        Some(samples.map(|samples| median(&samples)))
+    /// The medians of tools that take turns, or `None` if a run failed.
+    pub fn time_in_turns<const N: usize>(
+        &mut self,
+        case: &Case,
+        tools: [Tool; N],
+    ) -> Option<[Sample; N]> {
+        let all_runs = self.run_in_turns(case, &tools, self.options.runs);
+        let medians: Option<Vec<Sample>> = all_runs.iter().map(Runs::median).collect();
+        medians?.try_into().ok()
     }
 
     /// Runs once more and adds the run to `samples`, or gives `None` if it failed. The end state of the
@@ -206,8 +207,21 @@ impl Lab {
     }
 
     fn trial(&mut self, case: &Case, tool: Tool, check: bool) -> Result<Sample, String> {
-        let server = self.server(case.flavor);
+        let mut server = self.server(case.flavor);
         let dump = Dump::of(case.workload, &server);
+        let mut directory = PathBuf::new();
+        if let (Tool::Myloader(_), Some(myloader)) = (tool, &self.myloader) {
+            directory = dump.directory(&server, myloader);
+        }
+        if case.flavor == Flavor::MySql {
+            let is_on = case.route == Route::LocalInfile;
+            server.execute(&format!("SET GLOBAL local_infile = {is_on}"));
+        }
+        let mut nodes = Vec::from_iter(&self.servers[case.flavor as usize]);
+        if case.route == Route::Galera {
+            nodes = self.nodes.iter().collect();
+            server = nodes[0].endpoint().clone();
+        }
         let proxy = case.route.rules().map(|rules| rules.start(server.port));
         let target = proxy
             .as_ref()
@@ -221,16 +235,21 @@ impl Lab {
             Tool::Client => input = Input::File(&dump.script),
             Tool::Myloader(threads) => {
                 let myloader = self.myloader.as_ref().expect("myloader was found");
-                command = myloader.load(&target, &dump.directory(&server, myloader), threads);
+                command = myloader.load(&target, &directory, threads);
             }
             Tool::Restow(width) => {
                 command = self.restore(&target, &dump.script);
                 command.args(width.map(|width| format!("--ddl-concurrency={width}")));
             }
+            Tool::Loaders(width) => {
+                command = self.restore(&target, &dump.script);
+                command.arg(format!("--load-concurrency={width}"));
+            }
             Tool::Swap => {
                 command = self.restore(&target, &dump.script);
                 command.arg("--swap");
             }
+            Tool::Gzip => return Err("it cannot restore".into()),
             Tool::Baseline => {
                 let program = self.baseline.as_ref().expect("a baseline was named");
                 command = self.restore_with(program, &target, &dump.script);
@@ -240,13 +259,15 @@ impl Lab {
             wipe(&server, case.workload);
         }
 
-        let pid = self.servers[case.flavor as usize]
-            .as_ref()
-            .expect("the server was started")
-            .pid();
-        let (logged, busy) = (binary_log_bytes(&server), cpu_seconds(pid));
+        let server_cpu = || {
+            nodes
+                .iter()
+                .map(|node| cpu_seconds(node.pid()))
+                .sum::<f64>()
+        };
+        let (logged, busy) = (binary_log_bytes(&server), server_cpu());
         let mut sample = measure(&command, input)?;
-        sample.server_cpu = cpu_seconds(pid) - busy;
+        sample.server_cpu = server_cpu() - busy;
 
         // An honest load of any workload logs well over a quarter of its dump's size.
         let least = fs::metadata(&dump.script).expect("the dump").len() / 4;
@@ -256,7 +277,16 @@ impl Lab {
         {
             return Err("it kept its work out of the binary log".into());
         }
-        match if check { dump.check(&server) } else { Ok(()) } {
+        let mut checked = Ok(());
+        for node in nodes {
+            if case.route == Route::Galera {
+                nodes::catch_up(node);
+            }
+            if check {
+                checked = checked.and(dump.check(node));
+            }
+        }
+        match checked {
             // A rival's time still counts: leaving it out would flatter restow.
             Err(difference) if matches!(tool, Tool::Myloader(_)) => {
                 self.problem(case.name, tool, &difference)

@@ -4,6 +4,8 @@
 //! if restow failed or left a wrong end state; a missed floor is only reported.
 
 // Public, because the tests use parts of them that the benchmark does not.
+#[path = "../support/nodes.rs"]
+pub mod nodes;
 #[path = "../support/proxy/mod.rs"]
 pub mod proxy;
 #[path = "../support/server/mod.rs"]
@@ -26,6 +28,7 @@ mod report;
 mod sakila;
 mod shapes;
 mod speed;
+mod widths;
 mod zabbix;
 
 use std::process::ExitCode;
@@ -34,17 +37,19 @@ use lab::Lab;
 
 type Section = fn(&mut Lab);
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("compare", speed::compare),
     ("baseline", baseline::baseline),
     ("replace", baseline::replace),
     ("swap", refresh::swap),
     ("verify", refresh::verify),
-    ("widths", speed::widths),
-    ("auto", speed::auto),
-    ("one-row", speed::one_row),
+    ("widths", widths::widths),
+    ("galera", speed::galera),
+    ("auto", widths::auto),
+    ("one-row", widths::one_row),
     ("cpu", cost::cpu),
     ("scan", cost::scan),
+    ("gzip", cost::gzip),
     ("plan", cost::plan),
     ("tables", cost::tables),
     ("memory", cost::memory),

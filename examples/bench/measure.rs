@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The unit of `/proc/PID/stat`, the same on every Linux.
 const TICKS_PER_SECOND: f64 = 100.0;
@@ -26,6 +26,34 @@ pub struct Sample {
     pub peak_mib: f64,
     /// From restow's JSON summary.
     pub width: Option<u64>,
+}
+
+/// One tool's runs, one for each round.
+#[derive(Clone, Default)]
+pub struct Runs(pub Vec<Sample>);
+
+impl Runs {
+    pub fn median(&self) -> Option<Sample> {
+        if self.0.is_empty() {
+            return None;
+        }
+        Some(median(&self.0))
+    }
+
+    pub fn seconds(&self) -> Option<f64> {
+        Some(self.median()?.seconds)
+    }
+
+    /// How many times as long these took as `others`: the median over the rounds, in each of which the two met the
+    /// machine in the same minute.
+    pub fn over(&self, others: &Runs) -> Option<f64> {
+        let mut ratios = Vec::new();
+        for (one, other) in self.0.iter().zip(&others.0) {
+            ratios.push(one.seconds / other.seconds);
+        }
+        ratios.sort_by(f64::total_cmp);
+        ratios.get(ratios.len().checked_sub(1)? / 2).copied()
+    }
 }
 
 /// The run with the median time; of two middle ones, the faster.
@@ -59,6 +87,9 @@ pub fn measure(command: &Command, input: Input) -> Result<Sample, String> {
             Input::Pipe(_) => Stdio::piped(),
         });
 
+    if !wait_until_idle() {
+        return Err("something else keeps the machine busy".into());
+    }
     let start = Instant::now();
     let mut child = timed.spawn().expect("/usr/bin/time starts");
     if let (Input::Pipe(path), Some(mut pipe)) = (input, child.stdin.take()) {
@@ -88,6 +119,30 @@ pub fn measure(command: &Command, input: Input) -> Result<Sample, String> {
         peak_mib: usage[2] / 1024.0,
         width,
     })
+}
+
+/// Waits until the machine is idle, so that neither a test run nor the server's work left from the last run is
+/// measured. False if that has not happened within two minutes.
+fn wait_until_idle() -> bool {
+    const GLANCE: Duration = Duration::from_millis(250);
+    const MOST_BUSY_CORES: f64 = 0.25;
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while Instant::now() < deadline {
+        let before = busy_seconds();
+        thread::sleep(GLANCE);
+        if busy_seconds() - before <= MOST_BUSY_CORES * GLANCE.as_secs_f64() {
+            return true;
+        }
+    }
+    false
+}
+
+/// The user, nice and system seconds of all cores so far.
+fn busy_seconds() -> f64 {
+    let stat = fs::read_to_string("/proc/stat").expect("Linux's statistics");
+    let fields = stat.split_whitespace().skip(1).take(3);
+    let ticks: f64 = fields.filter_map(|field| field.parse::<f64>().ok()).sum();
+    ticks / TICKS_PER_SECOND
 }
 
 /// The user and system seconds that a running process has used so far.

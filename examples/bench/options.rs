@@ -10,23 +10,21 @@ const TOOLS: [&str; 3] = ["client", "myloader", "restow"];
 /// RESTOW_BASELINE names another build of restow, for the sections baseline and replace.
 #[derive(FromArgs)]
 pub struct Options {
-    /// any of compare, baseline, replace, swap, verify, widths, auto, one-row, cpu, scan, plan, tables, memory (default: all)
+    /// any of compare, baseline, replace, swap, verify, widths, galera, auto, one-row, cpu, scan, gzip, plan, tables, memory (default: all)
     #[argh(positional)]
     sections: Vec<String>,
     /// for compare, baseline, replace, swap, verify, auto and cpu, a comma-separated list of small-slow, small-fast, small-link,
-    /// many-mariadb, many-mysql, big-mariadb, big-mysql, zabbix, for baseline also extended, one-row, for swap also
+    /// many-mariadb, many-mysql, big-mariadb, big-mysql, big-infile, wide, search-mariadb, search-mysql,
+    /// export-mariadb, export-mysql, zabbix, for baseline also extended, one-row, for swap also
     /// sakila-mariadb, sakila-mysql, or of their beginnings, such as small (default: all)
     #[argh(option, short = 'w')]
     workloads: Option<String>,
-    /// for compare, a comma-separated list of client, myloader, restow (default: all)
+    /// for compare and galera, a comma-separated list of client, myloader, restow (default: all)
     #[argh(option, short = 't')]
     tools: Option<String>,
-    /// runs of restow, of the baseline, and of the best myloader where it comes close (default: 3)
+    /// rounds, in each of which every tool runs once (default: 3)
     #[argh(option, short = 'n', default = "3")]
     pub runs: usize,
-    /// runs of what is slow or numerous: the client, the other myloaders, fixed widths (default: 1)
-    #[argh(option, default = "1")]
-    pub slow_runs: usize,
     /// for auto, a fixed width to try; may be repeated (default: 16, 64, 128 by proxy, else 4, 16, 64)
     #[argh(option, short = 'j')]
     pub width: Vec<usize>,
@@ -53,7 +51,7 @@ impl Options {
         .or(items(&self.tools).find(|name| !TOOLS.contains(name)));
         match unknown {
             Some(name) => Err(format!("unknown name {name:?}: see --help")),
-            None if self.runs == 0 || self.slow_runs == 0 => Err("run counts start at 1".into()),
+            None if self.runs == 0 => Err("there must be at least one round".into()),
             None => Ok(()),
         }
     }

@@ -6,7 +6,6 @@ use std::{fs, thread};
 use crate::dumps::FOLDER;
 use crate::lab::Lab;
 use crate::myloader::TUNINGS;
-use crate::speed::DISTANT;
 
 pub struct Table {
     text: String,
@@ -141,9 +140,10 @@ pub fn method(lab: &Lab) {
         );
     }
     println!(
-        "- Medians of {} for restow, and for tuned myloader where it takes under {DISTANT} times as long; of {} for \
-         the rest. After each one's first run, every definition and row is compared with the database that was dumped.",
-        lab.options.runs, lab.options.slow_runs
+        "- {} rounds, in which the tools take turns, each starting on an idle machine. Seconds are medians, and a ratio \
+         is the median of the rounds' ratios. myloader's defaults, and the client behind a proxy, run once. After each \
+         one's first run, every definition and row is compared with the database that was dumped.",
+        lab.options.runs
     );
     println!(
         "- The owner models are a proxy before MariaDB, not TiDB. Each CREATE TABLE waits 90 ms and then holds the \

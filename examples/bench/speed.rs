@@ -1,19 +1,91 @@
-//! The sections that time whole restores.
+//! The sections that time restow against the client and myloader.
 
 use std::fs;
 use std::path::Path;
 
-use crate::cases::{self, MEDIUM, Route, Workload};
+use crate::cases::{Case, GALERA, Workload};
 use crate::dumps::FOLDER;
 use crate::lab::{Lab, Tool};
+use crate::measure::Runs;
 use crate::myloader::TUNINGS;
 use crate::report::{Limit, Table, figure, ratio};
-use crate::{chart, zabbix};
+use crate::{chart, nodes, zabbix};
 
-/// A myloader that takes this many times as long as restow counts as slow, and is run as seldom as the client.
-pub const DISTANT: f64 = 3.0;
+/// What the other tools and restow took on one case.
+struct Race {
+    client: Runs,
+    /// One run at its defaults.
+    myloader: Option<f64>,
+    best_myloader: Option<Tool>,
+    tuned: Runs,
+    /// For each way in which it was run.
+    restow: Vec<Runs>,
+}
 
-/// restow against the client and myloader.
+impl Race {
+    /// One run of each setting finds myloader's best. The tools then take turns.
+    fn run(lab: &mut Lab, case: &Case, restow: &[Tool]) -> Race {
+        let mut settings = Vec::new();
+        if lab.myloader.is_some() && case.workload != Workload::Zabbix {
+            settings.push(Tool::Myloader(None));
+            settings.extend(TUNINGS.map(|threads| Tool::Myloader(Some(threads))));
+        }
+        let trials = lab.run_in_turns(case, &settings, 1);
+        let mut timed = Vec::new();
+        for (&tool, runs) in settings.iter().zip(&trials) {
+            timed.extend(runs.seconds().map(|seconds| (seconds, tool)));
+        }
+        timed.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let best_myloader = timed.first().map(|&(_, tool)| tool);
+
+        // Behind a proxy the client's time is the proxy's delays, which do not drift.
+        let wants_client = lab.options.wants_tool("client");
+        let client_takes_turns = wants_client && case.route.rules().is_none();
+        let mut client = Runs::default();
+        if wants_client && !client_takes_turns {
+            client = lab.run_in_turns(case, &[Tool::Client], 1).remove(0);
+        }
+        let mut tools = Vec::from_iter(best_myloader);
+        if lab.options.wants_tool("restow") {
+            tools.extend(restow);
+        }
+        if client_takes_turns {
+            tools.push(Tool::Client);
+        }
+        let all_runs = lab.run_in_turns(case, &tools, lab.options.runs);
+        let runs_of = |wanted: Tool| match tools.iter().position(|&tool| tool == wanted) {
+            Some(position) => all_runs[position].clone(),
+            None => Runs::default(),
+        };
+        if client_takes_turns {
+            client = runs_of(Tool::Client);
+        }
+        Race {
+            client,
+            myloader: trials.first().and_then(Runs::seconds),
+            best_myloader,
+            tuned: best_myloader.map(runs_of).unwrap_or_default(),
+            restow: restow.iter().copied().map(runs_of).collect(),
+        }
+    }
+
+    fn lead_over_client(&self, runs: &Runs) -> Option<f64> {
+        if self.client.0.len() == runs.0.len() {
+            self.client.over(runs)
+        } else {
+            ratio(self.client.seconds(), runs.seconds())
+        }
+    }
+
+    fn tuning(&self) -> String {
+        match self.best_myloader {
+            Some(Tool::Myloader(Some(threads))) => format!(" (-t {threads})"),
+            Some(_) => " (defaults)".into(),
+            None => String::new(),
+        }
+    }
+}
+
 pub fn compare(lab: &mut Lab) {
     let mut table = Table::new(
         "Seconds to restore",
@@ -27,44 +99,11 @@ pub fn compare(lab: &mut Lab) {
             "× tuned myloader",
         ],
     );
-    let (runs, slow_runs) = (lab.options.runs, lab.options.slow_runs);
     let mut groups = Vec::new();
     for case in lab.options.cases() {
-        let seconds =
-            |lab: &mut Lab, tool, runs| lab.time(case, tool, runs).map(|sample| sample.seconds);
-        let client = lab
-            .options
-            .wants_tool("client")
-            .then(|| seconds(lab, Tool::Client, slow_runs))
-            .flatten();
-
-        let mut best = None;
-        let has_myloader = lab.myloader.is_some() && case.workload != Workload::Zabbix;
-        if has_myloader {
-            let tools = [None]
-                .into_iter()
-                .chain(TUNINGS.map(Some))
-                .map(Tool::Myloader);
-            let timed = tools.filter_map(|tool| Some((seconds(lab, tool, slow_runs)?, tool)));
-            best = timed
-                .min_by(|a, b| a.0.total_cmp(&b.0))
-                .map(|(_, tool)| tool);
-        }
-        // The two take turns, so that a noisy minute hits both. A distant rival is not worth the wait.
-        let (mut restow, mut tuned) = (None, None);
-        for round in 1..=runs {
-            if lab.options.wants_tool("restow") {
-                restow = seconds(lab, Tool::Restow(None), round);
-            }
-            if ratio(tuned, restow).is_none_or(|lead| lead < DISTANT) {
-                tuned = best.and_then(|tool| seconds(lab, tool, round));
-            }
-        }
-        let default = has_myloader
-            .then(|| seconds(lab, Tool::Myloader(None), slow_runs))
-            .flatten();
-
-        let estimated = case.workload == Workload::Zabbix && client.is_some();
+        let race = Race::run(lab, case, &[Tool::Restow(None)]);
+        let (client, tuned, restow) = (&race.client, &race.tuned, &race.restow[0]);
+        let estimated = case.workload == Workload::Zabbix && client.seconds().is_some();
         if estimated {
             let slice = zabbix::SLICE;
             table.note(format!(
@@ -72,28 +111,27 @@ pub fn compare(lab: &mut Lab) {
                  myloader cannot load these scripts."
             ));
         }
-        let setting = match best {
-            Some(Tool::Myloader(Some(threads))) => format!(" (-t {threads})"),
-            Some(_) => " (defaults)".into(),
-            None => String::new(),
-        };
-        let judge = |rival, floor: Option<f64>| {
-            floor.map_or(figure(None), |floor| {
-                Limit::AtLeast(floor).judge(ratio(rival, restow))
-            })
+        let judge = |lead, floor: Option<f64>| match floor {
+            Some(floor) => Limit::AtLeast(floor).judge(lead),
+            None => figure(lead),
         };
         table.row([
             case.title.into(),
-            figure(client) + if estimated { " (extrapolated)" } else { "" },
-            figure(default),
-            figure(tuned) + &setting,
-            figure(restow),
-            judge(client, case.floors[0]),
-            judge(tuned, case.floors[1]),
+            figure(client.seconds()) + if estimated { " (extrapolated)" } else { "" },
+            figure(race.myloader),
+            figure(tuned.seconds()) + &race.tuning(),
+            figure(restow.seconds()),
+            judge(race.lead_over_client(restow), case.floors[0]),
+            judge(tuned.over(restow), case.floors[1]),
         ]);
         groups.push(chart::Group {
             title: case.title,
-            seconds: [client, default, tuned, restow],
+            seconds: [
+                client.seconds(),
+                race.myloader,
+                tuned.seconds(),
+                restow.seconds(),
+            ],
             estimated,
         });
     }
@@ -108,112 +146,33 @@ pub fn compare(lab: &mut Lab) {
     eprintln!("chart: {}", path.display());
 }
 
-/// BR's experiment: 300 small tables behind one slow DDL owner, at growing widths.
-pub fn widths(lab: &mut Lab) {
+/// BR's experiment on a real cluster, in which all nodes run every DDL statement in one order.
+pub fn galera(lab: &mut Lab) {
+    let Some(nodes) = nodes::start_nodes(Path::new(FOLDER)) else {
+        eprintln!("skipping galera: Galera, its scripts or rsync are not installed");
+        return;
+    };
+    lab.nodes = nodes;
+    let widths = [Some(1), Some(4), Some(8), Some(16), None].map(Tool::Restow);
+    let race = Race::run(lab, &GALERA[0], &widths);
+    lab.nodes.clear();
+
     let mut table = Table::new(
-        "Width, on small behind the slow owner model",
-        &[
-            "Connections",
-            "Seconds",
-            "× width 1",
-            "BR on TiDB, × width 1",
-        ],
+        "Small, on three-node Galera",
+        &["Tool", "Seconds", "× client", "× tuned myloader"],
     );
-    let mut serial = None;
-    for (width, floor, br_seconds) in [
-        (1, None, 621.0),
-        (4, Some(3.7), 153.0),
-        (8, Some(6.9), 89.0),
-        (16, Some(9.0), 63.0),
-    ] {
-        let sample = lab.time(
-            cases::named("small-slow"),
-            Tool::Restow(Some(width)),
-            lab.options.slow_runs,
-        );
-        let seconds = sample.map(|sample| sample.seconds);
-        if width == 1 {
-            serial = seconds;
-        }
-        let gain = ratio(serial, seconds);
-        let gain = floor.map_or(figure(gain), |floor| Limit::AtLeast(floor).judge(gain));
+    let mut rows = vec![
+        ("client".to_owned(), &race.client),
+        (format!("myloader{}", race.tuning()), &race.tuned),
+    ];
+    rows.extend(widths.iter().map(Tool::to_string).zip(&race.restow));
+    for (tool, runs) in rows {
         table.row([
-            width.to_string(),
-            figure(seconds),
-            gain,
-            figure(Some(621.0 / br_seconds)),
+            tool,
+            figure(runs.seconds()),
+            figure(race.lead_over_client(runs)),
+            figure(race.tuned.over(runs)),
         ]);
     }
-    table.note(
-        "The model's ceiling is 10×. BR's column is its published measurement, not one made here."
-            .into(),
-    );
-    table.print();
-}
-
-/// The default width against fixed ones.
-pub fn auto(lab: &mut Lab) {
-    let mut table = Table::new(
-        "Automatic against fixed widths",
-        &[
-            "Workload",
-            "Seconds at fixed widths",
-            "Seconds at auto",
-            "Width chosen",
-            "auto ÷ best fixed",
-        ],
-    );
-    for case in lab.options.cases() {
-        let widths = match (&lab.options.width[..], case.route) {
-            ([], Route::Direct) => vec![4, 16, 64],
-            ([], _) => vec![16, 64, 128],
-            (chosen, _) => chosen.to_vec(),
-        };
-        let auto = lab.time(case, Tool::Restow(None), lab.options.runs);
-        let time = |&width: &usize| {
-            Some(
-                lab.time(case, Tool::Restow(Some(width)), lab.options.slow_runs)?
-                    .seconds,
-            )
-        };
-        let fixed: Vec<_> = widths.iter().map(time).collect();
-        let cells: Vec<_> = widths
-            .iter()
-            .zip(&fixed)
-            .map(|(width, &seconds)| format!("{width}: {}", figure(seconds)))
-            .collect();
-        let (seconds, best) = (
-            auto.map(|auto| auto.seconds),
-            fixed.into_iter().flatten().reduce(f64::min),
-        );
-        table.row([
-            case.title.into(),
-            cells.join(", "),
-            figure(seconds),
-            auto.and_then(|auto| auto.width)
-                .map_or(figure(None), |width| width.to_string()),
-            Limit::AtMost(1.15).judge(ratio(seconds, best)),
-        ]);
-    }
-    table.print();
-}
-
-/// A dump made with `--skip-extended-insert` against an ordinary one.
-pub fn one_row(lab: &mut Lab) {
-    let mut table = Table::new(
-        "One-row INSERTs, on a fifth of big, local MariaDB",
-        &["Seconds, extended", "Seconds, one row each", "Ratio"],
-    );
-    let mut seconds = [None; 2];
-    for round in 1..=lab.options.runs {
-        seconds = MEDIUM
-            .each_ref()
-            .map(|case| Some(lab.time(case, Tool::Restow(None), round)?.seconds));
-    }
-    table.row([
-        figure(seconds[0]),
-        figure(seconds[1]),
-        figure(ratio(seconds[1], seconds[0])),
-    ]);
     table.print();
 }

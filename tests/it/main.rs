@@ -19,6 +19,8 @@
 //! | `RESTOW_V1_BINARY` | A build of release 0.1.0, for the ignored tests in `upgrade.rs`; `make soak` makes one |
 
 // Public, because the benchmark uses parts of them that the tests do not.
+#[path = "../../examples/support/nodes.rs"]
+pub mod nodes;
 #[path = "../../examples/support/proxy/mod.rs"]
 pub mod proxy;
 #[path = "../../examples/support/server/mod.rs"]

@@ -6,12 +6,14 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::thread::{scope, sleep};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::wire::{COM_PING, COM_QUERY, COM_QUIT, Packet, Reply};
 use super::{Action, Fault, Query, Shared, Sockets};
 
 const BUFFER: usize = 64 << 10;
+/// A session that is held to a rate may make up for this much, so that many small packets cost what one large one does.
+const LATE_WAKE_UP: Duration = Duration::from_millis(2);
 
 struct Link<'a> {
     id: usize,
@@ -66,8 +68,14 @@ impl Link<'_> {
         let mut login = Packet::read(&mut client)?;
         login.strike_from_login();
         self.send(&login)?;
+        let mut free_at = Instant::now();
         loop {
             let packet = Packet::read(&mut client)?;
+            if let Some(rate) = self.shared.rules.bytes_per_second {
+                let time = Duration::from_secs(packet.body.len() as u64) / rate;
+                free_at = free_at.max(Instant::now() - LATE_WAKE_UP) + time;
+                sleep(free_at.saturating_duration_since(Instant::now()));
+            }
             // The numbering of a LOAD DATA upload also passes through 0, but its query is still pending.
             let is_command = packet.sequence == 0 && self.pending.lock().unwrap().is_none();
             let command = packet.body.first().copied().filter(|_| is_command);

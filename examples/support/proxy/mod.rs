@@ -26,6 +26,7 @@ type Hook = Box<dyn Fn(&Query) -> Action + Send + Sync>;
 #[derive(Default)]
 pub struct Rules {
     round_trip: Duration,
+    bytes_per_second: Option<u32>,
     owner: Option<Owner>,
     hook: Option<Hook>,
     record: bool,
@@ -36,6 +37,14 @@ impl Rules {
     /// Adds this much to every round trip. Bytes queue behind each other, so bandwidth is not capped.
     pub fn round_trip(self, round_trip: Duration) -> Self {
         Self { round_trip, ..self }
+    }
+
+    /// Lets each session send this much. It is a model of a server that has a core for every session.
+    pub fn bytes_per_second(self, rate: u32) -> Self {
+        Self {
+            bytes_per_second: Some(rate),
+            ..self
+        }
     }
 
     /// Makes every CREATE TABLE pass through one DDL owner.

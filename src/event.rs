@@ -259,6 +259,8 @@ pub struct Summary {
     pub retries: u64,
     /// The working connections: as asked for, or as chosen in the end.
     pub width: usize,
+    /// The same, for the connections that carry large loads.
+    pub load_width: usize,
     /// Time spent reading and planning the input.
     pub planning: Duration,
     /// Time in all.

@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Exit;
 
-const DEFAULT_LOAD_CONCURRENCY: NonZeroUsize = NonZeroUsize::new(4).expect("4 is not zero");
 const DEFAULT_RETRY_FOR: Duration = Duration::from_secs(120);
 
 /// Everything that a restore, plan or verification needs. Start from `Options::default()`.
@@ -29,7 +28,8 @@ pub struct Options {
     pub only_databases: Vec<String>,
     /// How many connections work at once. `None` finds the best number while running.
     pub ddl_concurrency: Option<NonZeroUsize>,
-    /// How many of them may carry large row loads or index builds.
+    /// How many of them may carry large row loads or index builds. The default is
+    /// [`Options::AUTO_LOAD_CONCURRENCY`].
     pub load_concurrency: NonZeroUsize,
     /// After a failure, run everything that does not depend on it.
     pub keep_going: bool,
@@ -88,6 +88,19 @@ pub(crate) struct ShadowScope {
     pub without_rows: HashSet<(String, String)>,
 }
 
+impl Options {
+    /// As `load_concurrency`, this finds the best number while running. Any other value is taken as it is.
+    pub const AUTO_LOAD_CONCURRENCY: NonZeroUsize =
+        NonZeroUsize::new(999_999).expect("it is not zero");
+
+    pub(crate) fn fixed_load_concurrency(&self) -> Option<NonZeroUsize> {
+        if self.load_concurrency == Options::AUTO_LOAD_CONCURRENCY {
+            return None;
+        }
+        Some(self.load_concurrency)
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Options {
@@ -96,7 +109,7 @@ impl Default for Options {
             selection: Selection::default(),
             only_databases: Vec::new(),
             ddl_concurrency: None,
-            load_concurrency: DEFAULT_LOAD_CONCURRENCY,
+            load_concurrency: Options::AUTO_LOAD_CONCURRENCY,
             keep_going: false,
             force: false,
             strict: false,

@@ -257,7 +257,7 @@ fn options(flags: &Flags, inputs: &[PathBuf]) -> Options {
     if let Some(Concurrency::Fixed(connections)) = flags.ddl_concurrency {
         options.ddl_concurrency = Some(connections);
     }
-    if let Some(connections) = flags.load_concurrency {
+    if let Some(Concurrency::Fixed(connections)) = flags.load_concurrency {
         options.load_concurrency = connections;
     }
     if let Some(seconds) = flags.retry_for {

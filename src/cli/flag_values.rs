@@ -15,8 +15,7 @@ pub fn check_value(long: &str, value: &str) -> Result<(), String> {
         "--compression-algorithms" => parse_compression(value).map(drop),
         "--protocol" => parse_protocol(value).map(drop),
         "--ssl-mode" => parse_ssl_mode(value).map(drop),
-        "--ddl-concurrency" => parse_concurrency(value).map(drop),
-        "--load-concurrency" => parse_positive(value).map(drop),
+        "--ddl-concurrency" | "--load-concurrency" => parse_concurrency(value).map(drop),
         "--rename" | "--collation" => parse_rename(value).map(drop),
         "--if-exists" => parse_if_exists(value).map(drop),
         "--csv-escapes" => parse_csv_escapes(value).map(drop),
@@ -117,7 +116,7 @@ pub fn parse_csv_separator(text: &str) -> Result<String, String> {
     Ok(text.into())
 }
 
-pub fn parse_positive(text: &str) -> Result<NonZeroUsize, String> {
+fn parse_positive(text: &str) -> Result<NonZeroUsize, String> {
     text.parse()
         .map_err(|_| "expected a number from 1 up".into())
 }

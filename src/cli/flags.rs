@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use super::flag_values::{
     parse_compression, parse_concurrency, parse_csv_escapes, parse_csv_header, parse_csv_quote,
-    parse_csv_separator, parse_if_exists, parse_positive, parse_protocol, parse_rename,
-    parse_ssl_mode,
+    parse_csv_separator, parse_if_exists, parse_protocol, parse_rename, parse_ssl_mode,
 };
 use argh::{ArgsInfo, FlagInfo, FlagInfoKind, FromArgs, Optionality};
 use restow::{CsvEscapes, CsvHeader, IfExists, SslMode};
@@ -124,9 +123,9 @@ pub struct Flags {
     /// working connections: a number, or auto (default); 1 runs in file order
     #[argh(option, short = 'j', arg_name = "N", from_str_fn(parse_concurrency))]
     pub ddl_concurrency: Option<Concurrency>,
-    /// how many of them may carry large row loads or index builds (default 4)
-    #[argh(option, arg_name = "N", from_str_fn(parse_positive))]
-    pub load_concurrency: Option<NonZeroUsize>,
+    /// how many of them may carry large row loads or index builds: a number, or auto (default)
+    #[argh(option, arg_name = "N", from_str_fn(parse_concurrency))]
+    pub load_concurrency: Option<Concurrency>,
 
     /// restore only what matches this db.table glob; may be repeated
     #[argh(option, arg_name = "GLOB")]

@@ -4,7 +4,7 @@
 //! connection, and passes what comes back to the `tally`, which reports each object.
 
 mod batch;
-pub mod concurrency;
+mod concurrency;
 pub mod context;
 pub mod coordinator;
 mod fault;
@@ -15,4 +15,5 @@ mod schedule;
 mod tally;
 pub mod threads;
 mod warnings;
+mod widths;
 mod worker;

@@ -49,9 +49,12 @@ pub enum Order {
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The most tasks that run at once.
-    pub width: usize,
-    /// The most heavy ones among them.
+    pub all: usize,
+    /// The most light ones among them.
+    pub light: usize,
+    /// The most loads and builds together.
     pub heavy: usize,
+    pub builds: usize,
 }
 
 /// The greatest starts first: the highest priority, then the earliest in the file.
@@ -98,7 +101,8 @@ pub struct Schedule<'a> {
     order: Order,
     entries: IndexVec<TaskId, Entry>,
     light: Queue,
-    heavy: Queue,
+    loads: Queue,
+    builds: Queue,
     tables: HashMap<LockId, Table>,
     /// The table that woke a task. It must wake the next once this one has moved on.
     woken_by: HashMap<TaskId, LockId>,
@@ -128,7 +132,8 @@ impl<'a> Schedule<'a> {
             order,
             entries,
             light: Queue::default(),
-            heavy: Queue::default(),
+            loads: Queue::default(),
+            builds: Queue::default(),
             tables: HashMap::new(),
             woken_by: HashMap::new(),
             cut_off: None,
@@ -140,16 +145,16 @@ impl<'a> Schedule<'a> {
     }
 
     pub fn running(&self) -> usize {
-        self.light.running + self.heavy.running
+        self.light.running + self.loads.running + self.builds.running
     }
 
     pub fn is_finished(&self) -> bool {
         self.unfinished == 0
     }
 
-    /// Whether light tasks are ready and have no room, so that more width would be used.
-    pub fn has_backlog(&self) -> bool {
-        !self.light.ready.is_empty()
+    /// Whether tasks of this weight are ready and have no room, so that more width would be used.
+    pub fn has_backlog(&self, weight: Weight) -> bool {
+        !self.queue(weight).ready.is_empty()
     }
 
     /// The tasks that have been skipped since the last call.
@@ -164,7 +169,7 @@ impl<'a> Schedule<'a> {
 
     /// Starts the best task that may start now.
     pub fn start(&mut self, limits: Limits) -> Option<TaskId> {
-        while self.running() < limits.width {
+        while self.running() < limits.all {
             let task = self.pop_best(limits)?;
             let mut blocked_on = None;
             if self.cut_off.is_some_and(|last| task > last) {
@@ -234,10 +239,7 @@ impl<'a> Schedule<'a> {
         );
 
         let rank = self.rank(task);
-        let queue = match self.nodes[task].weight {
-            Weight::Heavy => &mut self.heavy,
-            Weight::Light | Weight::None => &mut self.light,
-        };
+        let queue = self.queue_mut(self.nodes[task].weight);
         if old == Running {
             queue.running -= 1;
         }
@@ -252,15 +254,37 @@ impl<'a> Schedule<'a> {
         }
     }
 
+    fn queue(&self, weight: Weight) -> &Queue {
+        match weight {
+            Weight::Light | Weight::None => &self.light,
+            Weight::Load => &self.loads,
+            Weight::Build => &self.builds,
+        }
+    }
+
+    fn queue_mut(&mut self, weight: Weight) -> &mut Queue {
+        match weight {
+            Weight::Light | Weight::None => &mut self.light,
+            Weight::Load => &mut self.loads,
+            Weight::Build => &mut self.builds,
+        }
+    }
+
+    fn has_room(&self, weight: Weight, limits: Limits) -> bool {
+        let has_heavy_room = self.loads.running + self.builds.running < limits.heavy;
+        match weight {
+            Weight::Light | Weight::None => self.light.running < limits.light,
+            Weight::Load => has_heavy_room,
+            Weight::Build => has_heavy_room && self.builds.running < limits.builds,
+        }
+    }
+
     fn pop_best(&mut self, limits: Limits) -> Option<TaskId> {
-        let heavy_is_best =
-            self.heavy.running < limits.heavy && self.heavy.ready.peek() > self.light.ready.peek();
-        let queue = if heavy_is_best {
-            &mut self.heavy
-        } else {
-            &mut self.light
-        };
-        Some(queue.ready.pop()?.task.0)
+        let weights = [Weight::Light, Weight::Load, Weight::Build].into_iter();
+        let best = weights
+            .filter(|&weight| self.has_room(weight, limits))
+            .max_by_key(|&weight| self.queue(weight).ready.peek())?;
+        Some(self.queue_mut(best).ready.pop()?.task.0)
     }
 
     fn blocking_lock(&self, task: TaskId) -> Option<Lock> {

@@ -25,7 +25,7 @@ pub fn describe_tasks(plan: &Plan, locate: impl Fn(Position) -> String) -> Vec<S
         if !waits_for[id].is_empty() {
             heading += &format!(", after {}", waits_for[id].join(" "));
         }
-        if plan.nodes[id].weight == Weight::Heavy {
+        if matches!(plan.nodes[id].weight, Weight::Load | Weight::Build) {
             heading += ", heavy";
         }
         let mut lines = vec![heading];

@@ -78,8 +78,10 @@ pub enum Weight {
     None,
     #[default]
     Light,
-    /// It counts against `--load-concurrency`.
-    Heavy,
+    /// It sends many rows. This and `Build` are the heavy ones, which count against `--load-concurrency`.
+    Load,
+    /// It has the server sort or copy a large table.
+    Build,
 }
 
 /// A task as the scheduler sees it.

@@ -148,23 +148,19 @@ impl Script {
         (first..end).map(SegmentId::new)
     }
 
-    /// Whether one of the cuts may lie between two statements of one segment, or a file is in chunks that must be whole.
+    /// Whether the input must be scanned again for these cuts.
     pub fn runs_across(&self, cuts: &Cuts) -> bool {
-        let mut number = 0;
+        if cuts.are_for_version1 {
+            return true;
+        }
         for (id, segment) in self.segments.iter_enumerated() {
-            if cuts.keeps_files_whole && segment.kind.file().is_some_and(|file| file.start > 0) {
-                return true;
-            }
-            let next_number = number + u64::from(segment.statements);
             if segment.statements > 1 {
                 let range = self.range(id);
-                let mut offsets = cuts.offsets.range(Offset(range.start.0 + 1)..range.end);
-                let mut numbers = cuts.statements.range(number + 1..next_number);
-                if offsets.next().is_some() || numbers.next().is_some() {
+                let mut inside = cuts.offsets.range(Offset(range.start.0 + 1)..range.end);
+                if inside.next().is_some() {
                     return true;
                 }
             }
-            number = next_number;
         }
         false
     }

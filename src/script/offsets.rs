@@ -85,8 +85,9 @@ pub struct Cuts {
     pub offsets: BTreeSet<Offset>,
     /// The same, as numbers of statements that are not left out, counted from 0.
     pub statements: BTreeSet<u64>,
-    /// No `LOAD DATA` is cut into chunks, since each would count as a statement.
-    pub keeps_files_whole: bool,
+    /// Segments are as long as the tasks that a journal of format 1 has numbered. And no `LOAD DATA` is cut into
+    /// chunks, since each would count as a statement.
+    pub are_for_version1: bool,
 }
 
 #[cfg(test)]

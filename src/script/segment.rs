@@ -24,6 +24,9 @@ define_index_type! {
     pub struct SegmentId = u32;
 }
 
+/// A run of short statements is cut into segments of this size, so that a plan can make chunks as small.
+pub const SHORTEST_CHUNK: u64 = 1 << 20;
+
 /// Such a list mostly has one entry, and a dump has several for each table.
 pub type ObjectList = SmallVec<[ObjectId; 4]>;
 

@@ -154,6 +154,7 @@ pub fn summary(
         "warnings": totals.warnings,
         "retries": summary.retries,
         "width": summary.width,
+        "load_width": summary.load_width,
         "resumable": summary.resumable,
         "advice": summary.advice,
         "seconds": summary.elapsed.as_secs_f64(),

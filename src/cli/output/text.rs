@@ -235,7 +235,7 @@ fn restore_summary(summary: &Summary, totals: &Totals) -> String {
         ", {} in {:.1} s over {}",
         rows_and_bytes(totals),
         summary.elapsed.as_secs_f64(),
-        counted(summary.width as u64, "connection")
+        counted(summary.width.max(summary.load_width) as u64, "connection")
     );
 
     let unusual_statuses = [

@@ -11,7 +11,6 @@ use crate::db::kill;
 use crate::db::pool::Pool;
 use crate::error::{Exit, Problem, Result};
 use crate::event::{Aspect, Reporter};
-use crate::execute::concurrency::Width;
 use crate::execute::context::{Context, NewJournal};
 use crate::execute::coordinator::{self, Run};
 use crate::plan::analyze::Analysis;
@@ -72,10 +71,6 @@ impl Load<'_> {
         let run = Run {
             plan: &prepared.plan,
             options: self.options,
-            width: match self.options.ddl_concurrency {
-                Some(_) => Width::fixed(self.hold.pool_size),
-                None => Width::auto(self.hold.pool_size),
-            },
             past: &prepared.past,
             long_waits: self.hold.long_waits,
         };

@@ -39,8 +39,8 @@ impl Coordinator<'_, '_> {
             .live_connections()
             .max(self.schedule.running() - 1);
         if has_no_room && room > 0 {
-            if room < self.width.current() {
-                self.width.cap(room);
+            if room < self.widths.limits().all {
+                self.widths.cap(room);
                 if self.last_warning.replace(Instant::now()).is_none() {
                     log::warn!(
                         "the server allows fewer connections than wanted ({error}); going on with those"
@@ -53,7 +53,7 @@ impl Coordinator<'_, '_> {
             && !control.is_solo()
         {
             log::warn!("the server allows only one connection ({error}); going on with that");
-            self.width.cap(1);
+            self.widths.cap(1);
             control.enter_solo();
             self.rest(id, backoff(0));
         } else if error.class() != ErrorClass::Permanent

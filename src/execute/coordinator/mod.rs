@@ -17,13 +17,14 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select};
 
-use super::concurrency::Width;
+use super::concurrency::Sample;
 use super::context::Context;
 use super::fault::Fault;
 use super::results::Results;
-use super::schedule::{AttemptEnd, Limits, Order, Schedule};
+use super::schedule::{AttemptEnd, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
+use super::widths::Widths;
 use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
 use crate::control::lock_holders;
 use crate::control::monitor::LongWait;
@@ -35,7 +36,7 @@ use crate::event::{Event, Reporter};
 use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::plan::graph::{TaskId, Weight};
+use crate::plan::graph::TaskId;
 use crate::plan::task::{Offset, Recovery, Task};
 
 /// The longest that the loop waits before it looks around again.
@@ -71,7 +72,6 @@ pub enum Outlook {
 pub struct Run<'a> {
     pub plan: &'a Plan,
     pub options: &'a Options,
-    pub width: Width,
     pub past: &'a Past,
     pub long_waits: &'a Receiver<LongWait>,
 }
@@ -105,7 +105,7 @@ struct Coordinator<'a, 'r> {
     reporter: &'a mut Reporter<'r>,
     schedule: Schedule<'a>,
     tally: Tally<'a>,
-    width: Width,
+    widths: Widths,
     phase: Phase,
     attempts: HashMap<TaskId, Attempts>,
     /// Resting tasks, the soonest first.
@@ -144,7 +144,7 @@ pub fn run<'a>(
         schedule: Schedule::new(&plan.nodes, order),
         tally: Tally::new(plan, context.store, reporter),
         reporter,
-        width: run.width,
+        widths: Widths::new(run.options, pool_size, plan),
         phase: Phase::Running,
         attempts: HashMap::new(),
         retry_times: BinaryHeap::new(),
@@ -262,15 +262,12 @@ impl<'a> Coordinator<'a, '_> {
         if self.phase == Phase::Stopping {
             return None;
         }
-        let width = self.width.current();
-        let id = self.schedule.start(Limits {
-            width: if self.tasks_to_run_alone > 0 {
-                1
-            } else {
-                width
-            },
-            heavy: self.options.load_concurrency.get(),
-        })?;
+        let mut limits = self.widths.limits();
+        let width = limits.light;
+        if self.tasks_to_run_alone > 0 {
+            limits.all = 1;
+        }
+        let id = self.schedule.start(limits)?;
         let task = &self.plan.tasks[id];
         // A new journal records all before it as done, so after a failure none is made.
         if matches!(task, Task::CreateJournal(_)) && self.has_failed_task {
@@ -353,25 +350,30 @@ impl<'a> Coordinator<'a, '_> {
             Ending::Fault(Fault::Warned(warning)) => self.handle_warning(id, warning),
             Ending::Fault(Fault::Db(error, origin)) => {
                 if error.class() == ErrorClass::Conflict {
-                    self.width.conflicted(started, self.began.elapsed());
+                    let weight = self.plan.nodes[id].weight;
+                    self.widths
+                        .conflicted(weight, started, self.began.elapsed());
                 }
                 self.handle_error(id, error, origin);
             }
         }
     }
 
-    /// Only light work says anything about the best width, and only while more of it is waiting.
+    /// A task says something about the best width only while more like it are waiting.
     fn measure_width(&mut self, id: TaskId, started: Duration, busy: Duration) {
         let now = self.began.elapsed();
-        match self.plan.tasks[id] {
-            Task::CreateJournal(_) => self.width.finished_alone(busy, now),
+        let weight = self.plan.nodes[id].weight;
+        match &self.plan.tasks[id] {
+            Task::CreateJournal(_) => self.widths.created_journal(busy, now),
             Task::CountRows(_) => {}
-            _ if self.plan.nodes[id].weight == Weight::Light && self.schedule.has_backlog() => {
-                let before = self.width.current();
-                self.width.finished(started, busy, now);
-                if self.width.current() != before {
-                    log::debug!("width {before} -> {}", self.width.current());
-                }
+            task if self.schedule.has_backlog(weight) => {
+                let work = task.parts().iter().map(|part| part.bytes()).sum();
+                let sample = Sample {
+                    started,
+                    busy,
+                    work,
+                };
+                self.widths.finished(weight, sample, now);
             }
             _ => {}
         }
@@ -414,7 +416,8 @@ impl<'a> Coordinator<'a, '_> {
         self.look_around();
         self.results.report(self.reporter);
         self.tally.close(self.reporter);
-        self.reporter.summary.width = self.width.chosen();
+        let summary = &mut self.reporter.summary;
+        (summary.width, summary.load_width) = self.widths.chosen();
         if self.phase == Phase::Running && !self.schedule.is_finished() {
             return Err(Problem::failed(
                 "the scheduler stalled with work left; this is a bug in restow",

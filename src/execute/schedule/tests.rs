@@ -15,7 +15,8 @@ fn random_graph(rng: &mut Rng) -> Nodes {
             priority: rng.u64(..4),
             weight: match rng.u8(..10) {
                 0 => Weight::None,
-                1..4 => Weight::Heavy,
+                1..3 => Weight::Load,
+                3 => Weight::Build,
                 _ => Weight::Light,
             },
             ..Node::default()
@@ -74,16 +75,30 @@ fn assert_may_start(schedule: &Schedule, task: TaskId, running: &[TaskId], seed:
 fn run_randomly(schedule: &mut Schedule, rng: &mut Rng, seed: u64) {
     let mut running = Vec::new();
     let mut resting = Vec::new();
-    let heavy = rng.usize(1..4);
+    let (light, heavy, builds) = (rng.usize(1..9), rng.usize(1..4), rng.usize(1..4));
     loop {
-        let width = rng.usize(1..9);
-        while let Some(task) = schedule.start(Limits { width, heavy }) {
+        let limits = Limits {
+            all: rng.usize(1..9),
+            light,
+            heavy,
+            builds,
+        };
+        while let Some(task) = schedule.start(limits) {
             assert_may_start(schedule, task, &running, seed);
             running.push(task);
-            let is_heavy = |task: &&TaskId| schedule.nodes[**task].weight == Weight::Heavy;
-            assert!(running.len() <= width, "seed {seed}: too wide");
+            let count = |weight| {
+                running
+                    .iter()
+                    .filter(|&&task| schedule.nodes[task].weight == weight)
+                    .count()
+            };
             assert!(
-                running.iter().filter(is_heavy).count() <= heavy,
+                running.len() <= limits.all && count(Weight::Light) <= light,
+                "seed {seed}: too wide"
+            );
+            assert!(
+                count(Weight::Load) + count(Weight::Build) <= heavy
+                    && count(Weight::Build) <= builds,
                 "seed {seed}: too heavy"
             );
         }
@@ -156,7 +171,12 @@ fn one_connection_keeps_file_order() {
         let nodes = random_graph(&mut Rng::with_seed(seed));
         let mut schedule = Schedule::new(&nodes, Order::File);
         let mut started = Vec::new();
-        while let Some(task) = schedule.start(Limits { width: 1, heavy: 1 }) {
+        while let Some(task) = schedule.start(Limits {
+            all: 1,
+            light: 1,
+            heavy: 1,
+            builds: 1,
+        }) {
             started.push(task);
             schedule.end(task, AttemptEnd::Done);
         }

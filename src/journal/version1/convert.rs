@@ -35,7 +35,7 @@ pub enum Conversion {
 
 pub fn cuts_of(old: &Version1Marks) -> Cuts {
     let mut cuts = Cuts {
-        keeps_files_whole: true,
+        are_for_version1: true,
         ..Cuts::default()
     };
     for statements in old.done.values() {

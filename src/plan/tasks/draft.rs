@@ -8,14 +8,18 @@ use crate::plan::task::{
     ByteRange, Commits, Create, Definition, DefinitionAction, LoadRows, Offset, Part, Recovery,
     RowMethod, RowsPart, Statements, Task, Verb,
 };
+use crate::script::Script;
 use crate::script::objects::ObjectId;
+use crate::script::segment::SHORTEST_CHUNK;
 use crate::sql::names::ObjectKind;
 use crate::target::session::Setting;
-use crate::target::{ObjectName, is_off};
+use crate::target::{Capabilities, ObjectName, is_off};
 
 /// Rows up to this size travel with their table's definition. More is a heavy load, and is worth the
 /// extra round trip of `LOAD DATA`.
 pub const SMALL: u64 = 256 << 10;
+/// As many as `--load-concurrency auto` may run at once. Each leaves a few pages half empty where it meets the next.
+const CHUNKS_WANTED: u64 = 64;
 /// The most DROPs and CREATEs in one task of foreign-key neighbours.
 const MOST_DEFINITIONS_IN_GROUP: usize = 20;
 /// Such a task stays light, so that it never waits for `--load-concurrency`.
@@ -44,8 +48,23 @@ pub struct Draft {
 /// What decides, beside the two drafts, whether they share a task.
 pub struct PackingRules {
     pub chunk_bytes: u64,
+    /// The same for rows that may arrive in any order. It is less where the script is too short to keep many
+    /// connections busy otherwise.
+    pub parallel_chunk_bytes: u64,
     /// With `--keep-going`, a failure must not take other tables' statements with it.
     pub keeps_objects_apart: bool,
+}
+
+impl PackingRules {
+    pub fn new(script: &Script, server: &Capabilities, keep_going: bool) -> PackingRules {
+        let chunk_bytes = server.chunk_bytes();
+        let share = script.end.0 / CHUNKS_WANTED;
+        PackingRules {
+            chunk_bytes,
+            parallel_chunk_bytes: share.clamp(SHORTEST_CHUNK, chunk_bytes),
+            keeps_objects_apart: keep_going,
+        }
+    }
 }
 
 impl Draft {
@@ -137,10 +156,12 @@ impl Draft {
     }
 
     fn can_take_more_rows(&self, next: &Draft, rules: &PackingRules) -> bool {
-        let limit = if self.definitions.is_empty() {
-            rules.chunk_bytes
-        } else {
+        let limit = if !self.definitions.is_empty() {
             SMALL
+        } else if next.dependencies.appends_rows() {
+            rules.parallel_chunk_bytes
+        } else {
+            rules.chunk_bytes
         };
         let recovers_alike = match self.recovery {
             Recovery::RollBack { .. } => self.commits() == next.commits(),

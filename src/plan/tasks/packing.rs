@@ -158,7 +158,7 @@ impl Packer {
     ) {
         self.close();
         let task = Task::BuildIndexes(Box::new(build));
-        self.push_with(task, dependencies, Weight::Heavy, row_bytes);
+        self.push_with(task, dependencies, Weight::Build, row_bytes);
     }
 
     /// Adds a serial range that ends at `end`. Its own `range` is filled in here.
@@ -361,8 +361,10 @@ impl Packer {
 }
 
 fn weight_of(bytes: u64, rebuilt_bytes: u64) -> Weight {
-    if bytes >= SMALL || rebuilt_bytes >= HEAVY_REBUILD {
-        Weight::Heavy
+    if bytes >= SMALL {
+        Weight::Load
+    } else if rebuilt_bytes >= HEAVY_REBUILD {
+        Weight::Build
     } else {
         Weight::Light
     }

@@ -87,7 +87,7 @@ impl Builder<'_> {
         // A chunk that cannot roll back could not be loaded again after an interruption.
         let can_be_cut = self.innodb_tables.contains(&table)
             && self.server.load_data_rolls_back()
-            && !self.cuts.keeps_files_whole;
+            && !self.cuts.are_for_version1;
         if can_be_cut {
             let offsets = (self.script.end.0 - self.offset.0) as usize;
             let stride = (counted.chunk_ends.len() + 1).div_ceil(offsets);

@@ -25,7 +25,8 @@ use super::objects::{ObjectId, Objects};
 use super::offsets::{Cuts, Offset};
 use super::provenance::ProvenanceReader;
 use super::segment::{
-    OtherKind, Segment, SegmentId, SegmentKind, SegmentRange, SessionState, Shape, Syntax,
+    OtherKind, SHORTEST_CHUNK, Segment, SegmentId, SegmentKind, SegmentRange, SessionState, Shape,
+    Syntax,
 };
 use super::session_changes;
 use super::tracker::Tracker;
@@ -441,7 +442,12 @@ impl<'a> Builder<'a> {
     /// The last segment, if this statement directly follows it and there is room.
     fn extendable_segment(&mut self, text: &Text) -> Option<&mut SegmentKind> {
         let extended_bytes = text.distances.end - self.open_segment?;
-        if extended_bytes > self.server.chunk_bytes()
+        let longest_segment = if self.cuts.are_for_version1 {
+            self.server.chunk_bytes()
+        } else {
+            SHORTEST_CHUNK
+        };
+        if extended_bytes > longest_segment
             || text.bytes.len() >= LONG_STATEMENT.min(self.server.max_packet())
         {
             return None;

@@ -91,10 +91,7 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         maker: PartMaker::new(script, analysis.server),
         packer: Packer::new(
             &script.objects,
-            PackingRules {
-                chunk_bytes: analysis.server.chunk_bytes(),
-                keeps_objects_apart: options.keep_going,
-            },
+            PackingRules::new(script, analysis.server, options.keep_going),
         ),
         indexes: IndexPlanner::new(script, analysis.server),
         owed_tables: BTreeMap::new(),

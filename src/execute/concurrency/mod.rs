@@ -1,9 +1,32 @@
-//! `--ddl-concurrency auto`: finds the width, the number of tasks in flight, by trying others.
-//! It is pure: times come in as durations since the start of the run.
+//! `--ddl-concurrency auto` and `--load-concurrency auto`: finds the width, the number of tasks in flight, by
+//! trying others. It is pure: times come in as durations since the start of the run.
 
 use std::time::Duration;
 
-const INITIAL_WIDTH: usize = 16;
+/// What differs between the kinds of work whose width is controlled.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    initial_width: usize,
+    /// The ramp's first step multiplies the width by this, unless something has run alone before.
+    first_step: usize,
+    /// The fewest samples in a window of the ramp.
+    ramp_min_samples: usize,
+}
+
+/// Light tasks mostly wait, and their times vary widely.
+pub const DDL: Tuning = Tuning {
+    initial_width: 16,
+    first_step: 2,
+    ramp_min_samples: 8,
+};
+/// Each chunk of rows keeps a core of the server busy, and is long enough to be a fair sample. A window lasts
+/// as long as a chunk, so the ramp has few to spend.
+pub const LOADS: Tuning = Tuning {
+    initial_width: 4,
+    first_step: 4,
+    ramp_min_samples: 3,
+};
+
 /// Probing does not go below this width. Conflicts can.
 const NARROWEST_PROBE: usize = 4;
 
@@ -13,7 +36,6 @@ const WARM_UP: Duration = Duration::from_millis(50);
 /// While ramping up, a window lasts at least this long, and has a sample for every few connections.
 const RAMP_WINDOW: Duration = Duration::from_millis(100);
 const RAMP_CONNECTIONS_PER_SAMPLE: usize = 4;
-const RAMP_MIN_SAMPLES: usize = 8;
 /// After that, a window lasts at least this long, and has several samples for each connection.
 const STEADY_WINDOW: Duration = Duration::from_millis(400);
 const STEADY_SAMPLES_PER_CONNECTION: usize = 3;
@@ -37,18 +59,31 @@ const SAMPLES_PER_CONFLICT: usize = 8;
 /// Keeps a division by a measured time finite.
 const SHORTEST_SECONDS: f64 = 1e-9;
 
+/// One task that has ended.
+#[derive(Clone, Copy, Debug)]
+pub struct Sample {
+    pub started: Duration,
+    pub busy: Duration,
+    /// Its bytes if it loads rows, and 1 if it is light.
+    pub work: u64,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Measurement {
     width: usize,
-    /// Tasks per second.
+    /// Work per second.
     throughput: f64,
 }
 
 impl Measurement {
-    /// From `samples` tasks that took `busy` in all, with `width` in flight.
-    fn new(width: usize, samples: usize, busy: Duration) -> Measurement {
-        let throughput = (width * samples) as f64 / busy.as_secs_f64().max(SHORTEST_SECONDS);
+    /// From tasks that did `work` and took `busy` in all, with `width` in flight.
+    fn new(width: usize, work: u64, busy: Duration) -> Measurement {
+        let throughput = width as f64 * work as f64 / busy.as_secs_f64().max(SHORTEST_SECONDS);
         Measurement { width, throughput }
+    }
+
+    fn per_connection(self) -> f64 {
+        self.throughput / self.width as f64
     }
 }
 
@@ -67,6 +102,7 @@ enum Phase {
 struct Window {
     opened: Duration,
     samples: usize,
+    work: u64,
     /// The sum of the samples' latencies.
     busy: Duration,
     conflicts: usize,
@@ -85,6 +121,7 @@ struct Window {
 /// In any phase, frequent conflicts halve the width at once.
 #[derive(Debug)]
 pub struct Width {
+    tuning: Tuning,
     current: usize,
     limit: usize,
     adapts: bool,
@@ -101,14 +138,15 @@ impl Width {
         Width {
             current: width,
             adapts: false,
-            ..Width::auto(width)
+            ..Width::auto(DDL, width)
         }
     }
 
     /// A width that adapts, and never passes `limit`.
-    pub fn auto(limit: usize) -> Width {
+    pub fn auto(tuning: Tuning, limit: usize) -> Width {
         Width {
-            current: INITIAL_WIDTH.min(limit),
+            tuning,
+            current: tuning.initial_width.min(limit),
             limit,
             adapts: true,
             phase: Phase::Ramp { previous: None },
@@ -121,6 +159,11 @@ impl Width {
     /// How many tasks may be in flight now.
     pub fn current(&self) -> usize {
         self.current
+    }
+
+    /// The most that it may ever be.
+    pub fn limit(&self) -> usize {
+        self.limit
     }
 
     /// The width that has proved itself, leaving aside one that is only being probed.
@@ -137,19 +180,21 @@ impl Width {
         self.current = self.current.min(self.limit);
     }
 
-    /// Records a light task that started at `started` and took `busy`. Call it only while other tasks are
-    /// waiting for room, since the estimate assumes that every connection is in use.
-    pub fn finished(&mut self, started: Duration, busy: Duration, now: Duration) {
-        if !self.adapts || started < self.window.opened || now < self.window.opened + WARM_UP {
+    /// Call it only while other tasks are waiting for room, since the estimate assumes that every connection is
+    /// in use.
+    pub fn finished(&mut self, sample: Sample, now: Duration) {
+        let opened = self.window.opened;
+        if !self.adapts || sample.started < opened || now < opened + WARM_UP {
             return;
         }
         self.window.samples += 1;
-        self.window.busy += busy;
+        self.window.work += sample.work;
+        self.window.busy += sample.busy;
         if !self.window_is_complete(now) {
             return;
         }
 
-        let measured = Measurement::new(self.current, self.window.samples, self.window.busy);
+        let measured = Measurement::new(self.current, self.window.work, self.window.busy);
         match self.phase {
             Phase::Ramp { previous } => self.end_ramp_window(previous, measured, now),
             Phase::Hold { windows_left } if windows_left > 1 => {
@@ -186,7 +231,8 @@ impl Width {
         let length = now - self.window.opened;
         let samples = self.window.samples;
         if let Phase::Ramp { .. } = self.phase {
-            let wanted = (self.current / RAMP_CONNECTIONS_PER_SAMPLE).max(RAMP_MIN_SAMPLES);
+            let wanted =
+                (self.current / RAMP_CONNECTIONS_PER_SAMPLE).max(self.tuning.ramp_min_samples);
             samples >= wanted && length >= RAMP_WINDOW
         } else {
             samples >= STEADY_SAMPLES_PER_CONNECTION * self.current && length >= STEADY_WINDOW
@@ -216,11 +262,14 @@ impl Width {
             self.hold(self.current, now);
             return;
         }
-        if let Some(previous) = previous
-            && measured.throughput / measured.width as f64
-                >= UNSATURATED_SHARE * previous.throughput / previous.width as f64
-        {
-            next *= 2;
+        match previous {
+            None => next = self.current * self.tuning.first_step,
+            Some(previous)
+                if measured.per_connection() >= UNSATURATED_SHARE * previous.per_connection() =>
+            {
+                next *= 2
+            }
+            Some(_) => {}
         }
         let previous = Some(measured);
         self.open_window(next, Phase::Ramp { previous }, now);
@@ -271,132 +320,4 @@ impl Width {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::cmp::Reverse;
-    use std::collections::BinaryHeap;
-
-    use super::*;
-
-    /// Each task waits, then holds the one owner. Times are in microseconds.
-    #[derive(Clone, Copy, Debug)]
-    struct Server {
-        wait: u64,
-        hold: u64,
-        /// What each task in flight adds to the hold.
-        thrash: u64,
-        /// With more in flight than this, every other task conflicts.
-        conflicts_above: usize,
-    }
-
-    fn simulate(server: Server, tasks: usize, mut width: Width) -> (u64, Width) {
-        let mut now = 0;
-        let mut owner_free = 0u64;
-        let mut left = tasks;
-        let mut flying = BinaryHeap::new();
-        let mut rng = fastrand::Rng::with_seed(7);
-        loop {
-            while left > 0 && flying.len() < width.current() {
-                let hold = server.hold + server.thrash * flying.len() as u64;
-                owner_free = owner_free.max(now + server.wait) + hold * rng.u64(80..=120) / 100;
-                flying.push(Reverse((
-                    owner_free,
-                    now,
-                    flying.len() >= server.conflicts_above && rng.bool(),
-                )));
-                left -= 1;
-            }
-            let Some(Reverse((end, start, conflict))) = flying.pop() else {
-                return (now, width);
-            };
-            let time = Duration::from_micros;
-            now = end;
-            if conflict {
-                left += 1;
-                width.conflicted(time(start), time(now));
-            } else if left > 0 {
-                width.finished(time(start), time(end - start), time(now));
-            }
-        }
-    }
-
-    const PLAIN: Server = Server {
-        wait: 0,
-        hold: 2000,
-        thrash: 0,
-        conflicts_above: usize::MAX,
-    };
-
-    #[test]
-    fn comes_within_15_percent_of_the_best_fixed_width() {
-        for server in [
-            Server {
-                wait: 90_000,
-                hold: 10_000,
-                ..PLAIN
-            },
-            Server {
-                wait: 100_000,
-                hold: 1000,
-                ..PLAIN
-            },
-            Server {
-                wait: 20_000,
-                ..PLAIN
-            },
-            Server {
-                wait: 500_000,
-                hold: 5000,
-                ..PLAIN
-            },
-            Server {
-                wait: 4000,
-                thrash: 50,
-                ..PLAIN
-            },
-            Server {
-                wait: 10_000,
-                conflicts_above: 8,
-                ..PLAIN
-            },
-        ] {
-            let fixed = [1, 2, 4, 8, 16, 32, 64, 128]
-                .map(|width| simulate(server, 5000, Width::fixed(width)).0);
-            let best = *fixed.iter().min().unwrap();
-            let (auto, _) = simulate(server, 5000, Width::auto(128));
-            assert!(
-                auto as f64 <= best as f64 * 1.15,
-                "{server:?}: {auto} against {fixed:?}"
-            );
-        }
-    }
-
-    #[test]
-    fn narrows_when_only_latency_grows_or_tasks_conflict() {
-        assert!(simulate(PLAIN, 5000, Width::auto(128)).1.chosen() <= 8);
-        assert!(
-            simulate(
-                Server {
-                    wait: 50_000,
-                    conflicts_above: 4,
-                    ..PLAIN
-                },
-                2000,
-                Width::auto(128)
-            )
-            .1
-            .chosen()
-                <= 4
-        );
-    }
-
-    #[test]
-    fn never_passes_the_limit_and_a_fixed_width_stays() {
-        let server = Server {
-            wait: 500_000,
-            hold: 100,
-            ..PLAIN
-        };
-        assert_eq!(simulate(server, 2000, Width::auto(40)).1.chosen(), 40);
-        assert_eq!(simulate(server, 2000, Width::fixed(3)).1.chosen(), 3);
-    }
-}
+mod tests;

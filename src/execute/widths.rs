@@ -1,0 +1,111 @@
+//! How many tasks of each weight may run. One controller follows the light tasks, and another the loads.
+
+use std::time::Duration;
+
+use super::concurrency::{DDL, LOADS, Sample, Width};
+use super::schedule::Limits;
+use crate::options::Options;
+use crate::plan::Plan;
+use crate::plan::graph::Weight;
+
+/// The widest that `--load-concurrency auto` goes.
+const MOST_LOADS: usize = 64;
+/// It also stays so narrow that the loads' statements fit into this much memory. Each is held as it was read,
+/// as a request, and by the driver.
+const MEMORY_FOR_LOADS: u64 = 256 << 20;
+const COPIES_OF_A_STATEMENT: u64 = 3;
+/// It allows this many of either heavy kind in any case.
+const FEWEST_HEAVY: usize = 4;
+/// Index builds give no samples, and each takes several threads and sort buffers on the server. So `auto` allows one
+/// for so many loads.
+const LOADS_PER_BUILD: usize = 4;
+
+pub struct Widths {
+    light: Width,
+    loads: Width,
+    /// With a fixed `--load-concurrency`, builds and loads share that number alike.
+    builds_are_rationed: bool,
+}
+
+impl Widths {
+    pub fn new(options: &Options, pool_size: usize, plan: &Plan) -> Widths {
+        let fixed_loads = options.fixed_load_concurrency();
+        Widths {
+            light: match options.ddl_concurrency {
+                Some(_) => Width::fixed(pool_size),
+                None => Width::auto(DDL, pool_size),
+            },
+            loads: match fixed_loads {
+                Some(loads) => Width::fixed(loads.get().min(pool_size)),
+                None => Width::auto(LOADS, loads_that_fit(plan).min(pool_size)),
+            },
+            builds_are_rationed: fixed_loads.is_none(),
+        }
+    }
+
+    pub fn limits(&self) -> Limits {
+        let heavy = self.loads.current();
+        let mut builds = heavy;
+        if self.builds_are_rationed {
+            builds = (self.loads.chosen() / LOADS_PER_BUILD).max(FEWEST_HEAVY);
+        }
+        Limits {
+            all: self.light.limit(),
+            light: self.light.current(),
+            heavy,
+            builds,
+        }
+    }
+
+    /// The widths that have proved themselves, for light tasks and for loads.
+    pub fn chosen(&self) -> (usize, usize) {
+        (self.light.chosen(), self.loads.chosen())
+    }
+
+    /// The server has room for no more connections than this.
+    pub fn cap(&mut self, limit: usize) {
+        self.light.cap(limit);
+        self.loads.cap(limit);
+    }
+
+    /// Records that the journal's `CREATE TABLE` took `busy` with nothing beside it.
+    pub fn created_journal(&mut self, busy: Duration, now: Duration) {
+        self.light.finished_alone(busy, now);
+    }
+
+    /// For a task that has ended while others of its weight were waiting for room.
+    pub fn finished(&mut self, weight: Weight, sample: Sample, now: Duration) {
+        let (name, width, sample) = match weight {
+            Weight::Light => ("width", &mut self.light, Sample { work: 1, ..sample }),
+            Weight::Load => ("load width", &mut self.loads, sample),
+            Weight::Build | Weight::None => return,
+        };
+        let before = width.current();
+        width.finished(sample, now);
+        if width.current() != before {
+            log::debug!("{name} {before} -> {}", width.current());
+        }
+    }
+
+    pub fn conflicted(&mut self, weight: Weight, started: Duration, now: Duration) {
+        match weight {
+            Weight::Light | Weight::None => self.light.conflicted(started, now),
+            Weight::Load | Weight::Build => self.loads.conflicted(started, now),
+        }
+    }
+}
+
+fn loads_that_fit(plan: &Plan) -> usize {
+    let mut longest_statement = 1;
+    for task in &plan.tasks {
+        for part in task.parts() {
+            if let Some(source) = part.source()
+                && source.statements == 1
+            {
+                longest_statement = longest_statement.max(u64::from(source.bytes));
+            }
+        }
+    }
+    let loads = MEMORY_FOR_LOADS / (COPIES_OF_A_STATEMENT * longest_statement);
+    (loads as usize).clamp(FEWEST_HEAVY, MOST_LOADS)
+}

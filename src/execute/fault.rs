@@ -71,6 +71,14 @@ impl Fault {
         }
     }
 
+    /// The same, unless it was the settings that were refused. The session would lack those in another try.
+    pub fn refused_text(&self) -> Option<Place> {
+        match self {
+            Fault::Db(_, Origin::Statement(_)) => self.refused_statement(),
+            _ => None,
+        }
+    }
+
     pub fn is_transaction_too_large(&self) -> bool {
         matches!(self, Fault::Db(error, _) if error.is_transaction_too_large())
     }

@@ -80,24 +80,29 @@ impl OwedNote {
     }
 }
 
-/// The indexes that the table still lacks. `None` if there is no such table.
+/// The indexes that a table has. There are none if there is no such table.
+pub fn index_names(table: &ObjectName, target: &mut OwnSession) -> Result<Vec<String>, DbError> {
+    const KEY_NAME_COLUMN: usize = 2;
+    let parts = target.query_table(&format!("SHOW INDEX FROM {}", table.quoted()))?;
+    let mut names = Vec::from_iter(parts.iter().map(|part| part.text(KEY_NAME_COLUMN)));
+    names.dedup();
+    Ok(names)
+}
+
+/// The indexes that the table still lacks. `None` if it has none at all, or there is no such table.
 pub fn missing_indexes<'a>(
     owed: &'a Owed,
     target: &mut OwnSession,
 ) -> Result<Option<Vec<&'a OwedIndex>>, DbError> {
-    const KEY_NAME_COLUMN: usize = 2;
-    let held = target.query_table(&format!("SHOW INDEX FROM {}", owed.table.quoted()))?;
+    let held = index_names(&owed.table, target)?;
     // A table that is owed anything has a key.
     if held.is_empty() {
         return Ok(None);
     }
     let mut missing = Vec::new();
     for index in &owed.indexes {
-        let name = fold_case(&index.name);
-        if !held
-            .iter()
-            .any(|row| fold_case(&row.text(KEY_NAME_COLUMN)) == name)
-        {
+        let wanted = fold_case(&index.name);
+        if !held.iter().any(|name| fold_case(name) == wanted) {
             missing.push(index);
         }
     }

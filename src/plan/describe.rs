@@ -5,7 +5,8 @@ use index_vec::IndexVec;
 use super::contents::{Plan, SerialMode};
 use super::graph::{TaskId, Weight};
 use super::task::{
-    Commits, DefinitionAction, Owed, Part, Recovery, RowCount, RowMethod, RowsPart, Task, Text,
+    Commits, CreateForm, DefinitionAction, Owed, Part, Recovery, RowCount, RowMethod, RowsPart,
+    Task, Text,
 };
 use crate::input::store::Position;
 
@@ -92,12 +93,8 @@ fn contents(task: &Task, locate: &impl Fn(Position) -> String) -> Vec<String> {
         Task::Create(create) => {
             for definition in &create.definitions {
                 let mut line = describe_part(&definition.part);
-                if let DefinitionAction::Create {
-                    deferred: Some(deferred),
-                    ..
-                } = &definition.action
-                {
-                    line += &format!(", leaving for later: {}", describe_owed(&deferred.owed));
+                if let DefinitionAction::Create { form, .. } = &definition.action {
+                    line += &describe_form(form);
                 }
                 lines.push(line);
             }
@@ -107,6 +104,11 @@ fn contents(task: &Task, locate: &impl Fn(Position) -> String) -> Vec<String> {
         Task::BuildIndexes(build) => {
             let owed = describe_owed(&build.owed);
             lines.push(format!("{}: {owed}", describe_part(&build.part)));
+        }
+        Task::Statements(statements) if statements.folded.is_some() => {
+            for part in &statements.parts {
+                lines.push(describe_part(part) + ", as far as its CREATE has not done that");
+            }
         }
         Task::CountRows(counts) => {
             for count in counts {
@@ -134,6 +136,22 @@ fn counted(rows: u64) -> String {
     match rows {
         1 => "1 row".into(),
         _ => format!("{rows} rows"),
+    }
+}
+
+fn describe_form(form: &CreateForm) -> String {
+    match form {
+        CreateForm::AsWritten => String::new(),
+        CreateForm::WithoutIndexes(deferred) => {
+            format!(", leaving for later: {}", describe_owed(&deferred.owed))
+        }
+        CreateForm::Folded(fold) => {
+            let mut names = fold.folded_keys.clone();
+            if fold.counter_column.is_some() {
+                names.push("AUTO_INCREMENT".into());
+            }
+            format!(", taking from later ALTERs: {}", names.join(", "))
+        }
     }
 }
 

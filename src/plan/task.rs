@@ -8,6 +8,7 @@ use index_vec::define_index_type;
 
 use super::analyze::proofs::{CanJoinRows, CanMergeCommits, CanRollBack};
 use crate::input::store::Position;
+use crate::sql::edit::Edit;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::table::Column;
 use crate::target::ObjectName;
@@ -67,6 +68,8 @@ pub struct Statements {
     pub range: ByteRange,
     pub parts: Vec<Part>,
     pub recovery: Recovery,
+    /// It is one `ALTER TABLE`, which the table's `CREATE` may have done already.
+    pub folded: Option<FoldedAlter>,
 }
 
 /// Runs on a new session, which starts as the first part says. From there on the script's own `SET`s
@@ -208,8 +211,36 @@ pub enum DefinitionAction {
         kind: ObjectKind,
         /// False for a table that has rows without being given any, as a sequence or a MERGE table does.
         starts_empty: bool,
-        deferred: Option<Box<Deferred>>,
+        form: CreateForm,
     },
+}
+
+/// How a `CREATE` is sent.
+#[derive(Debug)]
+pub enum CreateForm {
+    AsWritten,
+    WithoutIndexes(Box<Deferred>),
+    Folded(Arc<Fold>),
+}
+
+/// What a `CREATE TABLE` takes over from the `ALTER`s that follow its rows. A worker may undo it, and the journal does
+/// not record that. So the table itself is asked what it has.
+#[derive(Debug)]
+pub struct Fold {
+    /// They turn the script's `CREATE` into the folded one.
+    pub edits: Vec<Edit>,
+    /// All that the first `ALTER` adds.
+    pub keys: Arc<Owed>,
+    /// The names of those that are folded. The others are built where the `ALTER` stands.
+    pub folded_keys: Vec<String>,
+    /// The definition, without AUTO_INCREMENT, of the column that is given it.
+    pub counter_column: Option<Box<[u8]>>,
+}
+
+#[derive(Debug)]
+pub enum FoldedAlter {
+    Keys(Arc<Fold>),
+    Counter(Arc<Fold>),
 }
 
 /// What a `CREATE TABLE` leaves for after its rows.
@@ -254,6 +285,8 @@ pub struct OwedIndex {
 pub struct RowsPart {
     pub part: Part,
     pub method: RowMethod,
+    /// Their table was created with keys that the script adds later.
+    pub fold: Option<Arc<Fold>>,
 }
 
 /// How plain inserts are sent. If another form than the script's draws any error or warning, or a

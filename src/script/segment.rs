@@ -14,6 +14,7 @@ use crate::sql::dialect::Lexing;
 use crate::sql::names::{NameHash, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
 use crate::sql::parse::rows::{OnDuplicate, Values};
+use crate::sql::parse::table::trailing::{Keyless, Trailing};
 use crate::sql::parse::table::{Extent, Table};
 use crate::sql::parse::{Control, Guard};
 use crate::sql::split::Delimiter;
@@ -253,6 +254,8 @@ pub struct Shape {
     pub table: Table,
     /// The text of each plain index that could be cut out of the statement.
     pub index_clauses: Vec<IndexClause>,
+    /// For a `CREATE TABLE` into which later keys could be folded.
+    pub keyless: Option<Box<Keyless>>,
 }
 
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -296,6 +299,8 @@ pub struct Alter {
     pub links: Links,
     pub extent: Extent,
     pub if_exists: bool,
+    /// If it has a form that could be folded into the table's `CREATE`.
+    pub trailing: Option<Box<Trailing>>,
 }
 
 /// Statements that are known only by their kind and the words in them.

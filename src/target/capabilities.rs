@@ -10,6 +10,7 @@ use crate::sql::names::NameCase;
 pub const VARIABLES: &[&str] = &[
     "allow_auto_random_explicit_insert",
     "alter_algorithm",
+    "auto_increment_increment",
     "autocommit",
     "collation_server",
     "completion_type",
@@ -42,6 +43,7 @@ pub const VARIABLES: &[&str] = &[
     "sql_mode",
     "sql_require_primary_key",
     "tidb_enable_fast_create_table",
+    "unique_checks",
     "wsrep_load_data_splitting",
     "wsrep_max_ws_rows",
     "wsrep_max_ws_size",
@@ -311,6 +313,17 @@ impl Capabilities {
     /// Whether a table that is created without a primary key gets a hidden one that counts.
     pub fn generates_primary_keys(&self) -> bool {
         self.text("sql_generate_invisible_primary_key") == "ON"
+    }
+
+    /// Whether a table cannot be created without a primary key, given the session's `sql_require_primary_key`.
+    pub fn demands_primary_keys(&self, required: &str) -> bool {
+        self.text("innodb_force_primary_key") == "ON" || !(required.is_empty() || is_off(required))
+    }
+
+    /// Whether ids are handed out in steps, so that a counter depends on how it got where it is.
+    pub fn counts_in_steps(&self) -> bool {
+        self.number("auto_increment_increment")
+            .is_some_and(|step| step != 1)
     }
 
     /// MariaDB takes NULL for a generated column, and outside strict mode passes over any value.

@@ -104,7 +104,10 @@ fn each_kind_of_statement_survives_a_cut_before_and_after_it() {
     ];
     let scratch = Scratch::default();
     // With no DROPs, simply running things again is not enough.
-    let script = scratch.write("dump.sql", mixed(Drops::Without));
+    let sql = mixed(Drops::Without);
+    // A key on a column that may be NULL is not folded into the CREATE.
+    let sql = sql.replace("`t_altered` (`id` int NOT NULL", "`t_altered` (`id` int");
+    let script = scratch.write("dump.sql", sql);
     on_each_own_server(|db| {
         let expected = db.reference(&script);
         let cases = statements

@@ -7,7 +7,7 @@ use super::send::Statement;
 use super::{Grouping, Work, Worker};
 use crate::db::codes;
 use crate::execute::fault::{Fault, Origin, Tolerated};
-use crate::plan::task::{Create, Deferred, DefinitionAction};
+use crate::plan::task::{Create, CreateForm, Deferred, DefinitionAction};
 use crate::sql::edit::splice;
 use crate::sql::names::{ObjectKind, quote_text};
 use crate::target::ObjectName;
@@ -63,7 +63,7 @@ impl Worker<'_> {
                 DefinitionAction::Create {
                     kind,
                     starts_empty,
-                    deferred,
+                    form,
                 } => {
                     if is_in_doubt && let Some(subject) = &definition.part.subject {
                         if *starts_empty {
@@ -71,9 +71,12 @@ impl Worker<'_> {
                         }
                         self.undo_create(*kind, &subject.name)?;
                     }
-                    match deferred {
-                        Some(deferred) => self.create_without_indexes(work, deferred)?,
-                        None => self.send_as_written(work)?,
+                    match form {
+                        CreateForm::AsWritten => self.send_as_written(work)?,
+                        CreateForm::WithoutIndexes(deferred) => {
+                            self.create_without_indexes(work, deferred)?
+                        }
+                        CreateForm::Folded(fold) => self.create_folded(work, fold)?,
                     }
                 }
             }
@@ -101,7 +104,7 @@ impl Worker<'_> {
     }
 
     /// For a table that does not exist yet. The server checks the privilege before it looks for the table.
-    fn may_alter(&mut self, table: &ObjectName) -> Result<bool, Fault> {
+    pub(super) fn may_alter(&mut self, table: &ObjectName) -> Result<bool, Fault> {
         let sql = format!("ALTER TABLE {}", table.quoted());
         match self.in_own_session()?.query_table(&sql) {
             Ok(_) => Ok(true),
@@ -130,7 +133,7 @@ impl Worker<'_> {
         }
     }
 
-    fn undo_create(&mut self, kind: ObjectKind, name: &ObjectName) -> Result<(), Fault> {
+    pub(super) fn undo_create(&mut self, kind: ObjectKind, name: &ObjectName) -> Result<(), Fault> {
         self.push_in_own_session(&format!(
             "DROP {} IF EXISTS {}",
             kind.keyword(),

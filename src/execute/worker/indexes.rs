@@ -3,7 +3,7 @@
 use super::{Work, Worker};
 use crate::execute::fault::{Fault, Origin};
 use crate::journal::owed::{missing_indexes, statements_to_build};
-use crate::plan::task::{BuildIndexes, Replies};
+use crate::plan::task::{BuildIndexes, Owed, OwedIndex, Replies};
 
 impl Worker<'_> {
     /// The table itself shows which are missing, so any attempt is like the first.
@@ -12,9 +12,21 @@ impl Worker<'_> {
         let Some(missing) = missing_indexes(owed, &mut self.in_own_session()?)? else {
             return Err(self.target_has_changed(&owed.table));
         };
-        let work = Work::as_written(0, &build.part);
+        self.add_indexes(Work::as_written(0, &build.part), owed, &missing)?;
+        if let Some(journal) = self.journal {
+            self.push_in_own_session(&journal.unmark_owed(owed))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_indexes(
+        &mut self,
+        work: Work,
+        owed: &Owed,
+        missing: &[&OwedIndex],
+    ) -> Result<(), Fault> {
         self.enter(work)?;
-        for sql in statements_to_build(owed, &missing, &self.context.control.server)? {
+        for sql in statements_to_build(owed, missing, &self.context.control.server)? {
             // TiDB answers a reset of its counter with a warning, though nothing is wrong.
             if missing.is_empty() {
                 self.batch.push(&sql, Origin::Statement(work.place()))?;
@@ -22,9 +34,6 @@ impl Worker<'_> {
                 self.batch
                     .push_watched(&sql, self.watch(work), Replies::One)?;
             }
-        }
-        if let Some(journal) = self.journal {
-            self.push_in_own_session(&journal.unmark_owed(owed))?;
         }
         Ok(())
     }

@@ -7,6 +7,7 @@
 mod attempt;
 mod count;
 mod create;
+mod fold;
 mod force;
 mod indexes;
 mod recover;
@@ -27,7 +28,9 @@ use crate::input::reader::Reader;
 use crate::journal::Journal;
 use crate::journal::lease::Exclusion;
 use crate::journal::own_session::OwnSession;
-use crate::plan::task::{ByteRange, Commits, Part, Recovery, RowMethod, RowsPart, Task};
+use crate::plan::task::{
+    ByteRange, Commits, Fold, Part, Recovery, RowMethod, RowsPart, Statements, Task,
+};
 use crate::target::session::{ROLLBACK, Session};
 use recover::Remainder;
 
@@ -37,6 +40,7 @@ struct Work<'a> {
     index: PartIndex,
     part: &'a Part,
     method: &'a RowMethod,
+    fold: Option<&'a Fold>,
 }
 
 impl<'a> Work<'a> {
@@ -48,6 +52,7 @@ impl<'a> Work<'a> {
                 index: PartIndex::new(first + position),
                 part: &rows.part,
                 method: &rows.method,
+                fold: rows.fold.as_deref(),
             });
         }
         work
@@ -58,6 +63,7 @@ impl<'a> Work<'a> {
             index: PartIndex::new(position),
             part,
             method: &RowMethod::AsWritten,
+            fold: None,
         }
     }
 
@@ -104,10 +110,7 @@ impl Worker<'_> {
                 self.run_work(&Work::of_rows(0, &load.rows), load.range, &load.recovery)?;
             }
             Task::BuildIndexes(build) => self.build_indexes(build)?,
-            Task::Statements(statements) => {
-                let work = Work::all_as_written(&statements.parts);
-                self.run_work(&work, statements.range, &statements.recovery)?;
-            }
+            Task::Statements(statements) => self.run_statements(statements)?,
             Task::SerialRange(serial) => self.run_serial_range(serial)?,
             Task::CountRows(counts) => return Ok(Completion::Counted(self.count_rows(counts)?)),
             Task::Join => {}
@@ -119,6 +122,18 @@ impl Worker<'_> {
         Ok(Completion::Acknowledged(std::mem::take(
             &mut self.batch.acknowledged,
         )))
+    }
+
+    fn run_statements(&mut self, statements: &Statements) -> Result<(), Fault> {
+        let work = Work::all_as_written(&statements.parts);
+        // An ALTER that was begun as written is settled as any other.
+        if let Some(alter) = &statements.folded
+            && self.state.begun.is_none()
+            && self.finish_folded(work[0], alter)?
+        {
+            return self.mark_done(statements.range);
+        }
+        self.run_work(&work, statements.range, &statements.recovery)
     }
 
     /// Runs rows or statements so that an interruption can be settled as `recovery` says.

@@ -58,7 +58,10 @@ impl Worker<'_> {
             return self.mark_done(range);
         };
         self.begin(first, range)?;
-        let mut form = SentForm::AsWritten;
+        let mut form = match first.fold {
+            Some(_) => SentForm::Changed,
+            None => SentForm::AsWritten,
+        };
         let result = self.send_all_by_method(all_work, &mut form);
         if form == SentForm::AsWritten {
             return result;
@@ -69,7 +72,7 @@ impl Worker<'_> {
             Err(Fault::Warned(warning)) => warning.place.part >= first.index,
             // An earlier part's error comes from a definition in the same request.
             Err(fault) => fault
-                .refused_statement()
+                .refused_text()
                 .is_some_and(|place| place.part >= first.index),
         };
         if !drew_complaint {
@@ -82,6 +85,7 @@ impl Worker<'_> {
         );
         self.batch.push_own(ROLLBACK, Origin::Rollback)?;
         self.batch.flush()?;
+        self.unfold(first)?;
         self.begin(first, range)?;
         for &work in all_work {
             self.batch.acknowledged[work.index] = Acknowledged::default();
@@ -143,6 +147,9 @@ impl Worker<'_> {
         range: ByteRange,
         counters: &[Arc<ObjectName>],
     ) -> Result<(), Fault> {
+        if let Some(&first) = all_work.first() {
+            self.unfold(first)?;
+        }
         let mut start = self.state.committed_until.unwrap_or(range.start);
         self.continues_earlier_attempt = start > range.start;
         let sources = all_work.iter().filter_map(|work| work.part.source());

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::dependencies::Dependencies;
 use crate::plan::graph::{Lock, LockMode};
 use crate::plan::task::{
-    ByteRange, Commits, Create, Definition, DefinitionAction, LoadRows, Offset, Part, Recovery,
-    RowMethod, RowsPart, Statements, Task, Verb,
+    ByteRange, Commits, Create, Definition, DefinitionAction, FoldedAlter, LoadRows, Offset, Part,
+    Recovery, RowMethod, RowsPart, Statements, Task, Verb,
 };
 use crate::script::Script;
 use crate::script::objects::ObjectId;
@@ -31,6 +31,7 @@ pub struct Draft {
     pub definitions: Vec<Definition>,
     pub rows: Vec<RowsPart>,
     pub statements: Vec<Part>,
+    pub folded: Option<FoldedAlter>,
     /// Of the rows or the statements.
     pub recovery: Recovery,
     pub dependencies: Dependencies,
@@ -73,6 +74,7 @@ impl Draft {
             definitions: Vec::new(),
             rows: Vec::new(),
             statements: Vec::new(),
+            folded: None,
             recovery,
             dependencies,
             object,
@@ -104,6 +106,11 @@ impl Draft {
                 ..
             })
         )
+    }
+
+    /// Such rows may be rolled back and sent again, which those of other tables may not bear.
+    fn loads_folded_table(&self) -> bool {
+        self.rows.first().is_some_and(|rows| rows.fold.is_some())
     }
 
     /// Whether `next`, which follows it in the file, may share its task.
@@ -179,6 +186,8 @@ impl Draft {
     /// A script that goes back and forth between tables would otherwise cost a commit for each row.
     fn can_take_other_tables_rows(&self, next: &Draft, rules: &PackingRules) -> bool {
         next.returns_to_table
+            && !self.loads_folded_table()
+            && !next.loads_folded_table()
             && !self.rows.is_empty()
             && self.definitions.is_empty()
             && self.commits().is_some()
@@ -207,6 +216,7 @@ impl Draft {
         };
         if rules.keeps_objects_apart
             || self.dependencies.barrier.is_some()
+            || self.loads_folded_table()
             || !self.ends_by_creating_table()
             || !self
                 .parts()
@@ -274,6 +284,7 @@ impl Draft {
             Task::Statements(Statements {
                 range,
                 parts: self.statements,
+                folded: self.folded,
                 recovery: self.recovery,
             })
         };

@@ -17,7 +17,7 @@ use crate::sql::parse::table::{Key, KeyKind, Table};
 use crate::target::Capabilities;
 
 /// With fewer bytes of rows than this, one more DDL statement costs more than sorting saves.
-const WORTHWHILE: u64 = 8 << 20;
+pub const WORTHWHILE: u64 = 8 << 20;
 
 /// The rows that follow a `CREATE TABLE` before the table is altered.
 #[derive(Clone, Copy, Debug)]

@@ -42,8 +42,7 @@ fn fastest_method(
     {
         return RowMethod::Joined(proof);
     }
-    let shape = rows.catalog[rows.rows.table].shape.as_ref();
-    let columns = shape.and_then(|shape| loadable_columns(rows, &shape.table));
+    let columns = rows.table.and_then(|table| loadable_columns(rows, table));
     let (Some(columns), Some(character_set)) = (columns, unconverted_character_set(session)) else {
         return RowMethod::Joined(proof);
     };

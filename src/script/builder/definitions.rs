@@ -16,8 +16,10 @@ use crate::script::segment::{
 use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
+use crate::sql::parse::table::trailing::{Keyless, Trailing};
 use crate::sql::parse::table::{Definition, Extent, KeyKind, Table};
 use crate::sql::parse::{self, Guard};
+use crate::sql::tokens::Tokens;
 
 impl Builder<'_> {
     fn share_of(&self, database: ObjectId) -> Share {
@@ -89,9 +91,14 @@ impl Builder<'_> {
             }
         }
         index_clauses.shrink_to_fit();
+        let mut keyless = None;
+        if table.keys.is_empty() && !table.columns.is_empty() {
+            keyless = Keyless::parse(&Tokens::new(text.bytes, text.syntax.lexing));
+        }
         let shape = Shape {
             table,
             index_clauses,
+            keyless: keyless.map(Box::new),
         };
         if let Some(known) = self.shapes.get(&shape) {
             return known.clone();
@@ -315,8 +322,10 @@ impl Builder<'_> {
         }
         let needs = self.take_needs(&mut added);
         let links = self.take_links(&mut added, table);
+        let trailing = Trailing::parse(&Tokens::new(text.bytes, text.syntax.lexing));
         let alter = Alter {
             table,
+            trailing: trailing.map(Box::new),
             added: self.intern_shape(added, text),
             links,
             extent,

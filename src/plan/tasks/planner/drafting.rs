@@ -9,7 +9,8 @@ use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::reason::Reason;
 use crate::plan::task::{
-    Definition, DefinitionAction, Recovery, RowMethod, RowsPart, Subject, Verb,
+    CreateForm, Definition, DefinitionAction, FoldedAlter, Recovery, RowMethod, RowsPart, Subject,
+    Verb,
 };
 use crate::plan::tasks::dependencies::dependencies_of;
 use crate::plan::tasks::draft::Draft;
@@ -17,7 +18,7 @@ use crate::plan::tasks::parts::{Committer, drop_to_replace, own_part};
 use crate::plan::tasks::recovery::recovery_of;
 use crate::plan::tasks::row_method::row_liberties;
 use crate::script::objects::ObjectId;
-use crate::script::segment::{Body, SegmentKind};
+use crate::script::segment::{Body, Create, SegmentKind};
 use crate::sql::parse::Guard;
 
 impl Planner<'_> {
@@ -38,8 +39,14 @@ impl Planner<'_> {
         let recovery = recovery_of(examined, unit, catalog);
         let mut method = RowMethod::AsWritten;
         let mut any_order = None;
+        let folded = self.fold_before_keys(object, examined.id);
+        let fold = folded.map(|folded| folded.fold.clone());
         if let SegmentKind::Rows(rows) = &segment.kind {
-            let liberties = row_liberties(&RowsInContext::new(rows, examined, catalog), unit);
+            let mut rows = RowsInContext::new(rows, examined, catalog);
+            if let Some(folded) = folded {
+                rows.table = Some(&folded.proof.table);
+            }
+            let liberties = row_liberties(&rows, unit);
             method = liberties.method;
             any_order = liberties.any_order;
         }
@@ -88,9 +95,12 @@ impl Planner<'_> {
             let action = self.definition_action(examined);
             draft.definitions.push(Definition { part, action });
         } else if loads_rows {
-            draft.rows.push(RowsPart { part, method });
+            draft.rows.push(RowsPart { part, method, fold });
         } else {
-            if matches!(segment.kind, SegmentKind::Alter(_)) {
+            draft.folded = self.folded_alter(object, examined.id);
+            let is_rebuild = matches!(segment.kind, SegmentKind::Alter(_))
+                && !matches!(draft.folded, Some(FoldedAlter::Counter(_)));
+            if is_rebuild {
                 draft.rebuilt_bytes = self.packer.loaded_bytes(object);
             }
             // The old table is gone by the time that the query runs, so both can simply run again.
@@ -101,6 +111,18 @@ impl Planner<'_> {
             draft.statements.push(part);
         }
         draft
+    }
+
+    fn create_form(&self, create: &Create, examined: &Examined) -> CreateForm {
+        if matches!(create.body, Body::Table(..))
+            && let Some(folded) = self.fold_before_keys(create.object, examined.id)
+        {
+            return CreateForm::Folded(folded.fold.clone());
+        }
+        match self.deferred_work(create, examined) {
+            Some(deferred) => CreateForm::WithoutIndexes(deferred),
+            None => CreateForm::AsWritten,
+        }
     }
 
     fn definition_action(&mut self, examined: &Examined) -> DefinitionAction {
@@ -119,7 +141,7 @@ impl Planner<'_> {
                 DefinitionAction::Create {
                     kind: create.kind,
                     starts_empty: starts_empty(create, &self.walk.catalog),
-                    deferred: self.deferred_work(create, examined),
+                    form: self.create_form(create, examined),
                 }
             }
             _ => DefinitionAction::Repeat,

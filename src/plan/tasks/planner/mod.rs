@@ -6,9 +6,10 @@
 mod counts;
 mod databases;
 mod drafting;
+mod folding;
 mod owed;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use index_vec::IndexVec;
 
@@ -24,6 +25,7 @@ use crate::plan::analyze::Analysis;
 use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::expectations::Expectations;
 use crate::plan::analyze::proofs::changes_nothing;
+use crate::plan::analyze::proofs::folds::{CanFold, find_folds};
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::{Examined, Walk};
 use crate::plan::contents::{EarlierWork, Plan};
@@ -33,6 +35,7 @@ use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Segment, SegmentId, SegmentKind};
 
+use folding::FoldedTable;
 use owed::OwedTable;
 
 /// What shapes a plan beside the analysis.
@@ -68,6 +71,9 @@ struct Planner<'a> {
     packer: Packer,
     indexes: IndexPlanner,
     owed_tables: BTreeMap<ObjectId, OwedTable>,
+    /// By the segment that creates the table, until the walk gets there.
+    folds: HashMap<SegmentId, CanFold>,
+    folded_tables: HashMap<ObjectId, FoldedTable>,
     /// The serial range, or the script's transaction, that is being gathered.
     serial: Option<SerialDraft>,
     transaction: Option<(Draft, SegmentId)>,
@@ -95,6 +101,8 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         ),
         indexes: IndexPlanner::new(script, analysis.server),
         owed_tables: BTreeMap::new(),
+        folds: find_folds(analysis),
+        folded_tables: HashMap::new(),
         serial: None,
         transaction: None,
         changed_for_last_time: Vec::new(),
@@ -149,6 +157,7 @@ impl Planner<'_> {
         let examined = self.walk.examine(id);
         if let Some(object) = examined.segment.kind.object() {
             let subject = self.listing.add(&examined, object, &self.walk.catalog);
+            self.note_fold(&examined, object);
             self.add_work(&examined, object, subject);
             self.note_last_changes(&examined);
         } else {

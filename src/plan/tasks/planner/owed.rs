@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::Planner;
 use crate::plan::analyze::proofs::can_defer_indexes;
 use crate::plan::analyze::walk::Examined;
-use crate::plan::task::{BuildIndexes, Deferred, Definition, DefinitionAction, Owed, Verb};
+use crate::plan::task::{
+    BuildIndexes, CreateForm, Deferred, Definition, DefinitionAction, Owed, Verb,
+};
 use crate::plan::tasks::dependencies::dependencies_of_index_build;
 use crate::plan::tasks::draft::Draft;
 use crate::plan::tasks::indexes::{needs_counter_reset, owed_indexes};
@@ -91,7 +93,7 @@ impl Planner<'_> {
         if let Some(Definition {
             action:
                 DefinitionAction::Create {
-                    deferred: Some(deferred),
+                    form: CreateForm::WithoutIndexes(deferred),
                     ..
                 },
             ..

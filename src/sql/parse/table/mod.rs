@@ -7,6 +7,7 @@ pub mod items;
 mod keys;
 mod model;
 pub mod outline;
+pub mod trailing;
 
 pub(super) use alter::Alteration;
 pub(super) use create::definition;

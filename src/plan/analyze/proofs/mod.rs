@@ -1,5 +1,7 @@
 //! Every liberty that restow takes with a script needs one of these values, and only the functions
-//! here can make them. So this file is the whole case for why the end state is still the client's.
+//! here can make them. So this module is the whole case for why the end state is still the client's.
+
+pub mod folds;
 
 use super::catalog::{Catalog, Presence};
 use super::effects::{Effects, Known};
@@ -119,21 +121,20 @@ pub struct RowsInContext<'a> {
     pub segment: &'a Segment,
     pub known: &'a Known,
     pub catalog: &'a Catalog<'a>,
+    /// The table as the rows find it, if that is known. restow may create it otherwise than the script does.
+    pub table: Option<&'a Table>,
 }
 
 impl<'a> RowsInContext<'a> {
     pub fn new(rows: &'a Rows, examined: &'a Examined, catalog: &'a Catalog) -> Self {
+        let shape = catalog[rows.table].shape.as_ref();
         RowsInContext {
+            table: shape.map(|shape| &shape.table),
             rows,
             segment: examined.segment,
             known: examined.effects.seen(),
             catalog,
         }
-    }
-
-    fn table(&self) -> Option<&Table> {
-        let shape = self.catalog[self.rows.table].shape.as_ref()?;
-        Some(&shape.table)
     }
 
     /// Whether every row gives this column a value that the server will not replace with its own.
@@ -156,7 +157,7 @@ impl<'a> RowsInContext<'a> {
     }
 
     pub fn generates_no_ids(&self) -> Option<GeneratesNoIds> {
-        let table = self.table()?;
+        let table = self.table?;
         let has_primary_key = table.keys.iter().any(|key| key.kind == KeyKind::Primary);
         if !has_primary_key && self.catalog.server.generates_primary_keys() {
             return None;
@@ -175,7 +176,7 @@ impl<'a> RowsInContext<'a> {
 
     /// Whether the rows give the whole primary key, so that their place in the table is fixed.
     fn gives_primary_key(&self) -> bool {
-        let Some(table) = self.table() else {
+        let Some(table) = self.table else {
             return false;
         };
         let mut key = table
@@ -189,7 +190,7 @@ impl<'a> RowsInContext<'a> {
     /// Whether the server may give the rows values that are the same throughout one statement and differ
     /// in the next, such as the time. Joined rows would share those, and could then replace each other.
     fn may_vary_by_statement(&self) -> bool {
-        let Some(table) = self.table() else {
+        let Some(table) = self.table else {
             return true;
         };
         let takes_computed_default = |column: &Column| {
@@ -229,7 +230,7 @@ impl<'a> RowsInContext<'a> {
     pub fn can_reorder(&self, _: CanMoveCommits, _: GeneratesNoIds) -> Option<CanReorderRows> {
         let table = self.rows.table;
         // A full-text index numbers its rows as they arrive.
-        let keys = &self.table()?.keys;
+        let keys = &self.table?.keys;
         let has_special_index = keys.iter().any(|key| key.kind == KeyKind::Special);
         let session = self.catalog.script.session(self.segment);
         let checks_own_rows = session.is_on("foreign_key_checks", self.catalog.server)

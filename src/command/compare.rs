@@ -185,7 +185,7 @@ fn index_differences(expected: &Indexes, found: &[Index], server: &Capabilities)
 
     let mut differences = Vec::new();
     for key in &keys {
-        let is_kept = key.kind != KeyKind::Special || server.keeps_special_indexes();
+        let is_kept = !key.kind.is_special() || server.keeps_special_indexes();
         if is_kept && !found.iter().any(|index| is_index_of(key, index, expected)) {
             let name = key.name.as_deref().unwrap_or("without a name");
             differences.push(format!("index {name} is missing or differs"));

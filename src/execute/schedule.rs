@@ -9,7 +9,7 @@ use std::collections::{BinaryHeap, HashMap};
 
 use index_vec::{IndexSlice, IndexVec, index_vec};
 
-use crate::plan::graph::{Lock, LockId, LockMode, Node, TaskId, Wait, Weight};
+use crate::plan::graph::{Edge, Lock, LockId, LockMode, Node, TaskId, Wait, Weight};
 
 /// ```text
 /// Waiting ──> Ready ──> Running ──> Done | Failed
@@ -106,6 +106,8 @@ pub struct Schedule<'a> {
     tables: HashMap<LockId, Table>,
     /// The table that woke a task. It must wake the next once this one has moved on.
     woken_by: HashMap<TaskId, LockId>,
+    /// The tasks that wait for one to end, though the plan does not say so.
+    followers: HashMap<TaskId, Vec<TaskId>>,
     /// No task after this one starts.
     cut_off: Option<TaskId>,
     unfinished: usize,
@@ -136,6 +138,7 @@ impl<'a> Schedule<'a> {
             builds: Queue::default(),
             tables: HashMap::new(),
             woken_by: HashMap::new(),
+            followers: HashMap::new(),
             cut_off: None,
             unfinished: nodes.len(),
             skipped: Vec::new(),
@@ -165,6 +168,14 @@ impl<'a> Schedule<'a> {
     /// From now on no task after `last` starts. Tasks wait only for earlier ones, so the rest can finish.
     pub fn cut_off_after(&mut self, last: TaskId) {
         self.cut_off = Some(self.cut_off.map_or(last, |earlier| earlier.min(last)));
+    }
+
+    /// Makes each of these tasks, given in file order, wait for the one before it. None may be ready yet.
+    pub fn run_in_order(&mut self, tasks: &[TaskId]) {
+        for pair in tasks.windows(2) {
+            self.followers.entry(pair[0]).or_default().push(pair[1]);
+            self.entries[pair[1]].waits += 1;
+        }
     }
 
     /// Starts the best task that may start now.
@@ -358,7 +369,12 @@ impl<'a> Schedule<'a> {
     fn tell_successors(&mut self, task: TaskId) -> Vec<TaskId> {
         let has_succeeded = self.entries[task].state == State::Done;
         let mut freed = Vec::new();
-        for edge in &self.nodes[task].next {
+        let mut edges = self.nodes[task].next.clone();
+        for task in self.followers.remove(&task).unwrap_or_default() {
+            let wait = Wait::ForEnd;
+            edges.push(Edge { task, wait });
+        }
+        for edge in edges {
             let next = &mut self.entries[edge.task];
             next.lacks_input |= edge.wait == Wait::ForSuccess && !has_succeeded;
             next.waits -= 1;

@@ -126,19 +126,21 @@ pub fn statements_to_build(
         {
             statements.push(format!("SET innodb_ddl_buffer_size={SORT_BUFFER}").into_bytes());
         }
-        let mut sql = alter_table.clone();
-        for (position, index) in missing.iter().enumerate() {
-            sql.extend_from_slice(if position == 0 { b" ADD " } else { b", ADD " });
-            sql.extend_from_slice(&index.clause);
-        }
-        // The clauses may come from the journal, which any user of its database can write to.
         let lexing = Lexing::new(server.dialect, charset, &owed.sql_mode);
-        if !matches!(classify(&sql, lexing), Statement::Alter(_, _, Extent::Keys)) {
-            return Err(DbError::Setup(
-                "what the table is owed is not a list of indexes".into(),
-            ));
+        for indexes in groups_to_build(missing) {
+            let mut sql = alter_table.clone();
+            for (position, index) in indexes.iter().enumerate() {
+                sql.extend_from_slice(if position == 0 { b" ADD " } else { b", ADD " });
+                sql.extend_from_slice(&index.clause);
+            }
+            // The clauses may come from the journal, which any user of its database can write to.
+            if !matches!(classify(&sql, lexing), Statement::Alter(_, _, Extent::Keys)) {
+                return Err(DbError::Setup(
+                    "what the table is owed is not a list of indexes".into(),
+                ));
+            }
+            statements.push(sql);
         }
-        statements.push(sql);
     }
     if owed.rebase {
         // Other nodes may have cached ids that the explicit values have taken.
@@ -148,6 +150,21 @@ pub fn statements_to_build(
         statements.push([&alter_table[..], b" AUTO_INCREMENT=0"].concat());
     }
     Ok(statements)
+}
+
+/// One statement builds one full-text index by sorting, but several only row by row. The first rebuilds the table, and
+/// the other indexes come with that at little cost.
+fn groups_to_build<'a>(missing: &[&'a OwedIndex]) -> Vec<Vec<&'a OwedIndex>> {
+    let mut groups = vec![Vec::new()];
+    let mut has_full_text = false;
+    for &index in missing {
+        if index.is_full_text() && std::mem::replace(&mut has_full_text, true) {
+            groups.push(vec![index]);
+        } else {
+            groups[0].push(index);
+        }
+    }
+    groups
 }
 
 /// `session` with the settings of `owed`. `None` if they are not plain names.

@@ -8,7 +8,10 @@ use index_vec::define_index_type;
 
 use super::analyze::proofs::{CanJoinRows, CanMergeCommits, CanRollBack};
 use crate::input::store::Position;
+use crate::sql::dialect::{Charset, Dialect, Lexing};
 use crate::sql::edit::Edit;
+use crate::sql::keyword::Keyword;
+use crate::sql::lexer::Lexer;
 use crate::sql::names::ObjectKind;
 use crate::sql::parse::table::Column;
 use crate::target::ObjectName;
@@ -278,6 +281,23 @@ pub struct OwedIndex {
     pub name: String,
     /// As `ALTER TABLE … ADD` takes it.
     pub clause: Vec<u8>,
+}
+
+impl Owed {
+    pub fn has_full_text(&self) -> bool {
+        self.indexes.iter().any(OwedIndex::is_full_text)
+    }
+}
+
+impl OwedIndex {
+    /// The journal keeps only the clause, so the kind is read from that.
+    pub fn is_full_text(&self) -> bool {
+        let lexing = Lexing::new(Dialect::MYSQL, Charset::named("binary"), "");
+        let mut tokens = Lexer::new(&self.clause, lexing);
+        tokens
+            .next()
+            .is_some_and(|first| first.is(Keyword::Fulltext))
+    }
 }
 
 /// Plain inserts, and how to send them.

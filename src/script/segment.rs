@@ -183,6 +183,9 @@ pub struct Rows {
     /// `None` is all columns, in the table's order.
     pub columns: Option<Box<[NameHash]>>,
     pub values: Values,
+    /// These rows, and all since the table was created, come in the order of its primary key. That is looked at only
+    /// in tables with a full-text index.
+    pub are_in_key_order: bool,
     pub file: Option<Box<LocalFile>>,
 }
 
@@ -252,7 +255,7 @@ pub enum Body {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Shape {
     pub table: Table,
-    /// The text of each plain index that could be cut out of the statement.
+    /// The text of each plain or full-text index that could be cut out of the statement.
     pub index_clauses: Vec<IndexClause>,
     /// For a `CREATE TABLE` into which later keys could be folded.
     pub keyless: Option<Box<Keyless>>,

@@ -24,6 +24,8 @@ pub const VARIABLES: &[&str] = &[
     "innodb_autoinc_lock_mode",
     "innodb_ddl_buffer_size",
     "innodb_force_primary_key",
+    "innodb_ft_server_stopword_table",
+    "innodb_ft_user_stopword_table",
     "local_infile",
     "log_bin",
     "log_bin_trust_function_creators",
@@ -315,11 +317,6 @@ impl Capabilities {
         self.text("sql_generate_invisible_primary_key") == "ON"
     }
 
-    /// Whether a table cannot be created without a primary key, given the session's `sql_require_primary_key`.
-    pub fn demands_primary_keys(&self, required: &str) -> bool {
-        self.text("innodb_force_primary_key") == "ON" || !(required.is_empty() || is_off(required))
-    }
-
     /// Whether ids are handed out in steps, so that a counter depends on how it got where it is.
     pub fn counts_in_steps(&self) -> bool {
         self.number("auto_increment_increment")
@@ -376,6 +373,17 @@ impl Capabilities {
     /// TiDB takes a FULLTEXT index in a definition, and makes none.
     pub fn keeps_special_indexes(&self) -> bool {
         !self.is_tidb()
+    }
+
+    /// Whether a new full-text index takes its stopwords from a table, which a script may change.
+    pub fn has_stopword_table(&self) -> bool {
+        let variables = [
+            "innodb_ft_server_stopword_table",
+            "innodb_ft_user_stopword_table",
+        ];
+        variables
+            .iter()
+            .any(|variable| !self.text(variable).is_empty())
     }
 
     /// Under the older lock modes, a `LOAD DATA` holds its table's AUTO_INCREMENT lock to its end.

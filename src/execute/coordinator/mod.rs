@@ -37,7 +37,7 @@ use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::graph::TaskId;
-use crate::plan::task::{Offset, Recovery, Task};
+use crate::plan::task::{Offset, Recovery, ReportLine, RowsPart, Task};
 
 /// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
@@ -333,6 +333,9 @@ impl<'a> Coordinator<'a, '_> {
             self.retry_budget.record_progress();
         }
         attempts.state = outcome.state;
+        for table in std::mem::take(&mut attempts.state.tables_to_load_in_order) {
+            self.schedule.run_in_order(&loads_of(table, id, self.plan));
+        }
         let started = attempts.started.saturating_duration_since(self.began);
         let control = self.context.control;
         let was_cut_short =
@@ -432,6 +435,23 @@ impl<'a> Coordinator<'a, '_> {
         }
         Ok(self.outlook)
     }
+}
+
+/// The tasks after `create` that load rows into its table.
+fn loads_of(table: ReportLine, create: TaskId, plan: &Plan) -> Vec<TaskId> {
+    let is_for_table = |rows: &RowsPart| {
+        rows.part
+            .subject
+            .as_ref()
+            .is_some_and(|subject| subject.line == table)
+    };
+    let mut loads = Vec::new();
+    for (id, task) in plan.tasks.iter_enumerated().skip(create.index()) {
+        if matches!(task, Task::LoadRows(load) if load.rows.iter().any(is_for_table)) {
+            loads.push(id);
+        }
+    }
+    loads
 }
 
 fn first_state(task: &Task, past: &Past) -> AttemptState {

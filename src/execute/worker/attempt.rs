@@ -22,7 +22,7 @@ use crate::journal::Journal;
 use crate::journal::before_image::BeforeImage;
 use crate::journal::record::Begun;
 use crate::plan::graph::TaskId;
-use crate::plan::task::{ByteRange, Offset, Recovery, Task, Verb};
+use crate::plan::task::{ByteRange, Offset, Recovery, ReportLine, Task, Verb};
 use crate::sql::names::ObjectKind;
 use crate::target::session::Session;
 
@@ -54,6 +54,8 @@ pub struct AttemptState {
     pub grouping: Grouping,
     /// Sessions that may still be working on the task.
     pub abandoned_sessions: Vec<SessionLock>,
+    /// Tables that had to be created with their full-text indexes, though the plan counts on their absence.
+    pub tables_to_load_in_order: Vec<ReportLine>,
 }
 
 /// What one of the task's transactions holds. Each step down is nearer to what the client sends.

@@ -86,13 +86,17 @@ impl Worker<'_> {
 
     /// What is owed is recorded first, so that no table ever lacks an index that the journal does not list.
     fn create_without_indexes(&mut self, work: Work, deferred: &Deferred) -> Result<(), Fault> {
-        if !self.may_alter(&deferred.owed.table)? {
+        if !self.may_alter(&deferred.owed.table)?
+            || (self.journal.is_none() && deferred.needs_journal)
+        {
+            if deferred.owed.has_full_text() {
+                let table = work.part.subject.as_ref().map(|subject| subject.line);
+                self.state.tables_to_load_in_order.extend(table);
+            }
             return self.send_as_written(work);
         }
-        match self.journal {
-            Some(journal) => self.push_in_own_session(&journal.mark_owed(&deferred.owed))?,
-            None if deferred.needs_journal => return self.send_as_written(work),
-            None => {}
+        if let Some(journal) = self.journal {
+            self.push_in_own_session(&journal.mark_owed(&deferred.owed))?;
         }
         self.enter(work)?;
         self.for_each_statement(work, |worker, statement| {

@@ -15,7 +15,7 @@ use crate::script::segment::{
 };
 use crate::sql::names::{NameHash, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
-use crate::sql::parse::table::{Extent, KeyKind};
+use crate::sql::parse::table::Extent;
 use crate::target::{Capabilities, Survey};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -349,7 +349,7 @@ impl<'a> Catalog<'a> {
         let holding = &mut self.holdings[alter.table];
         let session = self.script.session(segment);
         holding.storage.alter(added, session, self.server);
-        let adds_special_index = added.keys.iter().any(|key| key.kind == KeyKind::Special);
+        let adds_special_index = added.keys.iter().any(|key| key.kind.is_special());
         if alter.extent > Extent::Keys || adds_special_index {
             holding.shape = None;
         }

@@ -1,6 +1,6 @@
 //! How a table keeps its rows, as far as transactions are concerned.
 
-use crate::sql::parse::table::Table;
+use crate::sql::parse::table::{KeyKind, Table};
 use crate::target::session::Session;
 use crate::target::{Capabilities, Existing};
 
@@ -97,4 +97,18 @@ impl Storage {
         self.records_transactions |= added.versioned;
         self.uses_sequence |= added.uses_sequence;
     }
+}
+
+/// Whether the server would refuse to create the table without a primary key.
+pub fn lacks_required_key(table: &Table, session: &Session, server: &Capabilities) -> bool {
+    let has_key = |kind| table.keys.iter().any(|key| key.kind == kind);
+    if has_key(KeyKind::Primary) || table.is_sequence || server.generates_primary_keys() {
+        return false;
+    }
+    let is_on = |variable| ["ON", "1"].contains(&&*session.text(variable, server).to_uppercase());
+    // MariaDB takes a unique key in its place, if none of its columns can be NULL.
+    let is_forced = is_on("innodb_force_primary_key")
+        && Engine::given(table.engine.as_deref(), session, server) == Engine::InnoDb
+        && !has_key(KeyKind::Unique);
+    is_forced || is_on("sql_require_primary_key")
 }

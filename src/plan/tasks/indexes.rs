@@ -1,13 +1,13 @@
 //! Chooses the secondary indexes that are built after a table's rows.
 //!
 //! `SHOW CREATE TABLE` must come out the same. The server lists plain indexes in the order they were
-//! made, so only the last ones can wait. Unique indexes stay, and with them their errors.
+//! made, so only the last ones can wait. It lists full-text ones after all others. Unique indexes stay, and with them their errors.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::draft::SMALL;
-use crate::plan::analyze::proofs::CanDeferIndexes;
+use crate::plan::analyze::proofs::{CanDeferFullText, CanDeferIndexes};
 use crate::plan::task::{Owed, OwedIndex};
 use crate::script::Script;
 use crate::script::objects::ObjectId;
@@ -121,6 +121,7 @@ impl IndexPlanner {
         id: ObjectId,
         table: &'a Table,
         _: CanDeferIndexes,
+        full_text: Option<CanDeferFullText>,
     ) -> Vec<&'a Key> {
         // A foreign key without an index gets one made, and an index without a name is named by
         // its place. Either would come out differently.
@@ -130,13 +131,17 @@ impl IndexPlanner {
             || table
                 .keys
                 .iter()
-                .any(|key| key.kind == KeyKind::Special || key.name.is_none())
+                .any(|key| key.kind == KeyKind::Vector || key.name.is_none())
             || !table.foreign_keys.iter().all(|key| is_served(&key.columns))
         {
             return Vec::new();
         }
         let mut deferred = Vec::new();
         for key in table.keys.iter().rev() {
+            // A spatial index is listed among the plain ones. It stays, since it is built row by row in any case.
+            if key.kind == KeyKind::Spatial {
+                break;
+            }
             if key.kind != KeyKind::Plain {
                 continue;
             }
@@ -145,7 +150,14 @@ impl IndexPlanner {
             }
             deferred.push(key);
         }
-        deferred.reverse();
+        let full_text_keys = table
+            .keys
+            .iter()
+            .filter(|key| key.kind == KeyKind::FullText);
+        if full_text.is_some() && full_text_keys.clone().all(|key| key.range.is_some()) {
+            deferred.extend(full_text_keys);
+        }
+        deferred.sort_by_key(|key| key.range.as_ref().map(|range| range.start));
         deferred
     }
 
@@ -164,7 +176,7 @@ impl IndexPlanner {
 }
 
 fn serves(key: &Key, columns: &[NameHash]) -> bool {
-    !columns.is_empty() && key.columns.starts_with(columns)
+    !columns.is_empty() && !key.kind.is_special() && key.columns.starts_with(columns)
 }
 
 /// Describes what a table is owed that `create` has made, or will make, without these of its keys.

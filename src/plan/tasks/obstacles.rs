@@ -3,14 +3,12 @@
 
 use crate::plan::analyze::admission::Admission;
 use crate::plan::analyze::catalog::Catalog;
-use crate::plan::analyze::storage::Engine;
+use crate::plan::analyze::storage::lacks_required_key;
 use crate::plan::analyze::walk::Examined;
 use crate::plan::contents::Obstacle;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Rows, SegmentKind};
 use crate::sql::parse::rows::OnDuplicate;
-use crate::sql::parse::table::{KeyKind, Table};
-use crate::target::Capabilities;
 use crate::target::session::Session;
 
 /// For a segment about `object`, which the catalog has not taken yet.
@@ -46,19 +44,6 @@ pub fn obstacle_of(examined: &Examined, object: ObjectId, catalog: &Catalog) -> 
         return Some(Obstacle::NoPrimaryKey(object));
     }
     None
-}
-
-fn lacks_required_key(table: &Table, session: &Session, server: &Capabilities) -> bool {
-    let has_key = |kind| table.keys.iter().any(|key| key.kind == kind);
-    if has_key(KeyKind::Primary) || table.is_sequence || server.generates_primary_keys() {
-        return false;
-    }
-    let is_on = |variable| ["ON", "1"].contains(&&*session.text(variable, server).to_uppercase());
-    // MariaDB takes a unique key in its place, if none of its columns can be NULL.
-    let is_forced = is_on("innodb_force_primary_key")
-        && Engine::given(table.engine.as_deref(), session, server) == Engine::InnoDb
-        && !has_key(KeyKind::Unique);
-    is_forced || is_on("sql_require_primary_key")
 }
 
 fn gives_generated_value(rows: &Rows, session: &Session, catalog: &Catalog) -> bool {

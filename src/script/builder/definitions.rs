@@ -16,6 +16,7 @@ use crate::script::segment::{
 use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
+use crate::sql::parse::rows::KeyOrder;
 use crate::sql::parse::table::trailing::{Keyless, Trailing};
 use crate::sql::parse::table::{Definition, Extent, KeyKind, Table};
 use crate::sql::parse::{self, Guard};
@@ -80,7 +81,7 @@ impl Builder<'_> {
     fn intern_shape(&mut self, table: Table, text: &Text) -> Arc<Shape> {
         let mut index_clauses = Vec::new();
         for key in &table.keys {
-            if key.kind == KeyKind::Plain
+            if matches!(key.kind, KeyKind::Plain | KeyKind::FullText)
                 && let Some(range) = &key.range
                 && let Some(clause) = text.bytes.get(range.start as usize + 1..range.end as usize)
             {
@@ -148,6 +149,12 @@ impl Builder<'_> {
             parse::Body::Table(Definition::Parts(mut table)) => {
                 if text.author.is_dump_directory() && table.engine.as_deref() == Some("innodb") {
                     self.innodb_tables.insert(object);
+                }
+                self.key_orders.remove(&object);
+                if table.keys.iter().any(|key| key.kind == KeyKind::FullText)
+                    && let Some(order) = KeyOrder::of(&table)
+                {
+                    self.key_orders.insert(object, order);
                 }
                 needs.extend(self.take_needs(&mut table));
                 let links = self.take_links(&mut table, object);

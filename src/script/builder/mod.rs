@@ -39,6 +39,7 @@ use crate::sql::edit::Rewriter;
 use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
+use crate::sql::parse::rows::KeyOrder;
 use crate::sql::parse::{self, Class, Control, Statement};
 use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
 use crate::target::{Capabilities, ObjectName};
@@ -92,6 +93,8 @@ pub struct Builder<'a> {
     rows_counted: HashMap<ObjectId, Option<u64>>,
     /// The tables that a dump directory defines as InnoDB's.
     innodb_tables: HashSet<ObjectId>,
+    /// The tables with a full-text index whose rows have come in key order so far.
+    key_orders: HashMap<ObjectId, KeyOrder>,
     shapes: HashSet<Arc<Shape>>,
 }
 
@@ -152,6 +155,7 @@ impl<'a> Builder<'a> {
             undropped_triggers: HashSet::new(),
             rows_counted: HashMap::new(),
             innodb_tables: HashSet::new(),
+            key_orders: HashMap::new(),
             shapes: HashSet::new(),
         })
     }

@@ -91,6 +91,7 @@ impl Builder<'_> {
         if text.author.is_dump_directory() {
             self.count_rows(table, Some(values.rows));
         }
+        let are_in_key_order = self.follow_key_order(table, head, text);
         if let Some(SegmentKind::Rows(last)) = self.extendable_segment(text)
             && last.table == table
             && last.on_duplicate == head.on_duplicate
@@ -98,6 +99,7 @@ impl Builder<'_> {
             && last.file.is_none()
         {
             last.values.add(values);
+            last.are_in_key_order = are_in_key_order;
             return self.extend_segment(text);
         }
         let rows = Rows {
@@ -105,9 +107,21 @@ impl Builder<'_> {
             on_duplicate: head.on_duplicate,
             columns: head.columns.as_deref().map(Box::from),
             values,
+            are_in_key_order,
             file: None,
         };
         self.push(SegmentKind::Rows(Box::new(rows)), text);
+    }
+
+    fn follow_key_order(&mut self, table: ObjectId, head: &Head, text: &Text) -> bool {
+        let Some(order) = self.key_orders.get_mut(&table) else {
+            return false;
+        };
+        let ascends = order.ascends(head, text.bytes, text.syntax.lexing);
+        if !ascends {
+            self.key_orders.remove(&table);
+        }
+        ascends
     }
 
     /// Adds a statement that is restored with its table's rows, and left out with them.

@@ -101,8 +101,12 @@ fn has_variable_schedule(parser: Parser) -> bool {
 fn create_index(parser: &mut Parser, guard: Guard) -> Option<Statement> {
     let kind = if parser.accept(Keyword::Unique) {
         KeyKind::Unique
-    } else if parser.accept_any(&[Keyword::Fulltext, Keyword::Spatial, Keyword::Vector]) {
-        KeyKind::Special
+    } else if parser.accept(Keyword::Fulltext) {
+        KeyKind::FullText
+    } else if parser.accept(Keyword::Spatial) {
+        KeyKind::Spatial
+    } else if parser.accept(Keyword::Vector) {
+        KeyKind::Vector
     } else {
         KeyKind::Plain
     };

@@ -17,7 +17,7 @@ use super::RowsInContext;
 use crate::plan::analyze::Analysis;
 use crate::plan::analyze::catalog::Catalog;
 use crate::plan::analyze::effects::Known;
-use crate::plan::analyze::storage::Engine;
+use crate::plan::analyze::storage::{Engine, lacks_required_key};
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::analyze::walk::Examined;
 use crate::script::objects::ObjectId;
@@ -253,7 +253,7 @@ fn can_start_with_keys(
             .any(|column| column.auto_increment)
         && Engine::given(shape.table.engine.as_deref(), session, server) == Engine::InnoDb
         && !server.generates_primary_keys()
-        && !server.demands_primary_keys(session.text("sql_require_primary_key", server))
+        && !lacks_required_key(&shape.table, session, server)
         && (algorithm.is_empty() || algorithm.eq_ignore_ascii_case("default"))
         && !catalog.script.objects[id].is_system()
         && !may_have_children

@@ -9,10 +9,11 @@ use super::storage::Engine;
 use super::walk::Examined;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Create, Rows, Segment, SegmentKind};
-use crate::sql::names::ObjectKind;
+use crate::sql::names::{NameHash, ObjectKind};
 use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::{Column, KeyKind, Table};
-use crate::target::is_limit;
+use crate::target::session::Session;
+use crate::target::{Capabilities, is_limit};
 
 /// ROLLBACK undoes all that the statements do, except that AUTO_INCREMENT counters stay advanced.
 /// So they can commit together with their mark in the journal, and be tried again.
@@ -231,7 +232,7 @@ impl<'a> RowsInContext<'a> {
         let table = self.rows.table;
         // A full-text index numbers its rows as they arrive.
         let keys = &self.table?.keys;
-        let has_special_index = keys.iter().any(|key| key.kind == KeyKind::Special);
+        let has_special_index = keys.iter().any(|key| key.kind.is_special());
         let session = self.catalog.script.session(self.segment);
         let checks_own_rows = session.is_on("foreign_key_checks", self.catalog.server)
             && self
@@ -326,4 +327,38 @@ pub fn can_defer_indexes(
         return None;
     }
     Some(CanDeferIndexes(()))
+}
+
+/// A full-text index that is built after the rows gives the same results, in the same order, as one that was there
+/// all along. It numbers rows as they arrive, or else in the order of the primary key, and breaks ties by that number.
+/// So the rows must come in that order. They must also be split into the same words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CanDeferFullText(());
+
+/// `last_rows` are the last that the table gets before the index is built.
+pub fn can_defer_full_text(
+    _: CanDeferIndexes,
+    table: &Table,
+    last_rows: &Segment,
+    session: &Session,
+    server: &Capabilities,
+) -> Option<CanDeferFullText> {
+    // With this column the script numbers the rows itself, and the index checks those numbers as they arrive.
+    let own_numbers = NameHash::of("FTS_DOC_ID");
+    // The first such index rebuilds the table, which would give a spatial index another shape.
+    let algorithm = session.text("alter_algorithm", server);
+    let has_spatial_index = table.keys.iter().any(|key| key.kind == KeyKind::Spatial);
+    if table.has_parser
+        || has_spatial_index
+        || table
+            .columns
+            .iter()
+            .any(|column| column.name == own_numbers)
+        || server.has_stopword_table()
+        || algorithm.eq_ignore_ascii_case("nocopy")
+        || !matches!(&last_rows.kind, SegmentKind::Rows(rows) if rows.are_in_key_order)
+    {
+        return None;
+    }
+    Some(CanDeferFullText(()))
 }

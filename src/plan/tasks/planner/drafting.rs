@@ -45,6 +45,10 @@ impl Planner<'_> {
             let mut rows = RowsInContext::new(rows, examined, catalog);
             if let Some(folded) = folded {
                 rows.table = Some(&folded.proof.table);
+            } else if let Some(owed) = self.owed_tables.get(&object)
+                && let Some(table) = &owed.without_full_text
+            {
+                rows.table = Some(table);
             }
             let liberties = row_liberties(&rows, unit);
             method = liberties.method;

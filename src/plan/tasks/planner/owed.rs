@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Planner;
-use crate::plan::analyze::proofs::can_defer_indexes;
+use crate::plan::analyze::proofs::{can_defer_full_text, can_defer_indexes};
 use crate::plan::analyze::walk::Examined;
 use crate::plan::task::{
     BuildIndexes, CreateForm, Deferred, Definition, DefinitionAction, Owed, Verb,
@@ -15,6 +15,7 @@ use crate::plan::tasks::parts::{Committer, own_part};
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Body, Create, SegmentId};
 use crate::sql::parse::Guard;
+use crate::sql::parse::table::{KeyKind, Table};
 
 /// A table that was created without all its indexes.
 pub(super) struct OwedTable {
@@ -22,6 +23,8 @@ pub(super) struct OwedTable {
     create: SegmentId,
     last_rows: SegmentId,
     row_bytes: u64,
+    /// The table as its rows find it, if it is owed its full-text indexes.
+    pub without_full_text: Option<Table>,
 }
 
 impl Planner<'_> {
@@ -34,13 +37,18 @@ impl Planner<'_> {
         let Body::Table(shape, _) = &create.body else {
             return None;
         };
-        self.indexes.filling(examined.id)?;
+        let filling = self.indexes.filling(examined.id)?;
         let segment = examined.segment;
-        let keys = match can_defer_indexes(create, &shape.table, segment, &self.walk.catalog) {
-            Some(proof) => self.indexes.deferrable(create.object, &shape.table, proof),
-            None => Vec::new(),
-        };
         let server = self.analysis.server;
+        let mut keys = Vec::new();
+        if let Some(proof) = can_defer_indexes(create, &shape.table, segment, &self.walk.catalog) {
+            let last_rows = &self.script.segments[filling.last];
+            let session = self.script.session(segment);
+            let full_text = can_defer_full_text(proof, &shape.table, last_rows, session, server);
+            keys = self
+                .indexes
+                .deferrable(create.object, &shape.table, proof, full_text);
+        }
         if keys.is_empty() && !shape.table.auto_random && !needs_counter_reset(&shape.table, server)
         {
             return None;
@@ -113,7 +121,15 @@ impl Planner<'_> {
     fn note_owed(&mut self, table: ObjectId, owed: Arc<Owed>, create: SegmentId) {
         self.listing.findings.has_auto_random |= owed.rebase;
         let filling = self.indexes.filling(create);
+        let mut without_full_text = None;
+        if owed.has_full_text()
+            && let Some((shape, _)) = self.script.segments[create].kind.shape_and_links()
+        {
+            let table = without_full_text.insert(shape.table.clone());
+            table.keys.retain(|key| key.kind != KeyKind::FullText);
+        }
         let owed_table = OwedTable {
+            without_full_text,
             owed,
             create,
             last_rows: filling.map_or(create, |filling| filling.last),

@@ -84,7 +84,7 @@ pub fn widen_row_format(job: &mut Job, rule: &Rule) {
     let mut parts = Vec::new();
     for item in &statement.items {
         match item.kind {
-            ItemKind::Index(KeyKind::Special) => {}
+            ItemKind::Index(kind) if kind.is_special() => {}
             ItemKind::Index(_) => parts.extend(item.key_parts(job.tokens)),
             ItemKind::Column if item.has(job.tokens, "UNIQUE|KEY") => {
                 parts.push(item.body.start - 1..item.body.start);

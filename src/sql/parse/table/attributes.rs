@@ -99,6 +99,9 @@ impl Table {
                 self.is_sequence = true;
                 self.uses_sequence = true;
             }
+            Keyword::With => {
+                self.has_parser |= parser.peek().is_some_and(|next| next.is_word("parser"))
+            }
             Keyword::Collate => self.collations.extend(parser.collation()),
             Keyword::Engine if place.is_engine_option() => {
                 if let Some(engine) = parser.clone().option_value() {

@@ -91,6 +91,7 @@ impl Table {
             } else {
                 let column = NameHash::of(&parser.identifier()?);
                 all_are_whole_columns &= !parser.sees_symbol(b'(');
+                self.has_descending_key |= parser.sees(Keyword::Desc);
                 if all_are_whole_columns {
                     columns.push(column);
                 }
@@ -129,14 +130,15 @@ fn key_kind(parser: &mut Parser) -> Option<KeyKind> {
         Keyword::Primary => KeyKind::Primary,
         Keyword::Unique => KeyKind::Unique,
         Keyword::Key | Keyword::Index => KeyKind::Plain,
-        Keyword::Fulltext | Keyword::Spatial => KeyKind::Special,
+        Keyword::Fulltext => KeyKind::FullText,
+        Keyword::Spatial => KeyKind::Spatial,
         // The word is not reserved, so it may be a column's name.
         Keyword::Vector => {
             let next = parser.clone().nth(1)?;
             if !next.is_any(&[Keyword::Key, Keyword::Index]) && !next.is_symbol(b'(') {
                 return None;
             }
-            KeyKind::Special
+            KeyKind::Vector
         }
         _ => return None,
     };

@@ -35,8 +35,16 @@ pub enum KeyKind {
     Primary,
     Unique,
     Plain,
-    /// Full-text, spatial and vector indexes.
-    Special,
+    FullText,
+    Spatial,
+    Vector,
+}
+
+impl KeyKind {
+    /// Whether it is no B-tree, so that it shows in which order the rows arrived.
+    pub fn is_special(self) -> bool {
+        matches!(self, KeyKind::FullText | KeyKind::Spatial | KeyKind::Vector)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -74,6 +82,10 @@ pub struct Table {
     pub is_sequence: bool,
     /// It has expressions, periods or other parts that an `ALTER TABLE` may write back differently.
     pub has_expressions: bool,
+    /// Some key has a part in descending order.
+    pub has_descending_key: bool,
+    /// A full-text index has a parser of its own.
+    pub has_parser: bool,
     /// It keeps the history of its rows, so the boundaries of transactions show in it.
     pub versioned: bool,
     /// Its history is kept by transaction, not by time.

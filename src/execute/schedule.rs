@@ -106,8 +106,8 @@ pub struct Schedule<'a> {
     tables: HashMap<LockId, Table>,
     /// The table that woke a task. It must wake the next once this one has moved on.
     woken_by: HashMap<TaskId, LockId>,
-    /// The tasks that wait for one to end, though the plan does not say so.
-    followers: HashMap<TaskId, Vec<TaskId>>,
+    /// The tasks that wait for one, where those are no longer the plan's.
+    changed_edges: HashMap<TaskId, Vec<Edge>>,
     /// No task after this one starts.
     cut_off: Option<TaskId>,
     unfinished: usize,
@@ -138,7 +138,7 @@ impl<'a> Schedule<'a> {
             builds: Queue::default(),
             tables: HashMap::new(),
             woken_by: HashMap::new(),
-            followers: HashMap::new(),
+            changed_edges: HashMap::new(),
             cut_off: None,
             unfinished: nodes.len(),
             skipped: Vec::new(),
@@ -173,9 +173,23 @@ impl<'a> Schedule<'a> {
     /// Makes each of these tasks, given in file order, wait for the one before it. None may be ready yet.
     pub fn run_in_order(&mut self, tasks: &[TaskId]) {
         for pair in tasks.windows(2) {
-            self.followers.entry(pair[0]).or_default().push(pair[1]);
+            let (task, wait) = (pair[1], Wait::ForEnd);
+            self.edges_to_change(pair[0]).push(Edge { task, wait });
             self.entries[pair[1]].waits += 1;
         }
+    }
+
+    /// Lets the chosen ones of a task's successors start before it has ended.
+    pub fn stop_waiting_for(&mut self, task: TaskId, is_chosen: impl Fn(TaskId) -> bool) {
+        let edges = self.edges_to_change(task);
+        let chosen = Vec::from_iter(edges.extract_if(.., |edge| is_chosen(edge.task)));
+        let freed = self.follow(&chosen, State::Done);
+        self.release(freed);
+    }
+
+    fn edges_to_change(&mut self, task: TaskId) -> &mut Vec<Edge> {
+        let as_planned = || self.nodes[task].next.clone();
+        self.changed_edges.entry(task).or_insert_with(as_planned)
     }
 
     /// Starts the best task that may start now.
@@ -367,13 +381,16 @@ impl<'a> Schedule<'a> {
 
     /// Tells a finished task's successors. Gives those that wait no more.
     fn tell_successors(&mut self, task: TaskId) -> Vec<TaskId> {
-        let has_succeeded = self.entries[task].state == State::Done;
+        let end = self.entries[task].state;
+        let nodes = self.nodes;
+        let changed = self.changed_edges.remove(&task);
+        self.follow(changed.as_ref().unwrap_or(&nodes[task].next), end)
+    }
+
+    /// The same for some edges from a task that has ended in this state.
+    fn follow(&mut self, edges: &[Edge], end: State) -> Vec<TaskId> {
+        let has_succeeded = end == State::Done;
         let mut freed = Vec::new();
-        let mut edges = self.nodes[task].next.clone();
-        for task in self.followers.remove(&task).unwrap_or_default() {
-            let wait = Wait::ForEnd;
-            edges.push(Edge { task, wait });
-        }
         for edge in edges {
             let next = &mut self.entries[edge.task];
             next.lacks_input |= edge.wait == Wait::ForSuccess && !has_succeeded;

@@ -73,6 +73,10 @@ impl Widths {
         self.light.finished_alone(busy, now);
     }
 
+    pub fn journal_is_slow(&mut self, waited: Duration, now: Duration) {
+        self.light.waited_alone(waited, now);
+    }
+
     /// For a task that has ended while others of its weight were waiting for room.
     pub fn finished(&mut self, weight: Weight, sample: Sample, now: Duration) {
         let (name, width, sample) = match weight {

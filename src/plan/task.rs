@@ -47,6 +47,8 @@ pub struct Create {
     pub range: ByteRange,
     pub definitions: Vec<Definition>,
     pub rows: Vec<RowsPart>,
+    /// It only adds tables, which need no mark first, and which the script drops if it is loaded again.
+    pub can_start_beside_journal: bool,
 }
 
 /// Plain inserts.

@@ -27,6 +27,8 @@ pub const LOADS: Tuning = Tuning {
     ramp_min_samples: 3,
 };
 
+/// Where the ramp starts if one DDL statement alone is slow. The server cannot be busy with that for so long.
+const WIDTH_FOR_WAITING: usize = 64;
 /// Probing does not go below this width. Conflicts can.
 const NARROWEST_PROBE: usize = 4;
 
@@ -209,9 +211,18 @@ impl Width {
     /// Records that one DDL statement took `busy` with nothing beside it. That gives the first window of the
     /// ramp something to be compared with.
     pub fn finished_alone(&mut self, busy: Duration, now: Duration) {
+        self.start_ramp_at(self.current, busy, now);
+    }
+
+    /// Records that such a statement has taken `waited` so far, which shows that DDL mostly waits.
+    pub fn waited_alone(&mut self, waited: Duration, now: Duration) {
+        self.start_ramp_at(WIDTH_FOR_WAITING, waited, now);
+    }
+
+    fn start_ramp_at(&mut self, width: usize, alone: Duration, now: Duration) {
         if self.adapts && self.phase == (Phase::Ramp { previous: None }) {
-            let previous = Some(Measurement::new(1, 1, busy));
-            self.open_window(self.current, Phase::Ramp { previous }, now);
+            let previous = Some(Measurement::new(1, 1, alone));
+            self.open_window(width, Phase::Ramp { previous }, now);
         }
     }
 

@@ -9,6 +9,7 @@
 //! The loop ends when nothing runs and nothing can start. A run that stops lets its running tasks end.
 
 mod failures;
+mod opening;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -25,7 +26,7 @@ use super::schedule::{AttemptEnd, Order, Schedule};
 use super::tally::{Tally, TaskEnd, shortfall};
 use super::threads::with_worker_threads;
 use super::widths::Widths;
-use super::worker::{self, AttemptState, Completion, Ending, Job, Outcome};
+use super::worker::{self, AttemptState, Completion, Ending, Extent, Job, Outcome};
 use crate::control::lock_holders;
 use crate::control::monitor::LongWait;
 use crate::control::retry::RetryBudget;
@@ -38,6 +39,8 @@ use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::graph::TaskId;
 use crate::plan::task::{Offset, Recovery, ReportLine, RowsPart, Task};
+
+use opening::Opening;
 
 /// The longest that the loop waits before it looks around again.
 const TICK: Duration = Duration::from_millis(100);
@@ -107,6 +110,7 @@ struct Coordinator<'a, 'r> {
     tally: Tally<'a>,
     widths: Widths,
     phase: Phase,
+    opening: Opening,
     attempts: HashMap<TaskId, Attempts>,
     /// Resting tasks, the soonest first.
     retry_times: BinaryHeap<Reverse<(Instant, TaskId)>>,
@@ -146,6 +150,7 @@ pub fn run<'a>(
         reporter,
         widths: Widths::new(run.options, pool_size, plan),
         phase: Phase::Running,
+        opening: Opening::Over,
         attempts: HashMap::new(),
         retry_times: BinaryHeap::new(),
         retry_budget: RetryBudget::new(run.options.retry_for),
@@ -181,7 +186,7 @@ pub fn run<'a>(
                         coordinator.report_long_wait(&wait);
                     }
                 }
-                default(coordinator.time_to_next_retry().min(TICK)) => {}
+                default(coordinator.time_to_wait()) => {}
             }
         }
     })??;
@@ -192,6 +197,11 @@ impl<'a> Coordinator<'a, '_> {
     fn is_over(&self) -> bool {
         self.schedule.running() == 0
             && (self.phase == Phase::Stopping || self.retry_times.is_empty())
+    }
+
+    fn time_to_wait(&self) -> Duration {
+        TICK.min(self.time_to_next_retry())
+            .min(self.opening.time_until_slow())
     }
 
     fn time_to_next_retry(&self) -> Duration {
@@ -248,6 +258,7 @@ impl<'a> Coordinator<'a, '_> {
         {
             self.schedule.retry(task);
         }
+        self.go_wide_if_journal_is_slow();
 
         let mut progress = self.tally.progress;
         let in_flight = self
@@ -275,6 +286,12 @@ impl<'a> Coordinator<'a, '_> {
             return self.next_job();
         }
 
+        let mut extent = Extent::Whole;
+        if matches!(task, Task::CreateJournal(_)) {
+            self.journal_starts(id);
+        } else if matches!(self.opening, Opening::Slow { .. }) {
+            extent = Extent::Definitions;
+        }
         log::trace!("task {} starts: {}", id.index(), task.describe());
         self.accounts_may_have_changed |= task.may_change_accounts();
         let attempts = self.attempts.entry(id).or_insert_with(|| Attempts {
@@ -290,6 +307,7 @@ impl<'a> Coordinator<'a, '_> {
         Some(Job {
             id,
             task,
+            extent,
             state: std::mem::take(&mut attempts.state),
             others_wanted: width.min(later_tasks).saturating_sub(1),
             results: self.options.report_results.then(Results::default),
@@ -341,6 +359,7 @@ impl<'a> Coordinator<'a, '_> {
         let was_cut_short =
             control.watchdog().has_stopped_pooled() || control.taken_over().is_some();
         match outcome.ending {
+            Ending::Done(Completion::Defined) => self.rest_until_journal_is_there(id),
             Ending::Done(completion) => {
                 self.measure_width(id, started, outcome.busy);
                 self.retry_budget.record_progress();
@@ -369,6 +388,8 @@ impl<'a> Coordinator<'a, '_> {
         match &self.plan.tasks[id] {
             Task::CreateJournal(_) => self.widths.created_journal(busy, now),
             Task::CountRows(_) => {}
+            // Its time is that of the rows alone.
+            _ if self.attempts[&id].state.defined.is_some() => {}
             task if self.schedule.has_backlog(weight) => {
                 let work = task.parts().iter().map(|part| part.bytes()).sum();
                 let sample = Sample {
@@ -409,8 +430,10 @@ impl<'a> Coordinator<'a, '_> {
         }
         self.has_failed_task |= attempt_end == AttemptEnd::Failed;
         self.schedule.end(id, attempt_end);
+        self.end_opening_with(id);
         self.tally.end_task(id, task_end, self.reporter);
         for skipped in self.schedule.take_skipped() {
+            self.end_opening_with(skipped);
             self.tally.end_task(skipped, TaskEnd::NotRun, self.reporter);
         }
     }

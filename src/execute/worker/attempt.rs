@@ -29,11 +29,20 @@ use crate::target::session::Session;
 pub struct Job<'a> {
     pub id: TaskId,
     pub task: &'a Task,
+    pub extent: Extent,
     pub state: AttemptState,
     /// How many other connections the tasks after this one can use.
     pub others_wanted: usize,
     /// Where to keep what the script's queries return, if that is wanted.
     pub results: Option<Results>,
+}
+
+/// How much of a task an attempt does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// It only creates the task's tables, since the journal is not there yet.
+    Definitions,
 }
 
 /// What one attempt at a task passes on to the next.
@@ -52,6 +61,8 @@ pub struct AttemptState {
     /// A COMMIT was sent, and its answer was lost.
     pub has_lost_commit: bool,
     pub grouping: Grouping,
+    /// The server's replies to an attempt that has only created the tables.
+    pub defined: Option<IndexVec<PartIndex, Acknowledged>>,
     /// Sessions that may still be working on the task.
     pub abandoned_sessions: Vec<SessionLock>,
     /// Tables that had to be created with their full-text indexes, though the plan counts on their absence.
@@ -99,6 +110,8 @@ pub enum Completion {
     Acknowledged(IndexVec<PartIndex, Acknowledged>),
     /// An earlier attempt did some or all of it, and the server's replies to that are lost.
     Unobserved,
+    /// All that `Extent::Definitions` asks. Another attempt does the rest.
+    Defined,
     /// With the answer for each table that the task counts.
     Counted(Vec<Counted>),
 }
@@ -168,6 +181,7 @@ fn attempt(
     };
 
     job.state.has_failed = true;
+    job.state.defined = None;
     if pooled.connection.is_broken() || pooled.reset().is_err() {
         job.state.abandoned_sessions.extend(pooled.abandon());
     } else if context.control.check_lease(&mut pooled.connection).is_err() {
@@ -252,7 +266,10 @@ fn run_task(
         continues_earlier_attempt: false,
     };
     worker.batch.results = job.results.take();
-    let result = worker.run();
+    let result = match (job.task, job.extent) {
+        (Task::Create(create), Extent::Definitions) => worker.define(create),
+        _ => worker.run(),
+    };
     job.results = worker.batch.results.take();
     let script_had_session = worker.batch.script_has_session();
     worker.state.committed_until = worker

@@ -4,7 +4,7 @@
 //! attempt can remove what the first made and start over.
 
 use super::send::Statement;
-use super::{Grouping, Work, Worker};
+use super::{Completion, Grouping, Work, Worker};
 use crate::db::codes;
 use crate::execute::fault::{Fault, Origin, Tolerated};
 use crate::plan::task::{Create, CreateForm, Deferred, DefinitionAction};
@@ -31,9 +31,18 @@ impl Worker<'_> {
         result
     }
 
+    pub(super) fn define(&mut self, create: &Create) -> Result<Completion, Fault> {
+        self.send_definitions(create)?;
+        self.batch.flush()?;
+        self.state.defined = Some(self.batch.acknowledged.clone());
+        Ok(Completion::Defined)
+    }
+
     fn send_create(&mut self, create: &Create) -> Result<(), Fault> {
         // Rows are committed only after all the definitions have run.
-        if self.state.committed_until <= Some(create.range.start) {
+        if let Some(replies) = &self.state.defined {
+            self.batch.acknowledged.clone_from(replies);
+        } else if self.state.committed_until <= Some(create.range.start) {
             self.send_definitions(create)?;
         }
         if create.rows.is_empty() {

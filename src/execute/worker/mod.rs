@@ -16,7 +16,7 @@ mod send;
 mod serial;
 mod transaction;
 
-pub use attempt::{AttemptState, Completion, Ending, Grouping, Job, Outcome, run};
+pub use attempt::{AttemptState, Completion, Ending, Extent, Grouping, Job, Outcome, run};
 pub use count::Counted;
 
 use super::batch::Batch;

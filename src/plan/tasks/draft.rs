@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::dependencies::Dependencies;
-use crate::plan::graph::{Lock, LockMode};
+use crate::plan::graph::{Impact, Lock, LockMode};
 use crate::plan::task::{
-    ByteRange, Commits, Create, Definition, DefinitionAction, FoldedAlter, LoadRows, Offset, Part,
-    Recovery, RowMethod, RowsPart, Statements, Task, Verb,
+    ByteRange, Commits, Create, CreateForm, Definition, DefinitionAction, FoldedAlter, LoadRows,
+    Offset, Part, Recovery, RowMethod, RowsPart, Statements, Task, Verb,
 };
 use crate::script::Script;
 use crate::script::objects::ObjectId;
@@ -44,6 +44,8 @@ pub struct Draft {
     pub rebuilt_bytes: u64,
     /// Earlier segments have loaded rows into its table.
     pub returns_to_table: bool,
+    /// Loaded again from its start, the script would drop what this creates.
+    pub is_dropped_first: bool,
 }
 
 /// What decides, beside the two drafts, whether they share a task.
@@ -82,6 +84,7 @@ impl Draft {
             bytes: 0,
             rebuilt_bytes: 0,
             returns_to_table: false,
+            is_dropped_first: false,
         }
     }
 
@@ -210,10 +213,6 @@ impl Draft {
     /// table with checks off. Neighbours could not be created together anyway, so one task creates
     /// several and then loads their rows with one commit.
     pub fn group_locks(&self, rules: &PackingRules) -> Option<Vec<Lock>> {
-        let is_unchecked = |part: &Part| {
-            let checks = part.session.get("foreign_key_checks");
-            checks.is_some_and(|checks| is_off(checks.text()))
-        };
         if rules.keeps_objects_apart
             || self.dependencies.barrier.is_some()
             || self.loads_folded_table()
@@ -253,6 +252,7 @@ impl Draft {
         } else if !next.rows.is_empty() {
             self.recovery = next.recovery;
         }
+        self.is_dropped_first &= next.is_dropped_first || next.definitions.is_empty();
         self.definitions.extend(next.definitions);
         self.rows.extend(next.rows);
         self.statements.extend(next.statements);
@@ -270,6 +270,7 @@ impl Draft {
         let task = if !self.definitions.is_empty() {
             // Creating a table again puts its counter back, so none needs to be recorded.
             Task::Create(Create {
+                can_start_beside_journal: self.only_adds_tables(),
                 range,
                 definitions: self.definitions,
                 rows: self.rows,
@@ -291,6 +292,25 @@ impl Draft {
         (task, self.dependencies)
     }
 
+    /// With foreign keys checked, one such table could keep another from being dropped.
+    fn only_adds_tables(&self) -> bool {
+        let creates_table = |definition: &Definition| {
+            matches!(
+                definition.action,
+                DefinitionAction::Create {
+                    kind: ObjectKind::Table,
+                    starts_empty: true,
+                    form: CreateForm::AsWritten,
+                }
+            )
+        };
+        self.is_dropped_first
+            && self.dependencies.barrier.is_none()
+            && self.dependencies.impact == Impact::None
+            && self.definitions.iter().all(creates_table)
+            && self.parts().all(is_unchecked)
+    }
+
     fn downgrade_row_methods(&mut self) {
         // Falling back rolls the whole transaction back, so every part of it needs the proof.
         let lacks_proof = |rows: &RowsPart| matches!(rows.method, RowMethod::AsWritten);
@@ -305,6 +325,11 @@ impl Draft {
             }
         }
     }
+}
+
+fn is_unchecked(part: &Part) -> bool {
+    let checks = part.session.get("foreign_key_checks");
+    checks.is_some_and(|checks| is_off(checks.text()))
 }
 
 fn logging(part: &Part) -> Option<&Setting> {

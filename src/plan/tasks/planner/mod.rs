@@ -34,6 +34,8 @@ use crate::plan::task::Subject;
 use crate::script::Script;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Segment, SegmentId, SegmentKind};
+use crate::sql::names::ObjectKind;
+use crate::sql::parse::Guard;
 
 use folding::FoldedTable;
 use owed::OwedTable;
@@ -79,6 +81,10 @@ struct Planner<'a> {
     transaction: Option<(Draft, SegmentId)>,
     /// Tables whose last change is in the work that is being gathered, or has just been added.
     changed_for_last_time: Vec<ObjectId>,
+    /// The object of the last statement with one, if that was a `DROP TABLE` and was left out.
+    last_left_out: Option<ObjectId>,
+    /// The script creates a database that must not exist, so it cannot be loaded again over anything in that.
+    needs_new_database: bool,
     /// Whether this run changes an object, which an earlier run may have finished.
     has_work: IndexVec<ObjectId, bool>,
     /// An event may be changing the tables of these databases already.
@@ -106,6 +112,8 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         serial: None,
         transaction: None,
         changed_for_last_time: Vec::new(),
+        last_left_out: None,
+        needs_new_database: false,
         has_work: script.objects.map_to(false),
         databases_with_events: counts::databases_with_running_events(analysis),
     };
@@ -192,6 +200,9 @@ impl Planner<'_> {
     fn add_work(&mut self, examined: &Examined, object: ObjectId, subject: Subject) {
         let id = examined.id;
         let segment = examined.segment;
+        let follows_own_drop = self.last_left_out.take() == Some(object);
+        self.needs_new_database |= matches!(&segment.kind, SegmentKind::Create(create)
+            if create.kind == ObjectKind::Database && create.guard == Guard::None);
         let is_skipped = examined.admission == Admission::Skip;
         if is_skipped || self.is_done(id) {
             self.listing.findings.unsent.insert(id);
@@ -225,11 +236,16 @@ impl Planner<'_> {
             return;
         }
         if can_be_left_out {
+            if matches!(&segment.kind, SegmentKind::Drop(dropped) if dropped.kind == ObjectKind::Table)
+            {
+                self.last_left_out = Some(object);
+            }
             return;
         }
 
         let unit = self.analysis.commit_unit(id);
-        let draft = self.draft(examined, object, subject, unit);
+        let mut draft = self.draft(examined, object, subject, unit);
+        draft.is_dropped_first = follows_own_drop && !self.needs_new_database;
         match (&mut self.transaction, unit) {
             (Some((transaction, _)), _) => transaction.take(draft),
             (None, CommitUnit::Transaction { last, .. }) => {

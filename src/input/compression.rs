@@ -2,8 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use flate2::bufread::GzDecoder;
-
+use super::inflate::{GzipMembers, Padding};
 use super::stream::Stream;
 
 const FILE_SUFFIXES: [&str; 7] = [".gz", ".zst", ".zstd", ".xz", ".snappy", ".bz2", ".lz4"];
@@ -47,10 +46,15 @@ impl Compression {
         }
     }
 
+    /// Whether its decoder fails on input that ends anywhere but at the end of a member.
+    pub fn notices_any_cut(self) -> bool {
+        !matches!(self, Compression::Snappy | Compression::Lz4)
+    }
+
     /// Each decoder reads on to the end of the input, because `cat a.gz b.gz` is a valid file too.
-    pub fn decompress(self, input: BufReader<Stream>) -> io::Result<Stream> {
+    pub fn decompress(self, input: BufReader<Stream>, padding: Padding) -> io::Result<Stream> {
         match self {
-            Compression::Gzip => Ok(Box::new(GzipMembers(Some(GzDecoder::new(input))))),
+            Compression::Gzip => Ok(Box::new(GzipMembers::new(input, padding))),
             Compression::Zstd => {
                 let mut decoder = zstd::Decoder::with_buffer(input)?;
                 decoder.window_log_max(ZSTD_WINDOW_LOG_MAX)?;
@@ -70,32 +74,6 @@ impl Compression {
     }
 }
 
-/// Reads one member after another, and then any zeros with which a tape or a block device has padded the
-/// file. gzip passes over those too, and flate2's own reader of several members does not.
-struct GzipMembers(Option<GzDecoder<BufReader<Stream>>>);
-
-impl Read for GzipMembers {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while let Some(member) = &mut self.0 {
-            let length = member.read(buffer)?;
-            if length > 0 || buffer.is_empty() {
-                return Ok(length);
-            }
-            let next_byte = member.get_mut().fill_buf()?.first().copied();
-            if matches!(next_byte, None | Some(0)) {
-                read_padding(member.get_mut())?;
-                self.0 = None;
-            } else {
-                self.0 = self
-                    .0
-                    .take()
-                    .map(|member| GzDecoder::new(member.into_inner()));
-            }
-        }
-        Ok(0)
-    }
-}
-
 /// Reads one frame after another. The library's reader reports an end after each.
 struct Lz4Frames(lz4_flex::frame::FrameDecoder<BufReader<Stream>>);
 
@@ -109,16 +87,6 @@ impl Read for Lz4Frames {
             }
         }
     }
-}
-
-fn read_padding(input: &mut BufReader<Stream>) -> io::Result<()> {
-    for byte in input.bytes() {
-        if byte? != 0 {
-            let cause = "there is a gap of zero bytes in it";
-            return Err(io::Error::new(io::ErrorKind::InvalidData, cause));
-        }
-    }
-    Ok(())
 }
 
 /// A file's name without the suffix that a compressor added to it.

@@ -1,12 +1,12 @@
 //! Decides which layers of compression and UTF-16 come off a file, and takes them off.
 
-use std::io::{self, BufReader};
+use std::io::BufReader;
 
 use encoding_rs::Encoding;
 
 use super::compression::Compression;
-use super::stream::{self, Stream};
-use super::utf16;
+use super::stream::{self, BUFFER_BYTES, Stream};
+use super::{members, utf16};
 
 /// Compressing twice is a common accident. The limit stops a file that unpacks to itself.
 const MAX_LAYERS: usize = 4;
@@ -14,7 +14,6 @@ const MAX_LAYERS: usize = 4;
 const HEAD_BYTES: usize = 512;
 /// Enough for `is_needed`.
 pub const MAGIC_BYTES: usize = 8;
-const BUFFER_BYTES: usize = 64 << 10;
 
 /// What a file's bytes are for, which decides how far they are decoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,7 +56,7 @@ pub struct Decoded {
     pub is_transcoded: bool,
 }
 
-pub fn decode(mut stream: Stream, content: Content) -> io::Result<Decoded> {
+pub fn decode(mut stream: Stream, content: Content) -> Decoded {
     let mut is_transcoded = false;
     for _ in 0..MAX_LAYERS {
         let (head, rewound) = stream::peek(stream, HEAD_BYTES);
@@ -65,17 +64,20 @@ pub fn decode(mut stream: Stream, content: Content) -> io::Result<Decoded> {
         let Some(layer) = outer_layer(&head, content) else {
             break;
         };
-        let input = BufReader::with_capacity(BUFFER_BYTES, stream);
         stream = match layer {
-            Layer::Compressed(compression) => compression.decompress(input)?,
+            Layer::Compressed(compression) => members::decompress(compression, stream),
             Layer::Utf16(encoding) => {
                 is_transcoded = true;
-                utf16::to_utf8(input, encoding, &head)
+                utf16::to_utf8(
+                    BufReader::with_capacity(BUFFER_BYTES, stream),
+                    encoding,
+                    &head,
+                )
             }
         };
     }
-    Ok(Decoded {
+    Decoded {
         stream,
         is_transcoded,
-    })
+    }
 }

@@ -56,10 +56,10 @@ impl Input {
 
 /// A pipe is not looked into here, because reading it can wait.
 fn is_archive_on_disk(path: &Path) -> bool {
-    let file = InputPath::on_disk(path).open();
-    let Ok(decoded) = file.and_then(|file| decode(file, Content::Text)) else {
+    let Ok(file) = InputPath::on_disk(path).open() else {
         return false;
     };
+    let decoded = decode(file, Content::Text);
     let (head, _) = stream::peek(decoded.stream, archive::HEAD_BYTES);
     archive::Kind::detect(&head).is_some()
 }

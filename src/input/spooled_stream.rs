@@ -121,7 +121,7 @@ impl State {
         let mut stream = match std::mem::replace(&mut self.source, Source::Ended) {
             Source::Undecoded(stream, content) => {
                 let decoded =
-                    decode::decode(stream, content).map_err(|error| unreadable(name, &error))?;
+                    decode::decode(stream, content);
                 self.is_transcoded = decoded.is_transcoded;
                 decoded.stream
             }

@@ -6,6 +6,9 @@ use crate::error::Problem;
 
 pub type Stream = Box<dyn Read + Send>;
 
+/// How much is read ahead of a decoder.
+pub const BUFFER_BYTES: usize = 64 << 10;
+
 /// Reads up to `length` bytes from the start of a stream. Returns them with a stream that still begins
 /// at the first byte.
 ///
@@ -14,10 +17,12 @@ pub type Stream = Box<dyn Read + Send>;
 pub fn peek(mut stream: Stream, length: usize) -> (Vec<u8>, Stream) {
     let mut head = Vec::new();
     let result = stream.by_ref().take(length as u64).read_to_end(&mut head);
-    let rewound = Cursor::new(head.clone())
-        .chain(PendingError(result.err()))
-        .chain(stream);
-    (head, Box::new(rewound))
+    (head.clone(), rejoin(head, result.err(), stream))
+}
+
+/// Puts bytes back before the stream that they were read from, with the error that ended the reading.
+pub fn rejoin(head: Vec<u8>, error: Option<io::Error>, rest: Stream) -> Stream {
+    Box::new(Cursor::new(head).chain(PendingError(error)).chain(rest))
 }
 
 /// A reader that fails once if it holds an error, and is otherwise empty.

@@ -13,6 +13,7 @@ use super::Ending;
 use super::members::{Member, Members, path_of, unusable};
 use crate::input::backing::Extent;
 use crate::input::compression::Compression;
+use crate::input::inflate::{Inflater, Padding};
 use crate::input::stream::Stream;
 
 const BUFFER_BYTES: usize = 64 << 10;
@@ -148,9 +149,9 @@ impl ZippedMember {
         let packed = BufReader::with_capacity(BUFFER_BYTES, packed);
         let unpacked: Stream = match self.method {
             Method::Stored => Box::new(packed),
-            Method::Deflate => Box::new(flate2::bufread::DeflateDecoder::new(packed)),
+            Method::Deflate => Box::new(Inflater::raw(packed)),
             Method::Deflate64 => Box::new(deflate64::Deflate64Decoder::with_buffer(packed)),
-            Method::Compressed(compression) => compression.decompress(packed)?,
+            Method::Compressed(compression) => compression.decompress(packed, Padding::Allowed)?,
         };
         Ok(Box::new(CheckedReader {
             reader: CrcReader::new(unpacked),

@@ -49,7 +49,7 @@ pub fn read_start(path: &InputPath, length: u64) -> Vec<u8> {
 }
 
 fn read_into(path: &InputPath, length: u64, bytes: &mut Vec<u8>) -> io::Result<usize> {
-    let stream = decode(path.open()?, Content::Text)?.stream;
+    let stream = decode(path.open()?, Content::Text).stream;
     stream.take(length).read_to_end(bytes)
 }
 

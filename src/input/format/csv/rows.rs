@@ -44,7 +44,7 @@ pub enum Form {
 
 /// The file's text, from behind any byte order mark, and a copy of its start.
 pub fn open(path: &InputPath) -> io::Result<(Vec<u8>, BufReader<Stream>)> {
-    let decoded = decode(path.open()?, Content::Text)?;
+    let decoded = decode(path.open()?, Content::Text);
     let (mut head, rewound) = stream::peek(decoded.stream, HEAD_BYTES);
     let mut input = BufReader::new(rewound);
     if head.starts_with(UTF8_BYTE_ORDER_MARK) {

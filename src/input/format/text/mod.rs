@@ -68,5 +68,5 @@ pub fn open(path: &InputPath) -> io::Result<Stream> {
     if compression::without_suffix(&name) == name {
         return path.open();
     }
-    Ok(decode(path.open()?, Content::Rows)?.stream)
+    Ok(decode(path.open()?, Content::Rows).stream)
 }

@@ -28,7 +28,7 @@ impl Backing {
         name: &str,
         offset: u64,
         buffer: &mut [u8],
-        spool: &Spool,
+        spool: &Arc<Spool>,
         cache: &mut Cache,
     ) -> Result<usize> {
         let available = match self {

@@ -19,6 +19,7 @@ mod members;
 mod named_file;
 pub mod parts;
 mod path;
+mod pipeline;
 pub mod reader;
 mod spool;
 mod spooled_stream;

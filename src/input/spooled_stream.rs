@@ -1,13 +1,13 @@
 //! Makes a stream readable at any offset, by copying it into the spool as far as it has been asked for.
 
-use std::io::{self, Read};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use super::decode::{self, Content};
 use super::disk::unreadable;
+use super::pipeline::{Ending, Pipeline};
 use super::spool::{BLOCK_BYTES, Block, Spool};
-use super::stream::{Stream, refusal_in};
-use crate::error::{Problem, Result};
+use super::stream::Stream;
+use crate::error::Result;
 
 /// The block of the spool that a reader used last, decompressed. Each reader has its own.
 #[derive(Default)]
@@ -17,25 +17,19 @@ pub struct Cache {
 }
 
 pub struct SpooledStream {
-    state: Mutex<State>,
-}
-
-struct State {
-    source: Source,
+    /// What is not in the spool yet. Whoever holds it may be waiting for the stream, so the rest has locks of its own.
+    source: Mutex<Option<Source>>,
     /// Every block but the last is full, so an offset gives its block by division.
-    blocks: Vec<Block>,
-    /// It was UTF-16. This is known once it has been read from.
-    is_transcoded: bool,
+    blocks: Mutex<Vec<Block>>,
+    ending: OnceLock<Ending>,
+    /// Whether it was UTF-16.
+    is_transcoded: OnceLock<bool>,
 }
 
-/// What is not in the spool yet.
 enum Source {
     /// Decoding starts with a read, which on a pipe can wait, so it is left until bytes are needed.
     Undecoded(Stream, Content),
-    Decoded(Stream),
-    Ended,
-    /// The stream stopped before the end that its format demands.
-    Cut,
+    Decoded(Pipeline),
 }
 
 impl SpooledStream {
@@ -44,29 +38,26 @@ impl SpooledStream {
     }
 
     pub fn decoded(stream: Stream) -> SpooledStream {
-        SpooledStream::new(Source::Decoded(stream))
+        SpooledStream::new(Source::Decoded(Pipeline::Direct(stream)))
     }
 
     fn new(source: Source) -> SpooledStream {
-        let blocks = Vec::new();
         SpooledStream {
-            state: Mutex::new(State {
-                source,
-                blocks,
-                is_transcoded: false,
-            }),
+            source: Mutex::new(Some(source)),
+            blocks: Mutex::default(),
+            ending: OnceLock::new(),
+            is_transcoded: OnceLock::new(),
         }
     }
 
     /// This is known only once the stream has been read as far as the cut.
     pub fn is_cut(&self) -> bool {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        matches!(state.source, Source::Cut)
+        matches!(self.ending.get(), Some(Ending::Cut))
     }
 
+    /// This is known once it has been read from.
     pub fn is_transcoded(&self) -> bool {
-        let state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        state.is_transcoded
+        self.is_transcoded.get() == Some(&true)
     }
 
     /// The bytes from `offset` to the end of its block, or none at the end of the stream. `name` is
@@ -75,14 +66,19 @@ impl SpooledStream {
         &self,
         name: &str,
         offset: u64,
-        spool: &Spool,
+        spool: &Arc<Spool>,
         cache: &'a mut Cache,
     ) -> Result<&'a [u8]> {
         let index = (offset / BLOCK_BYTES as u64) as usize;
-        let Some(block) = self.find_block(name, index, spool, cache)? else {
-            return Ok(&[]);
+        if self.block(index).is_none() {
+            self.spool_up_to(index, name, spool, cache);
+        }
+        let Some(block) = self.block(index) else {
+            return match self.ending.get() {
+                Some(Ending::Failed(problem)) => Err(problem.clone()),
+                _ => Ok(&[]),
+            };
         };
-        // The lock is free again here, so readers decompress their blocks in parallel.
         if cache.block != Some(block) {
             cache.bytes = spool.get(block).map_err(|error| unreadable(name, &error))?;
             cache.block = Some(block);
@@ -91,65 +87,44 @@ impl SpooledStream {
         Ok(cache.bytes.get(offset_in_block..).unwrap_or_default())
     }
 
-    fn find_block(
-        &self,
-        name: &str,
-        index: usize,
-        spool: &Spool,
-        cache: &mut Cache,
-    ) -> Result<Option<Block>> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        while state.blocks.len() <= index {
-            let Some(bytes) = state.read_block(name)? else {
-                return Ok(None);
+    fn block(&self, index: usize) -> Option<Block> {
+        let blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
+        blocks.get(index).copied()
+    }
+
+    /// Reads on until that block is there, or the stream has ended.
+    fn spool_up_to(&self, index: usize, name: &str, spool: &Arc<Spool>, cache: &mut Cache) {
+        let mut source = self.source.lock().unwrap_or_else(PoisonError::into_inner);
+        while self.block(index).is_none() {
+            let mut pipeline = match source.take() {
+                Some(Source::Undecoded(stream, content)) => {
+                    let decoded = decode::decode(stream, content);
+                    self.is_transcoded.get_or_init(|| decoded.is_transcoded);
+                    Pipeline::Direct(decoded.stream)
+                }
+                Some(Source::Decoded(pipeline)) => pipeline,
+                None => {
+                    // Only a panic on another thread takes the source away and leaves no ending.
+                    self.ending.get_or_init(|| Ending::panicked(name));
+                    return;
+                }
             };
-            let block = spool
-                .put(&bytes)
-                .map_err(|error| cannot_spool(name, &error))?;
-            state.blocks.push(block);
-            // The first pass reads each block as it arrives, and so never decompresses one.
-            cache.block = Some(block);
-            cache.bytes = bytes;
+            // Most files of a directory end within their first block, and of some only that is wanted.
+            if index > 0 {
+                pipeline = pipeline.with_threads(name, spool);
+            }
+            let step = pipeline.next(name, spool);
+            match step.ending {
+                Some(ending) => drop(self.ending.set(ending)),
+                None => *source = Some(Source::Decoded(pipeline)),
+            }
+            if let Some(block) = step.block {
+                let mut blocks = self.blocks.lock().unwrap_or_else(PoisonError::into_inner);
+                blocks.push(block);
+                // The first pass reads each block as it arrives, and so never decompresses one.
+                cache.block = Some(block);
+                cache.bytes = step.bytes;
+            }
         }
-        Ok(Some(state.blocks[index]))
     }
-}
-
-impl State {
-    /// Reads the next block, which is short if it is the last. After that there is none.
-    fn read_block(&mut self, name: &str) -> Result<Option<Vec<u8>>> {
-        let mut stream = match std::mem::replace(&mut self.source, Source::Ended) {
-            Source::Undecoded(stream, content) => {
-                let decoded =
-                    decode::decode(stream, content);
-                self.is_transcoded = decoded.is_transcoded;
-                decoded.stream
-            }
-            Source::Decoded(stream) => stream,
-            finished @ (Source::Ended | Source::Cut) => {
-                self.source = finished;
-                return Ok(None);
-            }
-        };
-        let mut bytes = Vec::with_capacity(BLOCK_BYTES);
-        let mut limited = stream.by_ref().take(BLOCK_BYTES as u64);
-        self.source = match limited.read_to_end(&mut bytes) {
-            Ok(BLOCK_BYTES) => Source::Decoded(stream),
-            Ok(_) => Source::Ended,
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Source::Cut,
-            Err(error) => {
-                let damaged = || Problem::refused(format!("{name} is damaged: {error}"));
-                return Err(refusal_in(&error).unwrap_or_else(damaged));
-            }
-        };
-        Ok(Some(bytes))
-    }
-}
-
-fn cannot_spool(name: &str, error: &io::Error) -> Problem {
-    Problem::refused(format!(
-        "cannot keep a temporary copy of {name} in {}: {error}",
-        std::env::temp_dir().display()
-    ))
-    .hint("point TMPDIR at a folder with room for the compressed dump, or give a plain file")
 }

@@ -32,6 +32,16 @@ pub struct Item<'a> {
     pub start: u64,
 }
 
+/// Where a statement lies, as distances.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub start: u64,
+    /// After its terminator.
+    pub end: u64,
+    /// The length of that.
+    pub terminator: usize,
+}
+
 /// One place in the input, in both ways of counting.
 #[derive(Clone, Copy)]
 struct Cursor {
@@ -131,6 +141,35 @@ impl Reader {
         })
     }
 
+    /// As `next`, for a statement that another reader has found from the same place. The splitter does not look at it.
+    pub fn next_within(&mut self, store: &Store, bounds: Bounds) -> Result<Item<'_>> {
+        self.discard_scanned();
+        self.read_up_to(store, bounds.end)?;
+        if self.read_distance < bounds.end {
+            let problem = Problem::refused("the input changed while it was being read");
+            return Err(problem.at(store.locate(self.start_cursor.position)));
+        }
+        self.scanned += (bounds.start - self.distance()) as usize;
+        let item_start = self.discard_scanned();
+        self.scanned += (bounds.end - bounds.start) as usize;
+        Ok(Item {
+            scanned: Scanned::Statement(bounds.terminator),
+            text: &self.buffer[self.start..self.scanned - bounds.terminator],
+            at: item_start.position,
+            delimiter: self.delimiter(),
+            start: bounds.start,
+        })
+    }
+
+    /// Where the last item ends.
+    pub fn distance(&self) -> u64 {
+        self.start_cursor.distance + (self.scanned - self.start) as u64
+    }
+
+    pub fn delimiter(&self) -> Delimiter {
+        self.splitter.delimiter()
+    }
+
     /// All of a range that is known to be one statement. The splitter does not look at it.
     pub fn whole(&mut self, store: &Store) -> Result<&[u8]> {
         self.read_unsplit_up_to(store, self.limit)?;
@@ -154,7 +193,7 @@ impl Reader {
 
     /// Goes back for a statement that was too long to hold, now that its end is known.
     fn read_item_again(&mut self, store: &Store, item_start: Cursor) -> Result<()> {
-        let item_end = self.scanned_distance();
+        let item_end = self.distance();
         *self = Reader {
             start_cursor: item_start,
             read_distance: item_start.distance,
@@ -166,20 +205,21 @@ impl Reader {
     }
 
     fn read_unsplit_up_to(&mut self, store: &Store, end_distance: u64) -> Result<()> {
-        while self.read_distance < end_distance.min(self.limit) {
-            self.fill(store, (end_distance - self.read_distance) as usize)?;
-        }
+        self.read_up_to(store, end_distance)?;
         self.scanned = self.filled;
         Ok(())
     }
 
-    fn scanned_distance(&self) -> u64 {
-        self.start_cursor.distance + (self.scanned - self.start) as u64
+    fn read_up_to(&mut self, store: &Store, end_distance: u64) -> Result<()> {
+        while self.read_distance < end_distance.min(self.limit) {
+            self.fill(store, (end_distance - self.read_distance) as usize)?;
+        }
+        Ok(())
     }
 
     /// Lets go of the bytes that have been scanned, counting their lines. Returns the place after them.
     fn discard_scanned(&mut self) -> Cursor {
-        let end_distance = self.scanned_distance();
+        let end_distance = self.distance();
         while let Some(&boundary) = self.boundaries.front()
             && boundary.distance <= end_distance
         {

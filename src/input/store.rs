@@ -99,6 +99,20 @@ impl Store {
         }
     }
 
+    /// A store of one file, which another thread can read while this one grows.
+    pub fn with_only(&self, file: FileId) -> (Store, FileId) {
+        let entry = Entry {
+            continuation: None,
+            ..self.entry(file).clone()
+        };
+        let store = Store {
+            files: vec![entry],
+            spool: self.spool.clone(),
+            ..Store::default()
+        };
+        (store, FileId(0))
+    }
+
     /// Call it once, after the scan.
     pub fn take_digests(&mut self) -> Vec<InputDigest> {
         self.digests.take().map(Digests::finish).unwrap_or_default()
@@ -332,13 +346,18 @@ impl Store {
         Ok(head)
     }
 
+    /// `None` for a stream.
+    pub fn known_length(&self, file: FileId) -> Option<u64> {
+        self.entry(file).backing.known_length()
+    }
+
     /// A stream is read through for this, and `on_read` is told the size of each piece.
     pub(super) fn length(
         &self,
         file: FileId,
         mut on_read: impl FnMut(u64) -> Result<()>,
     ) -> Result<u64> {
-        if let Some(length) = self.entry(file).backing.known_length() {
+        if let Some(length) = self.known_length(file) {
             return Ok(length);
         }
         let mut length = 0;

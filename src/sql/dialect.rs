@@ -174,6 +174,16 @@ pub struct Lexing {
 }
 
 impl Lexing {
+    /// Whether both find the same ends of strings, comments and statements in any text.
+    pub fn splits_like(self, other: Lexing) -> bool {
+        let without_charset = Lexing {
+            charset: other.charset,
+            ..self
+        };
+        let neither_hides_ascii = !self.charset.hides_ascii() && !other.charset.hides_ascii();
+        self == other || (without_charset == other && neither_hides_ascii)
+    }
+
     pub fn new(dialect: Dialect, charset: Charset, sql_mode: &str) -> Lexing {
         const MODES_WITH_ANSI_QUOTES: [&str; 7] = [
             "ANSI_QUOTES",

@@ -68,15 +68,16 @@ impl Builder<'_> {
     }
 
     /// Takes the statement if it is a plain INSERT that starts as the one before it did. Any other
-    /// statement may change what that start means, so it is forgotten then.
-    pub fn add_more_rows(&mut self, text: &Text) -> bool {
+    /// statement may change what that start means, so it is forgotten then. `known` spares going through its rows.
+    pub fn add_more_rows(&mut self, text: &Text, known: Option<Values>) -> bool {
         let Some(last) = self.last_insert.take() else {
             return false;
         };
         if !text.bytes.starts_with(&last.start) {
             return false;
         }
-        let Some(values) = last.head.values(text.bytes, text.syntax.lexing) else {
+        let Some(values) = known.or_else(|| last.head.values(text.bytes, text.syntax.lexing))
+        else {
             return false;
         };
         self.add_rows(last.table, &last.head, values, text);

@@ -46,7 +46,7 @@ impl Scanner<'_> {
         let file = self.store.open(&path, Content::Text);
         let file = file.map_err(|problem| problem.at(self.store.locate(at)))?;
         self.sourcing.push(at.file);
-        self.read(file, delimiter, Author::Unknown)?;
+        self.read(file, delimiter, Author::Unknown, None)?;
         self.sourcing.pop();
         Ok(())
     }

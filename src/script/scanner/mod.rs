@@ -1,6 +1,7 @@
 //! Reads every part of the input, follows `source`, and refuses what is damaged. Whole statements go
 //! on to the builder.
 
+mod ahead;
 mod archives;
 mod damage;
 mod files;
@@ -20,9 +21,12 @@ use crate::script::probe::{self, ProbeMatcher};
 use crate::script::segment::Syntax;
 use crate::sql::dialect::Dialect;
 use crate::sql::names::Name;
+use crate::sql::parse::rows::Values;
 use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
 use crate::target::Capabilities;
+
+use ahead::{Findings, Lookahead};
 
 /// Progress is reported after this many bytes.
 const PROGRESS_STEP: u64 = 256 << 10;
@@ -109,6 +113,8 @@ struct PartState {
     author: Author,
     completion: Completion,
     creates: usize,
+    /// The rows of the statement in hand, if another thread has gone through them.
+    known_values: Option<Values>,
 }
 
 impl<'a> Scanner<'a> {
@@ -169,8 +175,12 @@ impl<'a> Scanner<'a> {
         for note in &input.notes {
             self.builder.warn(note.clone());
         }
-        for part in &input.parts {
-            self.read_part(part)?;
+        let mut lookahead = Lookahead::new(&input.parts);
+        let most_rows = self.builder.most_rows_in_statement();
+        for (number, part) in input.parts.iter().enumerate() {
+            let findings =
+                lookahead.findings_for(number, self.store, self.builder.lexing(), most_rows);
+            self.read_part(part, findings)?;
         }
         self.check_passed_over(input)
     }
@@ -179,14 +189,14 @@ impl<'a> Scanner<'a> {
         Problem::refused(message).at(self.store.locate(at))
     }
 
-    fn read_part(&mut self, part: &Part) -> Result<()> {
+    fn read_part(&mut self, part: &Part, findings: Option<Findings>) -> Result<()> {
         let file = part.open(self.store, self.builder.most_rows_in_statement())?;
         if part.author == Author::Unknown
             && let Some(contents) = self.contents_of_archive(file)?
         {
             return self.read_archive(file, &contents);
         }
-        let result = self.read(file, part.delimiter, part.author);
+        let result = self.read(file, part.delimiter, part.author, findings);
         // Nothing else can hide in a file of rows, so a fault in rows that are not restored harms nothing.
         if let Err(problem) = &result
             && problem.exit == Exit::Refused
@@ -204,12 +214,19 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads a file, and those that are joined to it.
-    fn read(&mut self, first: FileId, delimiter: Delimiter, author: Author) -> Result<()> {
+    fn read(
+        &mut self,
+        first: FileId,
+        delimiter: Delimiter,
+        author: Author,
+        mut findings: Option<Findings>,
+    ) -> Result<()> {
         let mut part = PartState {
             files: parts::joined_files(self.store, first),
             author,
             completion: Completion::default(),
             creates: 0,
+            known_values: None,
         };
         let mut reader = Reader::new(Position::start_of(first), None, delimiter);
         self.store.check_format(first)?;
@@ -217,7 +234,16 @@ impl<'a> Scanner<'a> {
         self.builder.close_segment();
         let end = loop {
             check_stop(self.options)?;
-            let item = reader.next(self.store, self.builder.lexing())?;
+            let lexing = self.builder.lexing();
+            let mut found = None;
+            if let Some(findings) = &mut findings {
+                found = findings.next_for(&reader, lexing, self.options)?;
+            }
+            part.known_values = found.map(|insert| insert.values);
+            let item = match found {
+                Some(insert) => reader.next_within(self.store, insert.bounds)?,
+                None => reader.next(self.store, lexing)?,
+            };
             if part.files.get(files_checked) == Some(&item.at.file) {
                 self.store.check_format(item.at.file)?;
                 files_checked += 1;
@@ -297,7 +323,10 @@ impl<'a> Scanner<'a> {
             syntax,
             author: part.author,
         };
-        if self.builder.add_more_rows(&text) {
+        if !std::ptr::eq(text.bytes, as_read) {
+            part.known_values = None;
+        }
+        if self.builder.add_more_rows(&text, part.known_values) {
             return Ok(());
         }
         let statement = parse::classify(text.bytes, syntax.lexing);

@@ -12,6 +12,8 @@ use super::server::{Endpoint, each_row};
 
 /// Rows past this many are kept only as one hash for each block of this many.
 const BLOCK_ROWS: usize = 2000;
+/// Every FULLTEXT index is searched for this word, which shows the order in which it has numbered the rows.
+pub const SEARCHED_WORD: &str = "needle";
 const SHOWN_DIFFERENCES: usize = 12;
 const SHOWN_CHARS: usize = 300;
 
@@ -169,6 +171,7 @@ impl Reader {
                     2,
                 );
                 self.rows(&table);
+                self.searches(&table);
             }
         }
 
@@ -284,6 +287,30 @@ impl Reader {
             lines.push(format!("hash of all {count} rows: {:016x}", hash.digest()));
         }
         self.state.0.insert(format!("rows of {table}"), lines);
+    }
+
+    fn searches(&mut self, table: &str) {
+        let mut hashes = Vec::new();
+        for line in &self.state.0[&format!("table {table}")] {
+            if line.starts_with("  FULLTEXT KEY `")
+                && let Some((_, rest)) = line.split_once("` (")
+                && let Some((columns, _)) = rest.split_once("`)")
+                && !columns.contains('\\')
+            {
+                let sql = format!(
+                    "SELECT {columns}` FROM {table} WHERE MATCH ({columns}`) AGAINST ('{SEARCHED_WORD}' IN BOOLEAN MODE)"
+                );
+                let mut hash = Xxh3::new();
+                let result = each_row(&mut self.conn, &sql, |row| {
+                    hash.update(row_line(&row).as_bytes())
+                });
+                result.unwrap_or_else(|error| panic!("`{sql}` failed: {error}"));
+                hashes.push(format!("hash of a search: {:016x}", hash.digest()));
+            }
+        }
+        if let Some(rows) = self.state.0.get_mut(&format!("rows of {table}")) {
+            rows.extend(hashes);
+        }
     }
 
     fn texts(&mut self, sql: &str) -> Vec<Vec<String>> {

@@ -4,6 +4,7 @@ use super::engines::Storage;
 use super::script::raw_byte;
 use super::values::Row;
 use super::{Generator, Key};
+use crate::state::SEARCHED_WORD;
 
 /// Enough rows of `LONG_TEXT` to pass 256 KiB twice: the first rows may travel with the table's definition,
 /// and the rest must still be enough for LOAD DATA.
@@ -46,6 +47,39 @@ impl Generator {
         self.emit_many_rows(table, &rows);
     }
 
+    /// A table that is large enough for its FULLTEXT index to wait. No other step uses it.
+    pub(super) fn searched_table(&mut self) {
+        const STATEMENTS: usize = 18;
+        const ROWS_IN_STATEMENT: usize = 25;
+        let name = self.new_name("t");
+        let name = self.spell(&name);
+        let key = self.pick(&["id", "id", "id, n", "n, id", "id DESC"]);
+        self.drop_first("TABLE", &name);
+        self.emit(format!(
+            "CREATE TABLE {name} (id INT NOT NULL, n INT NOT NULL, s VARCHAR(200), pad TEXT, PRIMARY KEY ({key}),\n  \
+             FULLTEXT KEY words (s), KEY by_n (n)) ENGINE=InnoDB"
+        ));
+        let mut ids = Vec::from_iter(1..=STATEMENTS * ROWS_IN_STATEMENT);
+        if self.chance(35) {
+            let (one, other) = (self.rng.usize(..ids.len()), self.rng.usize(..ids.len()));
+            ids.swap(one, other);
+        }
+        let interruption = self.rng.usize(..2 * STATEMENTS);
+        let pad = "z".repeat(20_000);
+        for (number, ids) in ids.chunks(ROWS_IN_STATEMENT).enumerate() {
+            let row = |id: &usize| format!("({id},{},'{SEARCHED_WORD} row{id}','{pad}')", id / 10);
+            let rows = Vec::from_iter(ids.iter().map(row));
+            self.emit(format!("INSERT INTO {name} VALUES {}", rows.join(",")));
+            if number == interruption {
+                let change = self.pick(&[
+                    "UPDATE _ SET s = CONCAT(s, ' more') WHERE id = 3",
+                    "DELETE FROM _",
+                ]);
+                self.emit(change.replacen('_', &name, 1));
+            }
+        }
+    }
+
     /// Mostly a plain InnoDB table, since few others are given LOAD DATA.
     fn table_for_many_rows(&mut self) -> usize {
         if self.chance(25) {
@@ -61,7 +95,7 @@ impl Generator {
         self.define_table(name, key, storage)
     }
 
-    fn odd_row<'a>(&mut self, rows: &'a mut [Row]) -> &'a mut Row {
+    pub(super) fn odd_row<'a>(&mut self, rows: &'a mut [Row]) -> &'a mut Row {
         if self.chance(65) {
             return &mut rows[rows.len() - 1];
         }
@@ -69,7 +103,7 @@ impl Generator {
     }
 
     /// Only plain literals, as LOAD DATA needs.
-    fn many_rows(&mut self, table: usize) -> Vec<Row> {
+    pub(super) fn many_rows(&mut self, table: usize) -> Vec<Row> {
         let count = self.rng.usize(LEAST_ROWS..LEAST_ROWS + 400);
         let ids = self.new_ids(table, count);
         let filler = format!("'{}'", "y".repeat(LONG_TEXT));
@@ -91,7 +125,7 @@ impl Generator {
         rows
     }
 
-    fn emit_many_rows(&mut self, table: usize, rows: &[Row]) {
+    pub(super) fn emit_many_rows(&mut self, table: usize, rows: &[Row]) {
         let name = self.table_name(table);
         // With the text last, a broken character stands right before the end of a line of LOAD DATA.
         let text_is_last = self.chance(70);

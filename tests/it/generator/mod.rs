@@ -5,6 +5,7 @@
 
 mod dumpers;
 mod engines;
+mod exports;
 mod failures;
 mod hidden_links;
 mod history;
@@ -54,6 +55,7 @@ const STEPS: &[(Style, u32, Step)] = &[
     (Style::Dump, 6, Generator::dumped_table),
     (Style::Dump, 4, Generator::dumped_rows),
     (Style::Dump, 3, Generator::reload_table),
+    (Style::Dump, 4, Generator::exported_tables),
     (Style::Dump, 18, Generator::insert),
     (Style::Dump, 2, Generator::add_index),
     (Style::Dump, 3, Generator::add_foreign_key),
@@ -161,6 +163,8 @@ impl Generator {
         self.take_steps(&menu, steps_before);
         if self.chance(18) {
             self.large_table();
+        } else if self.chance(3) {
+            self.searched_table();
         }
         self.take_steps(&menu, STEPS_IN_A_SCRIPT - steps_before);
         self.finish_script(&trailer)

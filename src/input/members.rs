@@ -24,18 +24,7 @@ const LONGEST_PIECE: usize = 8 << 20;
 const LONGEST_OUTPUT: u64 = 32 << 20;
 
 pub fn decompress(compression: Compression, input: Stream) -> Stream {
-    Box::new(Members {
-        compression,
-        threads: threads::readers(),
-        output: Box::new(io::empty()),
-        pieces: VecDeque::new(),
-        uncut: Some(Uncut {
-            bytes: Vec::new(),
-            error: None,
-            input,
-            can_be_cut: compression.notices_any_cut() && threads::readers() > 1,
-        }),
-    })
+    Box::new(Members::new(compression, input, threads::readers()))
 }
 
 struct Members {
@@ -85,6 +74,21 @@ impl Uncut {
 }
 
 impl Members {
+    fn new(compression: Compression, input: Stream, threads: usize) -> Members {
+        Members {
+            compression,
+            threads,
+            output: Box::new(io::empty()),
+            pieces: VecDeque::new(),
+            uncut: Some(Uncut {
+                bytes: Vec::new(),
+                error: None,
+                input,
+                can_be_cut: compression.notices_any_cut() && threads > 1,
+            }),
+        }
+    }
+
     fn start_pieces(&mut self) {
         while self.pieces.len() < self.threads
             && let Some(compressed) = self.uncut.as_mut().and_then(Uncut::cut_piece)
@@ -150,4 +154,98 @@ fn decompress_whole(compression: Compression, compressed: Vec<u8>) -> Option<Vec
         return None;
     }
     Some(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    fn compress(compression: Compression, bytes: &[u8]) -> Vec<u8> {
+        match compression {
+            Compression::Zstd => zstd::encode_all(bytes, 1).unwrap(),
+            Compression::Bzip2 => {
+                let mut encoder =
+                    bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
+                encoder.write_all(bytes).unwrap();
+                encoder.finish().unwrap()
+            }
+            _ => {
+                let mut encoder =
+                    flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+                encoder.write_all(bytes).unwrap();
+                encoder.finish().unwrap()
+            }
+        }
+    }
+
+    fn noise(length: usize, rng: &mut fastrand::Rng) -> Vec<u8> {
+        let mut bytes = vec![0; length];
+        rng.fill(&mut bytes);
+        bytes
+    }
+
+    fn read_all(mut stream: Stream) -> Result<Vec<u8>, io::ErrorKind> {
+        let mut bytes = Vec::new();
+        stream
+            .read_to_end(&mut bytes)
+            .map_err(|error| error.kind())?;
+        Ok(bytes)
+    }
+
+    fn in_pieces(compression: Compression, file: &[u8]) -> Members {
+        Members::new(compression, Box::new(Cursor::new(file.to_vec())), 3)
+    }
+
+    #[test]
+    fn whole_members_are_taken_from_threads() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for compression in [Compression::Gzip, Compression::Zstd, Compression::Bzip2] {
+            let bytes = noise(1 << 20, &mut rng);
+            let members = bytes
+                .chunks(100_000)
+                .flat_map(|member| compress(compression, member));
+            let mut members = in_pieces(compression, &Vec::from_iter(members));
+            let mut first = vec![0; 1];
+            members.read_exact(&mut first).unwrap();
+            assert!(members.uncut.is_some() && !members.pieces.is_empty());
+            first.extend(read_all(Box::new(members)).unwrap());
+            assert!(first == bytes, "{compression:?}");
+        }
+    }
+
+    #[test]
+    fn false_marks_and_damage_give_what_one_decoder_gives() {
+        for seed in 0..60 {
+            let mut rng = fastrand::Rng::with_seed(seed);
+            let compression = [Compression::Gzip, Compression::Zstd][rng.usize(..2)];
+            let mut file = Vec::new();
+            for _ in 0..rng.usize(1..8) {
+                let mut bytes = noise(rng.usize(..400_000), &mut rng);
+                // Noise is stored as it is, so a member inside it looks like the next.
+                if rng.u8(..5) == 0 {
+                    bytes.extend(compress(compression, b"inside"));
+                    bytes.extend(noise(1000, &mut rng));
+                }
+                file.extend(compress(compression, &bytes));
+                if rng.u8(..12) == 0 {
+                    file.extend([0; 512]);
+                }
+            }
+            let at = rng.usize(..file.len());
+            match rng.u8(..5) {
+                0 => file.truncate(at),
+                1 => file[at] ^= 1,
+                _ => {}
+            }
+            let input: Stream = Box::new(Cursor::new(file.clone()));
+            let one_decoder = compression.decompress(BufReader::new(input), Padding::Allowed);
+            let expected = read_all(one_decoder.unwrap());
+            assert!(
+                read_all(Box::new(in_pieces(compression, &file))) == expected,
+                "seed {seed}"
+            );
+        }
+    }
 }

@@ -2,7 +2,7 @@ use super::Obstacle;
 use super::fixture::{Planned, planned, planned_on};
 use super::graph::Impact;
 use super::reason::Reason;
-use super::task::{Commits, Recovery, RowMethod, Task};
+use super::task::{Commits, CreateForm, DefinitionAction, Recovery, RowMethod, Task};
 use crate::sql::names::ObjectKind;
 
 const FOUND_TABLES: [(ObjectKind, &str, &str); 2] = [
@@ -372,4 +372,146 @@ fn an_object_in_the_way_is_found_before_the_run() {
         script.plan.findings.obstacles[..],
         [(_, Obstacle::Exists(..)), (_, Obstacle::Missing(_))]
     ));
+}
+
+/// What the CREATE of `t` takes from later ALTERs.
+fn folded(script: &Planned) -> Vec<String> {
+    for task in &script.plan.tasks {
+        if let Task::Create(create) = task {
+            for definition in &create.definitions {
+                if let DefinitionAction::Create {
+                    form: CreateForm::Folded(fold),
+                    ..
+                } = &definition.action
+                {
+                    let mut names = fold.folded_keys.clone();
+                    names.extend(fold.counter_column.iter().map(|_| "counter".into()));
+                    return names;
+                }
+            }
+        }
+    }
+    Vec::new()
+}
+
+const EXPORT: &str = "CREATE TABLE t (a int NOT NULL, b text) ENGINE=InnoDB\nINSERT INTO t VALUES (1,'x')\nDO_BETWEEN\n\
+                      ALTER TABLE t ADD PRIMARY KEY (a), ADD UNIQUE KEY u (b(9))\n\
+                      ALTER TABLE t MODIFY a int NOT NULL AUTO_INCREMENT, AUTO_INCREMENT=5";
+
+#[test]
+fn alters_are_folded_unless_something_before_them_could_tell() {
+    let with = |between: &str| folded(&planned(&EXPORT.replace("DO_BETWEEN", between)));
+    for between in [
+        "CREATE TABLE other (a int)\nINSERT INTO other VALUES (1)\nDROP TABLE other",
+        "CREATE VIEW v AS SELECT a FROM t",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.b='y'",
+    ] {
+        assert_eq!(with(between), ["PRIMARY", "u", "counter"], "{between}");
+    }
+    for between in [
+        "INSERT IGNORE INTO t VALUES (1,'y')",
+        "REPLACE INTO t VALUES (1,'y')",
+        "INSERT INTO t (b) VALUES ('y')",
+        "INSERT INTO t VALUES (NULL,'y')",
+        "INSERT INTO t VALUES (1,'y') ON DUPLICATE KEY UPDATE a=2",
+        "UPDATE t SET a=a+1",
+        "DELETE FROM t",
+        "TRUNCATE t",
+        "SET sql_mode=''",
+        "CREATE TABLE copy LIKE t",
+        "CREATE TABLE copy SELECT * FROM t LIMIT 1",
+        "CREATE TABLE child (a int, FOREIGN KEY (a) REFERENCES t (a))",
+        "CREATE VIEW v AS SELECT a FROM t USE INDEX (u)",
+        "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.a=1\nINSERT INTO t VALUES (2,'y')",
+        "CREATE TABLE o (a int)\nCREATE TRIGGER g AFTER INSERT ON o FOR EACH ROW DELETE FROM t\nINSERT INTO o VALUES (1)",
+        "ALTER TABLE t ADD KEY k (a)",
+        "RENAME TABLE t TO x, x TO t",
+        "SET @n=(SELECT COUNT(*) FROM information_schema.STATISTICS)",
+    ] {
+        assert!(with(between).is_empty(), "{between}");
+    }
+}
+
+#[test]
+fn only_forms_that_a_rebuild_keeps_are_folded() {
+    let export = EXPORT.replace("DO_BETWEEN\n", "");
+    let with = |old: &str, new: &str| folded(&planned(&export.replacen(old, new, 1)));
+    for (old, new) in [
+        ("CREATE TABLE", "CREATE TABLE IF NOT EXISTS"),
+        ("a int NOT NULL,", "a int,"),
+        ("b text", "b text DEFAULT ('x')"),
+        ("b text", "b text CHECK (b<>'')"),
+        ("InnoDB", "MyISAM"),
+        ("InnoDB", "InnoDB KEY_BLOCK_SIZE=4"),
+        ("InnoDB", "InnoDB AUTO_INCREMENT=90"),
+        ("ALTER TABLE", "ALTER IGNORE TABLE"),
+        ("KEY (a)", "KEY (a DESC)"),
+        ("KEY u (b(9))", "KEY (b(9))"),
+        ("(b(9))", "(b(9)) USING HASH"),
+        ("(b(9))", "(b(9)),"),
+    ] {
+        assert!(with(old, new).is_empty(), "{new}");
+    }
+    for (old, new) in [
+        ("(1,'x')", "(0,'x')"),
+        ("MODIFY a int", "MODIFY a bigint"),
+        ("MODIFY a int", "MODIFY A int"),
+        ("NULL AUTO_INCREMENT", "NULL AUTO_INCREMENT COMMENT 'id'"),
+        ("AUTO_INCREMENT=5", "ROW_FORMAT=COMPACT"),
+    ] {
+        assert_eq!(with(old, new), ["PRIMARY", "u"], "{new}");
+    }
+    let unchecked = planned(&format!("SET unique_checks=0\n{export}"));
+    assert_eq!(folded(&unchecked), ["PRIMARY", "counter"]);
+    assert!(folded(&planned_on("8.0.11-TiDB-v8.5.0", &[], &export)).is_empty());
+}
+
+#[test]
+fn a_full_text_index_waits_only_for_rows_that_are_known_to_come_in_key_order() {
+    let waits = |parts: &str, id_of: fn(i32) -> String| {
+        let mut sql = format!("CREATE TABLE t ({parts})");
+        for number in 0..10 {
+            sql += &format!(
+                "\nINSERT INTO t VALUES ({},'{}')",
+                id_of(number),
+                "x".repeat(1 << 20)
+            );
+        }
+        let script = planned(&sql);
+        let waits = script.owed().is_some_and(|owed| owed.has_full_text());
+        assert_eq!(waits, !script.orders(2, 11));
+        waits
+    };
+    let table = "a int, b longtext, PRIMARY KEY (a), FULLTEXT KEY f (b)";
+    let rising = |number: i32| (number - 3).to_string();
+    assert!(waits(table, rising));
+    assert!(waits(table, |number| format!("'{}'", number + 5)));
+    assert!(!waits(table, |number| (number % 9).to_string()));
+    assert!(!waits(table, |number| format!("{number}.5")));
+    for (old, new) in [
+        ("a int", "a char(9)"),
+        ("a int", "a int AUTO_INCREMENT"),
+        ("(a)", "(a DESC)"),
+        ("(b)", "(b) /*!50100 WITH PARSER ngram */"),
+        (
+            "a int, b longtext, PRIMARY KEY (a)",
+            "FTS_DOC_ID bigint, b longtext, PRIMARY KEY (FTS_DOC_ID)",
+        ),
+    ] {
+        assert!(!waits(&table.replacen(old, new, 1), rising), "{new}");
+    }
+}
+
+#[test]
+fn a_short_script_has_small_chunks_only_where_they_can_run_together() {
+    let chunks = |create: &str| {
+        let insert = format!("\nINSERT INTO t VALUES (1,'{}')", "x".repeat(10_000));
+        let script = planned(&format!("{create}{}", insert.repeat(1200)));
+        let tasks = script.plan.tasks.iter();
+        tasks
+            .filter(|task| matches!(task, Task::LoadRows(_)))
+            .count()
+    };
+    assert_eq!(chunks("CREATE TABLE t (a int PRIMARY KEY, b text)"), 12);
+    assert_eq!(chunks("CREATE TABLE t (a int, b text)"), 2);
 }

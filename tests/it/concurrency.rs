@@ -148,6 +148,36 @@ fn a_large_table_loads_over_several_connections_and_is_indexed_afterwards() {
 }
 
 #[test]
+fn one_large_table_gets_more_loaders_where_each_session_is_slow() {
+    let sql = large_table("t", 40, Drops::With);
+    on_own_server(Flavor::MariaDb, |db| {
+        let rules = || Rules::default().bytes_per_second(4_000_000);
+        assert!(observe(db, &sql, rules(), &[]).peak(loads_rows) > 4);
+        let fixed = observe(db, &sql, rules(), &["--load-concurrency", "4"]);
+        assert!(fixed.peak(loads_rows) <= 4);
+    });
+}
+
+#[test]
+fn a_program_that_sets_the_load_concurrency_gets_that_number() {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", large_table("t", 12, Drops::With));
+    on_own_server(Flavor::MariaDb, |db| {
+        let rules = Rules::default().on_query(gather(6, loads_rows));
+        let target = Proxied::new(db, rules);
+        let mut options = restow::Options::default();
+        options.inputs = vec![script];
+        options.connection.hosts = vec![(target.host.clone(), target.port)];
+        options.connection.user = target.user.clone();
+        options.selection.database = Some("c".into());
+        options.load_concurrency = std::num::NonZeroUsize::new(6).unwrap();
+        let summary = restow::restore(&options, &mut |_| {});
+        assert_eq!((summary.exit, summary.load_width), (restow::Exit::Done, 6));
+        assert_eq!(target.traffic().peak(loads_rows), 6);
+    });
+}
+
+#[test]
 fn a_small_table_costs_about_one_round_trip() {
     on_each_own_server(|db| {
         let traffic = observe(

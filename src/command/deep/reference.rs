@@ -175,7 +175,7 @@ impl Deep<'_> {
             for (&id, made) in &staging.made {
                 if made.kind == ObjectKind::Table
                     && !with_rows.contains(&id)
-                    && !self.expected.origins.reads_history
+                    && !self.expected.origins.may_need_any_rows
                 {
                     scope.without_rows.extend(in_reference(id));
                 }

@@ -69,8 +69,9 @@ pub struct Origins {
     pub entangled: BTreeSet<ObjectId>,
     /// Children with the parents that their rows are checked against.
     pub checked_against: BTreeSet<(ObjectId, ObjectId)>,
-    /// A statement asks what an earlier one did, as `LAST_INSERT_ID()` does, and so may need any table's rows.
-    pub reads_history: bool,
+    /// A statement asks what an earlier one did, as `LAST_INSERT_ID()` does, or reads a MERGE table. So it may need any
+    /// table's rows.
+    pub may_need_any_rows: bool,
     /// What some user variable may depend on.
     variables: Option<Chance>,
 }
@@ -82,7 +83,7 @@ impl Origins {
             of: script.objects.map_to(Origin::default()),
             entangled: BTreeSet::new(),
             checked_against: BTreeSet::new(),
-            reads_history: false,
+            may_need_any_rows: false,
             variables: None,
         };
         let mut walk = analysis.walk();
@@ -118,10 +119,14 @@ impl Origins {
         let touches_one_table = seen.writes.len() == 1 && seen.reads.is_empty() && !seen.runs_code;
         let is_plain = touches_one_table && seen.cascades.is_empty() && fate == Fate::Committed;
         let traits = seen.session;
-        self.reads_history |= traits.reads_last_insert_id
+        self.may_need_any_rows |= traits.reads_last_insert_id
             || traits.reads_found_rows
             || traits.reads_sequence_history
-            || traits.reads_previous_statement;
+            || traits.reads_previous_statement
+            || seen
+                .reads
+                .iter()
+                .any(|&table| catalog.may_keep_rows_elsewhere(table));
         if traits.uses_sequence {
             self.note_draws(examined, catalog);
         }

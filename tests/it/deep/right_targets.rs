@@ -169,3 +169,18 @@ fn it_follows_new_names_filters_and_renamed_tables() {
         assert_eq!(note(&run, "c_prod"), "table stray is not in the dump");
     });
 }
+
+#[test]
+fn rows_that_were_read_through_a_merge_table_are_the_same() {
+    let script = "CREATE TABLE part (n INT) ENGINE=MyISAM;
+        INSERT INTO part VALUES (1), (2);
+        CREATE TABLE whole (n INT) ENGINE=MERGE UNION=(part);
+        CREATE TABLE counted (n INT);
+        INSERT INTO counted SELECT COUNT(*) FROM whole;";
+    let scratch = Scratch::default();
+    let script = scratch.write("merge.sql", script);
+    on_each_server(|db| {
+        db.client_load(&script);
+        deep(db, &script).succeeds().reports("counted", "same");
+    });
+}

@@ -40,21 +40,32 @@ pub fn cpu(lab: &mut Lab) {
 pub fn scan(lab: &mut Lab) {
     let mut table = Table::new(
         "Scanning a plain dump with `restow plan`",
-        &["Dump", "MB", "MB/s on one core"],
+        &["Dump", "MB", "MB/s on one core", "MB/s on all"],
     );
     let server = lab.server(Flavor::MariaDb);
     for case in [cases::named("big-mariadb"), &MEDIUM[1]] {
         let script = Dump::of(case.workload, &server).script;
         let megabytes = fs::metadata(&script).expect("the dump").len() as f64 / 1e6;
-        // Should the scan use several cores, it is charged for them all.
-        let seconds = planned(lab, case.name, &script).map(|sample| sample.seconds.max(sample.cpu));
+        let mut on_one_core = Command::new("taskset");
+        on_one_core
+            .args(["-c", "0"])
+            .arg(lab.restow("plan").get_program())
+            .arg("plan")
+            .arg(&script);
+        let seconds = repeated(lab, case.name, &on_one_core).map(|sample| sample.seconds);
+        let on_all_cores = planned(lab, case.name, &script).map(|sample| sample.seconds);
         let title = if case.workload == Workload::Big {
             "big"
         } else {
             case.title
         };
         let speed = Limit::AtLeast(500.0).judge(ratio(Some(megabytes), seconds));
-        table.row([title.into(), figure(Some(megabytes)), speed]);
+        table.row([
+            title.into(),
+            figure(Some(megabytes)),
+            speed,
+            figure(ratio(Some(megabytes), on_all_cores)),
+        ]);
     }
     table.print();
 }
@@ -211,8 +222,12 @@ fn many_script(tables: usize) -> PathBuf {
 fn planned(lab: &mut Lab, what: &str, script: &Path) -> Option<Sample> {
     let mut command = lab.restow("plan");
     command.arg(script);
+    repeated(lab, what, &command)
+}
+
+fn repeated(lab: &mut Lab, what: &str, command: &Command) -> Option<Sample> {
     let runs = lab.options.runs;
-    let run = |_| lab.note(what, RESTOW, measure(&command, Input::Nothing));
+    let run = |_| lab.note(what, RESTOW, measure(command, Input::Nothing));
     (0..runs)
         .map(run)
         .collect::<Option<Vec<_>>>()

@@ -60,6 +60,7 @@ mod output;
 mod preflight;
 mod provenance;
 mod random;
+mod reading_ahead;
 mod real_dumps;
 mod receipt;
 mod recipes;

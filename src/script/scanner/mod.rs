@@ -26,7 +26,7 @@ use crate::sql::parse::{self, Statement};
 use crate::sql::split::{Delimiter, Fault, Scanned, trim_end};
 use crate::target::Capabilities;
 
-use ahead::{Findings, Lookahead};
+use ahead::Lookahead;
 
 /// Progress is reported after this many bytes.
 const PROGRESS_STEP: u64 = 256 << 10;
@@ -175,12 +175,10 @@ impl<'a> Scanner<'a> {
         for note in &input.notes {
             self.builder.warn(note.clone());
         }
-        let mut lookahead = Lookahead::new(&input.parts);
-        let most_rows = self.builder.most_rows_in_statement();
+        let mut lookahead = Lookahead::new(&input.parts, self.builder.most_rows_in_statement());
         for (number, part) in input.parts.iter().enumerate() {
-            let findings =
-                lookahead.findings_for(number, self.store, self.builder.lexing(), most_rows);
-            self.read_part(part, findings)?;
+            lookahead.enter_part(number);
+            self.read_part(part, &mut lookahead)?;
         }
         self.check_passed_over(input)
     }
@@ -189,14 +187,14 @@ impl<'a> Scanner<'a> {
         Problem::refused(message).at(self.store.locate(at))
     }
 
-    fn read_part(&mut self, part: &Part, findings: Option<Findings>) -> Result<()> {
+    fn read_part(&mut self, part: &Part, lookahead: &mut Lookahead) -> Result<()> {
         let file = part.open(self.store, self.builder.most_rows_in_statement())?;
         if part.author == Author::Unknown
             && let Some(contents) = self.contents_of_archive(file)?
         {
             return self.read_archive(file, &contents);
         }
-        let result = self.read(file, part.delimiter, part.author, findings);
+        let result = self.read(file, part.delimiter, part.author, Some(lookahead));
         // Nothing else can hide in a file of rows, so a fault in rows that are not restored harms nothing.
         if let Err(problem) = &result
             && problem.exit == Exit::Refused
@@ -219,7 +217,7 @@ impl<'a> Scanner<'a> {
         first: FileId,
         delimiter: Delimiter,
         author: Author,
-        mut findings: Option<Findings>,
+        mut lookahead: Option<&mut Lookahead>,
     ) -> Result<()> {
         let mut part = PartState {
             files: parts::joined_files(self.store, first),
@@ -236,8 +234,8 @@ impl<'a> Scanner<'a> {
             check_stop(self.options)?;
             let lexing = self.builder.lexing();
             let mut found = None;
-            if let Some(findings) = &mut findings {
-                found = findings.next_for(&reader, lexing, self.options)?;
+            if let Some(lookahead) = &mut lookahead {
+                found = lookahead.next_insert(&reader, lexing, self.store, self.options)?;
             }
             part.known_values = found.map(|insert| insert.values);
             let item = match found {

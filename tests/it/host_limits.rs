@@ -7,7 +7,7 @@ use std::process::Command;
 
 use crate::binary::{Restow, binary_path};
 use crate::harness::{Db, Scratch, on_own_server, skip_optional};
-use crate::samples::small_tables;
+use crate::samples::{gzip, small_tables};
 use crate::server::{Flavor, find_program};
 
 /// Limits on processes count all those of one account, and do not apply to root. Nothing else runs as this
@@ -52,4 +52,27 @@ fn a_restore_gets_by_with_the_threads_that_it_can_start() {
                 .says("cannot start a thread");
         }
     });
+}
+
+#[test]
+fn reading_starts_no_threads_under_a_limit_on_address_space() {
+    if find_program("prlimit").is_none() {
+        return skip_optional("it needs prlimit");
+    }
+    let scratch = Scratch::default();
+    for table in 0..4 {
+        let mut rng = fastrand::Rng::with_seed(table);
+        let text: String = (0..20_000).map(|_| rng.alphanumeric()).collect();
+        let rows = format!("INSERT INTO t{table} VALUES ('{text}');\n").repeat(150);
+        let sql = format!("CREATE TABLE t{table} (v TEXT);\n{rows}");
+        scratch.write(&format!("t{table}.sql.gz"), gzip(sql.as_bytes()));
+    }
+    for megabytes in (120..400).step_by(20) {
+        let mut prlimit = Command::new("prlimit");
+        prlimit
+            .arg(format!("--as={}", megabytes << 20))
+            .arg(binary_path());
+        let plan = Restow::from_command(prlimit).args(["plan", "--no-defaults", "-D", "c"]);
+        plan.arg(scratch.path()).run().succeeds();
+    }
 }

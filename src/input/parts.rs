@@ -90,6 +90,15 @@ pub fn contents_of_archive(
 }
 
 impl Part {
+    /// The size of its first file as that is stored. `None` for one that is open and has turned out to be a stream.
+    pub fn stored_bytes(&self, store: &Store) -> Option<u64> {
+        match &self.origin {
+            Origin::Open(file) => store.known_length(*file),
+            Origin::Sql(path) => path.length(),
+            Origin::Rows(rows) => rows.path().length(),
+        }
+    }
+
     /// Returns the part's first file. It may be called again for another pass over the same bytes.
     /// `most_rows` limits each INSERT that is made of a file of rows.
     pub fn open(&self, store: &mut Store, most_rows: u64) -> Result<FileId> {

@@ -69,6 +69,14 @@ impl InputPath {
         }
     }
 
+    /// In whatever compression the file itself has.
+    pub(super) fn length(&self) -> Option<u64> {
+        match &self.archive {
+            Some(archive) => archive.length_of(&self.path),
+            None => Some(fs::metadata(&self.path).ok()?.len()),
+        }
+    }
+
     /// A folder's files and folders, in no particular order.
     pub(super) fn entries(&self) -> io::Result<Vec<InputPath>> {
         let mut entries = Vec::new();

@@ -106,6 +106,13 @@ impl Archive {
         }
     }
 
+    pub fn length_of(&self, path: &Path) -> Option<u64> {
+        Some(match self.members.file(path)? {
+            Member::Plain(extent) => extent.length(),
+            Member::Zipped(member) => member.length(),
+        })
+    }
+
     pub fn open(&self, path: &Path) -> io::Result<Stream> {
         match self.members.file(path) {
             Some(Member::Plain(extent)) => Ok(Box::new(extent.reader())),

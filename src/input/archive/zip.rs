@@ -144,6 +144,10 @@ pub struct ZippedMember {
 }
 
 impl ZippedMember {
+    pub fn length(&self) -> u64 {
+        self.size
+    }
+
     pub fn open(&self) -> io::Result<Stream> {
         let packed: Stream = Box::new(self.packed.reader());
         let packed = BufReader::with_capacity(BUFFER_BYTES, packed);

@@ -16,7 +16,7 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, unbounded};
 
 use super::check_stop;
 use crate::error::Result;
-use crate::input::parts::{Author, Origin, Part};
+use crate::input::parts::{Author, Part};
 use crate::input::reader::Reader;
 use crate::input::store::{FileId, Store};
 use crate::input::threads;
@@ -26,8 +26,8 @@ use crate::sql::dialect::Lexing;
 pub use job::FoundInsert;
 use job::{Job, SLICE_BYTES, Stretch};
 
-/// The scan is as quick by itself with a shorter plain file.
-const SHORTEST_FILE: u64 = 64 << 10;
+/// The scan is as quick by itself with a shorter file.
+const SHORTEST_FILE: u64 = 8 << 10;
 /// Each file that is begun holds a descriptor and buffers.
 const JOBS_PER_THREAD: usize = 2;
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
@@ -165,12 +165,13 @@ impl<'a> Lookahead<'a> {
         if matches!(part.author, Author::DumperSchema(_)) {
             return None;
         }
+        // An input that the user named may be a pipe, which nobody should wait for before its turn.
+        if part.stored_bytes(store)? < SHORTEST_FILE {
+            return None;
+        }
         let file = part.open(store, self.most_rows).ok()?;
         match store.known_length(file) {
-            // It may be a pipe, which nobody should wait for before its turn.
-            None if matches!(part.origin, Origin::Open(_)) => None,
             None => Some((file, Stretch::Stream)),
-            Some(length) if length < SHORTEST_FILE => None,
             Some(length) => {
                 if start + SLICE_BYTES < length {
                     self.next_part -= 1;

@@ -179,7 +179,7 @@ impl Journal {
             Exclusion::NamedLocks => "",
             Exclusion::Lease => "IF NOT EXISTS ",
         };
-        // Dropping and reading first shows that this account will be able to do both.
+        // Dropping, reading and deleting first shows that this account will be able to do all three.
         let mut statements = vec![
             format!("DROP TABLE IF EXISTS {dropped}"),
             format!(
@@ -188,6 +188,7 @@ impl Journal {
                  ENGINE=InnoDB COMMENT='restow: an unfinished restore'"
             ),
             format!("SELECT 1 FROM {table}"),
+            format!("DELETE FROM {table} WHERE kind=''"),
             "START TRANSACTION".into(),
         ];
         if exclusion == Exclusion::Lease {

@@ -242,3 +242,24 @@ fn the_checks_refuse_nothing_for_the_servers_own_settings() {
         db.assert_state(&expected, run.succeeds());
     });
 }
+
+#[test]
+fn an_account_that_may_not_delete_restores_without_a_journal() {
+    let scratch = Scratch::default();
+    let sql = "CREATE TABLE m (a INT) ENGINE=MyISAM;\nINSERT INTO m VALUES (1);\n";
+    let script = scratch.write("dump.sql", sql);
+    on_each_own_server(|db| {
+        let expected = db.reference(&script);
+        db.execute(
+            "CREATE USER IF NOT EXISTS adding IDENTIFIED BY 'word'; \
+             GRANT CREATE, DROP, INSERT, SELECT ON c.* TO adding",
+        );
+        let run = db
+            .via(db.as_user("adding", "word"))
+            .restore()
+            .arg(&script)
+            .run();
+        db.execute("DROP USER adding");
+        db.assert_state(&expected, run.succeeds().says("cannot keep a journal"));
+    });
+}

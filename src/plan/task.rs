@@ -12,7 +12,7 @@ use crate::sql::dialect::{Charset, Dialect, Lexing};
 use crate::sql::edit::Edit;
 use crate::sql::keyword::Keyword;
 use crate::sql::lexer::Lexer;
-use crate::sql::names::ObjectKind;
+use crate::sql::names::{NameHash, ObjectKind};
 use crate::sql::parse::table::Column;
 use crate::target::ObjectName;
 use crate::target::session::Session;
@@ -257,6 +257,8 @@ pub struct Deferred {
     /// The statement says IF NOT EXISTS. After a failure, only a journal could tell the next run that
     /// the table which it keeps lacks indexes.
     pub needs_journal: bool,
+    /// The columns of the full-text indexes among them.
+    pub searched_columns: Vec<NameHash>,
 }
 
 /// What a table is owed once its rows are in. It is complete without the script, so that the journal

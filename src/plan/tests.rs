@@ -422,6 +422,7 @@ fn alters_are_folded_unless_something_before_them_could_tell() {
         "CREATE TABLE copy SELECT * FROM t LIMIT 1",
         "CREATE TABLE child (a int, FOREIGN KEY (a) REFERENCES t (a))",
         "CREATE VIEW v AS SELECT a FROM t USE INDEX (u)",
+        "CREATE VIEW v AS SELECT DEFAULT(a) FROM t",
         "CREATE TRIGGER g BEFORE INSERT ON t FOR EACH ROW SET NEW.a=1\nINSERT INTO t VALUES (2,'y')",
         "CREATE TABLE o (a int)\nCREATE TRIGGER g AFTER INSERT ON o FOR EACH ROW DELETE FROM t\nINSERT INTO o VALUES (1)",
         "ALTER TABLE t ADD KEY k (a)",
@@ -492,6 +493,7 @@ fn a_full_text_index_waits_only_for_rows_that_are_known_to_come_in_key_order() {
         ("a int", "a char(9)"),
         ("a int", "a int AUTO_INCREMENT"),
         ("(a)", "(a DESC)"),
+        ("(b)", "(b(9))"),
         ("(b)", "(b) /*!50100 WITH PARSER ngram */"),
         (
             "a int, b longtext, PRIMARY KEY (a)",
@@ -514,4 +516,40 @@ fn a_short_script_has_small_chunks_only_where_they_can_run_together() {
     };
     assert_eq!(chunks("CREATE TABLE t (a int PRIMARY KEY, b text)"), 12);
     assert_eq!(chunks("CREATE TABLE t (a int, b text)"), 2);
+}
+
+#[test]
+fn a_full_text_index_does_not_wait_for_text_that_a_build_would_index_otherwise() {
+    let waits = |texts: &str| {
+        let mut sql = format!(
+            "CREATE TABLE t (id int PRIMARY KEY, a text, b text NOT NULL, c text, pad longtext, FULLTEXT f (a,b,c))\n\
+             INSERT INTO t VALUES (1,{texts},'')"
+        );
+        for id in 2..12 {
+            sql += &format!(
+                "\nINSERT INTO t VALUES ({id},'a','b','c','{}')",
+                "x".repeat(1 << 20)
+            );
+        }
+        planned(&sql).owed().is_some()
+    };
+    for texts in [
+        "NULL,'b',''",
+        "'the “quoted” théâtre','été','日本語 the'",
+        "'thé','för','à la'",
+        "12,'b',NULL",
+    ] {
+        assert!(waits(texts), "{texts}");
+    }
+    for texts in [
+        "'','b','c'",
+        "'a','  ','c'",
+        "'a',NULL,'c'",
+        "'thé','b','THE'",
+        r"'för\nfor','b','c'",
+        "'the the\u{301}','b','c'",
+        "0x41,'b','c'",
+    ] {
+        assert!(!waits(texts), "{texts}");
+    }
 }

@@ -183,9 +183,8 @@ pub struct Rows {
     /// `None` is all columns, in the table's order.
     pub columns: Option<Box<[NameHash]>>,
     pub values: Values,
-    /// These rows, and all since the table was created, come in the order of its primary key. That is looked at only
-    /// in tables with a full-text index.
-    pub are_in_key_order: bool,
+    /// The table has a full-text index, and that would be the same if it were built after these rows.
+    pub can_be_indexed_later: bool,
     pub file: Option<Box<LocalFile>>,
 }
 

@@ -24,6 +24,7 @@ pub const VARIABLES: &[&str] = &[
     "innodb_autoinc_lock_mode",
     "innodb_ddl_buffer_size",
     "innodb_force_primary_key",
+    "innodb_ft_min_token_size",
     "innodb_ft_server_stopword_table",
     "innodb_ft_user_stopword_table",
     "local_infile",

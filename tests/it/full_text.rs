@@ -118,6 +118,38 @@ fn rows_in_another_order_keep_it_and_only_plain_indexes_wait() {
 }
 
 #[test]
+fn text_that_a_build_would_index_otherwise_is_indexed_as_it_arrives() {
+    let sql = articles(KEYS, 1..=ROWS);
+    let cases = [
+        (
+            sql.replace("CHARSET=utf8mb4", "CHARSET=utf8mb4 COLLATE=utf8mb4_bin"),
+            "MATCH (body) AGAINST ('STRASSE')",
+        ),
+        (
+            sql.replace("'title420'", "''"),
+            "MATCH (title, body) AGAINST ('\"needle needle\"' IN BOOLEAN MODE)",
+        ),
+        (
+            sql.replace("'title420'", "'the thé'"),
+            "MATCH (title, body) AGAINST ('thé needle' IN BOOLEAN MODE) AND NOT MATCH (title, body) AGAINST ('thé')",
+        ),
+    ];
+    let scratch = Scratch::default();
+    on_each_own_server(|db| {
+        for (sql, search) in &cases {
+            let script = scratch.write("articles.sql", sql);
+            let search =
+                format!("SET NAMES utf8mb4; SELECT id FROM c.t WHERE {search} ORDER BY id");
+            db.wipe();
+            db.client_load(&script);
+            let (expected, found) = (db.snapshot(), db.column(&search));
+            db.assert_restores(db.restore().arg(&script), &expected);
+            assert!(!found.is_empty() && db.column(&search) == found, "{search}");
+        }
+    });
+}
+
+#[test]
 fn a_table_that_must_have_its_indexes_from_the_start_is_loaded_in_order() {
     let sql = articles(KEYS, 1..=ROWS);
     on_each_own_server(|db| {

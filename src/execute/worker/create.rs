@@ -9,7 +9,7 @@ use crate::db::codes;
 use crate::execute::fault::{Fault, Origin, Tolerated};
 use crate::plan::task::{Create, CreateForm, Deferred, DefinitionAction};
 use crate::sql::edit::splice;
-use crate::sql::names::{ObjectKind, quote_text};
+use crate::sql::names::{NameHash, ObjectKind, quote_text};
 use crate::target::ObjectName;
 use crate::target::session::ROLLBACK;
 
@@ -98,10 +98,7 @@ impl Worker<'_> {
         if !self.may_alter(&deferred.owed.table)?
             || (self.journal.is_none() && deferred.needs_journal)
         {
-            if deferred.owed.has_full_text() {
-                let table = work.part.subject.as_ref().map(|subject| subject.line);
-                self.state.tables_to_load_in_order.extend(table);
-            }
+            self.load_in_order_if_searched(work, deferred);
             return self.send_as_written(work);
         }
         if let Some(journal) = self.journal {
@@ -113,7 +110,38 @@ impl Worker<'_> {
             let cuts = clauses.map(|clause| (clause.start as usize..clause.end as usize, &b""[..]));
             let text = &splice(statement.text, cuts);
             worker.send(Statement { text, ..statement })
-        })
+        })?;
+        if !self.searches_ignore_case(deferred)? {
+            self.load_in_order_if_searched(work, deferred);
+            self.build_owed(work, &deferred.owed)?;
+        }
+        Ok(())
+    }
+
+    /// For a table that has its indexes before its rows after all.
+    fn load_in_order_if_searched(&mut self, work: Work, deferred: &Deferred) {
+        if !deferred.searched_columns.is_empty() {
+            let table = work.part.subject.as_ref().map(|subject| subject.line);
+            self.state.tables_to_load_in_order.extend(table);
+        }
+    }
+
+    /// Building a full-text index puts all words in lower case, even where an insert would not.
+    fn searches_ignore_case(&mut self, deferred: &Deferred) -> Result<bool, Fault> {
+        const NAME: usize = 0;
+        const COLLATION: usize = 2;
+        if deferred.searched_columns.is_empty() {
+            return Ok(true);
+        }
+        let sql = format!("SHOW FULL COLUMNS FROM {}", deferred.owed.table.quoted());
+        for column in self.in_own_session()?.query_table(&sql)? {
+            let name = NameHash::of(&column.text(NAME));
+            if deferred.searched_columns.contains(&name) && !column.text(COLLATION).ends_with("_ci")
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// For a table that does not exist yet. The server checks the privilege before it looks for the table.

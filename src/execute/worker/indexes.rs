@@ -8,11 +8,14 @@ use crate::plan::task::{BuildIndexes, Owed, OwedIndex, Replies};
 impl Worker<'_> {
     /// The table itself shows which are missing, so any attempt is like the first.
     pub(super) fn build_indexes(&mut self, build: &BuildIndexes) -> Result<(), Fault> {
-        let owed = &build.owed;
+        self.build_owed(Work::as_written(0, &build.part), &build.owed)
+    }
+
+    pub(super) fn build_owed(&mut self, work: Work, owed: &Owed) -> Result<(), Fault> {
         let Some(missing) = missing_indexes(owed, &mut self.in_own_session()?)? else {
             return Err(self.target_has_changed(&owed.table));
         };
-        self.add_indexes(Work::as_written(0, &build.part), owed, &missing)?;
+        self.add_indexes(work, owed, &missing)?;
         if let Some(journal) = self.journal {
             self.push_in_own_session(&journal.unmark_owed(owed))?;
         }

@@ -16,7 +16,7 @@ use crate::script::segment::{
 use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
-use crate::sql::parse::rows::KeyOrder;
+use crate::sql::parse::rows::LateIndexing;
 use crate::sql::parse::table::trailing::{Keyless, Trailing};
 use crate::sql::parse::table::{Definition, Extent, KeyKind, Table};
 use crate::sql::parse::{self, Guard};
@@ -150,11 +150,9 @@ impl Builder<'_> {
                 if text.author.is_dump_directory() && table.engine.as_deref() == Some("innodb") {
                     self.innodb_tables.insert(object);
                 }
-                self.key_orders.remove(&object);
-                if table.keys.iter().any(|key| key.kind == KeyKind::FullText)
-                    && let Some(order) = KeyOrder::of(&table)
-                {
-                    self.key_orders.insert(object, order);
+                self.late_indexing.remove(&object);
+                if let Some(indexing) = LateIndexing::of(&table) {
+                    self.late_indexing.insert(object, indexing);
                 }
                 needs.extend(self.take_needs(&mut table));
                 let links = self.take_links(&mut table, object);

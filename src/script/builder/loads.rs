@@ -27,7 +27,7 @@ impl Builder<'_> {
     pub fn add_load(&mut self, load: Load, counted: CountedFile, text: &Text) {
         let table = self.resolve(ObjectKind::Table, &load.table);
         self.count_rows(table, counted.rows);
-        self.key_orders.remove(&table);
+        self.late_indexing.remove(&table);
         let whole = LocalFile {
             id: counted.id,
             start: 0,
@@ -64,7 +64,7 @@ impl Builder<'_> {
                 file.end = Offset(self.offset.0 + 1);
             }
             let rows = Rows {
-                are_in_key_order: false,
+                can_be_indexed_later: false,
                 table,
                 on_duplicate,
                 columns: None,

@@ -39,7 +39,7 @@ use crate::sql::edit::Rewriter;
 use crate::sql::edit::translate::Fate;
 use crate::sql::names::{Name, ObjectKind};
 use crate::sql::parse::mentions::Mentions;
-use crate::sql::parse::rows::KeyOrder;
+use crate::sql::parse::rows::LateIndexing;
 use crate::sql::parse::{self, Class, Control, Statement};
 use crate::target::session::{DEFAULT_CHARACTER_SET, Session};
 use crate::target::{Capabilities, ObjectName};
@@ -93,8 +93,8 @@ pub struct Builder<'a> {
     rows_counted: HashMap<ObjectId, Option<u64>>,
     /// The tables that a dump directory defines as InnoDB's.
     innodb_tables: HashSet<ObjectId>,
-    /// The tables with a full-text index whose rows have come in key order so far.
-    key_orders: HashMap<ObjectId, KeyOrder>,
+    /// The tables whose full-text indexes could be built after the rows so far.
+    late_indexing: HashMap<ObjectId, LateIndexing>,
     shapes: HashSet<Arc<Shape>>,
 }
 
@@ -155,7 +155,7 @@ impl<'a> Builder<'a> {
             undropped_triggers: HashSet::new(),
             rows_counted: HashMap::new(),
             innodb_tables: HashSet::new(),
-            key_orders: HashMap::new(),
+            late_indexing: HashMap::new(),
             shapes: HashSet::new(),
         })
     }

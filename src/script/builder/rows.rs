@@ -92,7 +92,7 @@ impl Builder<'_> {
         if text.author.is_dump_directory() {
             self.count_rows(table, Some(values.rows));
         }
-        let are_in_key_order = self.follow_key_order(table, head, text);
+        let can_be_indexed_later = self.follow_late_indexing(table, head, text);
         if let Some(SegmentKind::Rows(last)) = self.extendable_segment(text)
             && last.table == table
             && last.on_duplicate == head.on_duplicate
@@ -100,7 +100,7 @@ impl Builder<'_> {
             && last.file.is_none()
         {
             last.values.add(values);
-            last.are_in_key_order = are_in_key_order;
+            last.can_be_indexed_later = can_be_indexed_later;
             return self.extend_segment(text);
         }
         let rows = Rows {
@@ -108,21 +108,21 @@ impl Builder<'_> {
             on_duplicate: head.on_duplicate,
             columns: head.columns.as_deref().map(Box::from),
             values,
-            are_in_key_order,
+            can_be_indexed_later,
             file: None,
         };
         self.push(SegmentKind::Rows(Box::new(rows)), text);
     }
 
-    fn follow_key_order(&mut self, table: ObjectId, head: &Head, text: &Text) -> bool {
-        let Some(order) = self.key_orders.get_mut(&table) else {
+    fn follow_late_indexing(&mut self, table: ObjectId, head: &Head, text: &Text) -> bool {
+        let Some(indexing) = self.late_indexing.get_mut(&table) else {
             return false;
         };
-        let ascends = order.ascends(head, text.bytes, text.syntax.lexing);
-        if !ascends {
-            self.key_orders.remove(&table);
+        let takes_rows = indexing.takes(head, text.bytes, text.syntax.lexing);
+        if !takes_rows {
+            self.late_indexing.remove(&table);
         }
-        ascends
+        takes_rows
     }
 
     /// Adds a statement that is restored with its table's rows, and left out with them.

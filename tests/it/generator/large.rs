@@ -54,10 +54,11 @@ impl Generator {
         let name = self.new_name("t");
         let name = self.spell(&name);
         let key = self.pick(&["id", "id", "id, n", "n, id", "id DESC"]);
+        let collation = self.pick(&["", "", "", " COLLATE=utf8mb4_bin"]);
         self.drop_first("TABLE", &name);
         self.emit(format!(
             "CREATE TABLE {name} (id INT NOT NULL, n INT NOT NULL, s VARCHAR(200), pad TEXT, PRIMARY KEY ({key}),\n  \
-             FULLTEXT KEY words (s), KEY by_n (n)) ENGINE=InnoDB"
+             FULLTEXT KEY words (s), KEY by_n (n)) ENGINE=InnoDB{collation}"
         ));
         let mut ids = Vec::from_iter(1..=STATEMENTS * ROWS_IN_STATEMENT);
         if self.chance(35) {
@@ -67,7 +68,10 @@ impl Generator {
         let interruption = self.rng.usize(..2 * STATEMENTS);
         let pad = "z".repeat(20_000);
         for (number, ids) in ids.chunks(ROWS_IN_STATEMENT).enumerate() {
-            let row = |id: &usize| format!("({id},{},'{SEARCHED_WORD} row{id}','{pad}')", id / 10);
+            // Under a binary collation, a search finds only one of the two.
+            let words = [SEARCHED_WORD.to_owned(), SEARCHED_WORD.to_uppercase()];
+            let row =
+                |id: &usize| format!("({id},{},'{} row{id}','{pad}')", id / 10, words[id % 2]);
             let rows = Vec::from_iter(ids.iter().map(row));
             self.emit(format!("INSERT INTO {name} VALUES {}", rows.join(",")));
             if number == interruption {

@@ -148,9 +148,12 @@ impl Finder<'_> {
                     self.candidates.insert(create.object, candidate);
                 }
             }
-            // The server checks a view's index hints when it creates the view.
+            // The server checks a view's index hints, and any `DEFAULT(column)`, when it creates the view.
             Body::Code(mentions) if create.kind == ObjectKind::View => {
-                if mentions.words.contains("index") || mentions.words.contains("key") {
+                if ["index", "key", "default"]
+                    .iter()
+                    .any(|word| mentions.words.contains(*word))
+                {
                     let database = catalog.default_database(examined.segment, create.object);
                     self.rule_out(&catalog.script.objects.mentioned(mentions, database));
                 }

@@ -10,7 +10,7 @@ use super::walk::Examined;
 use crate::script::objects::ObjectId;
 use crate::script::segment::{Create, Rows, Segment, SegmentKind};
 use crate::sql::names::{NameHash, ObjectKind};
-use crate::sql::parse::rows::OnDuplicate;
+use crate::sql::parse::rows::{OnDuplicate, SHORTEST_WORD};
 use crate::sql::parse::table::{Column, KeyKind, Table};
 use crate::target::session::Session;
 use crate::target::{Capabilities, is_limit};
@@ -330,8 +330,8 @@ pub fn can_defer_indexes(
 }
 
 /// A full-text index that is built after the rows gives the same results, in the same order, as one that was there
-/// all along. It numbers rows as they arrive, or else in the order of the primary key, and breaks ties by that number.
-/// So the rows must come in that order. They must also be split into the same words.
+/// all along. The scan has shown that for the rows, and this adds the table and the server. One condition is left to the
+/// worker, since only the server knows a column's collation: a build ignores case even where that does not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CanDeferFullText(());
 
@@ -348,15 +348,18 @@ pub fn can_defer_full_text(
     // The first such index rebuilds the table, which would give a spatial index another shape.
     let algorithm = session.text("alter_algorithm", server);
     let has_spatial_index = table.keys.iter().any(|key| key.kind == KeyKind::Spatial);
-    if table.has_parser
+    if table.has_unusual_full_text
         || has_spatial_index
         || table
             .columns
             .iter()
             .any(|column| column.name == own_numbers)
         || server.has_stopword_table()
+        || server
+            .number("innodb_ft_min_token_size")
+            .is_some_and(|letters| letters < SHORTEST_WORD as u64)
         || algorithm.eq_ignore_ascii_case("nocopy")
-        || !matches!(&last_rows.kind, SegmentKind::Rows(rows) if rows.are_in_key_order)
+        || !matches!(&last_rows.kind, SegmentKind::Rows(rows) if rows.can_be_indexed_later)
     {
         return None;
     }

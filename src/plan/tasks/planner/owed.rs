@@ -59,7 +59,14 @@ impl Planner<'_> {
             keys.len(),
             "every index that is cut out must be owed"
         );
+        let mut searched_columns = Vec::new();
+        for key in &keys {
+            if key.kind == KeyKind::FullText {
+                searched_columns.extend(&key.columns);
+            }
+        }
         Some(Box::new(Deferred {
+            searched_columns,
             clauses: keys.iter().filter_map(|key| key.range.clone()).collect(),
             owed,
             needs_journal: create.guard == Guard::IfNotExists,

@@ -2,15 +2,15 @@
 
 mod chance;
 mod expression;
+mod full_text;
 mod insert;
 mod literal;
 mod load;
-mod order;
 mod values;
 
 pub use chance::*;
+pub use full_text::*;
 pub use insert::*;
 pub use literal::*;
 pub use load::*;
-pub use order::*;
 pub use values::*;

@@ -100,7 +100,8 @@ impl Table {
                 self.uses_sequence = true;
             }
             Keyword::With => {
-                self.has_parser |= parser.peek().is_some_and(|next| next.is_word("parser"))
+                self.has_unusual_full_text |=
+                    parser.peek().is_some_and(|next| next.is_word("parser"))
             }
             Keyword::Collate => self.collations.extend(parser.collation()),
             Keyword::Engine if place.is_engine_option() => {

@@ -46,6 +46,11 @@ impl Table {
             if kind == KeyKind::Primary {
                 name = Some("PRIMARY".into());
             }
+            if kind == KeyKind::FullText {
+                let parts = parser.clone().take_while(|token| !token.is_symbol(b')'));
+                self.has_unusual_full_text |=
+                    parts.filter(|token| token.is_symbol(b'(')).count() > 1;
+            }
             let columns = self.read_key_parts(parser)?;
             self.keys.push(Key {
                 kind,

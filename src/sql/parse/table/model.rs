@@ -84,8 +84,8 @@ pub struct Table {
     pub has_expressions: bool,
     /// Some key has a part in descending order.
     pub has_descending_key: bool,
-    /// A full-text index has a parser of its own.
-    pub has_parser: bool,
+    /// A full-text index has a parser of its own, or names a part of a column.
+    pub has_unusual_full_text: bool,
     /// It keeps the history of its rows, so the boundaries of transactions show in it.
     pub versioned: bool,
     /// Its history is kept by transaction, not by time.

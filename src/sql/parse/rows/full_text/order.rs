@@ -1,15 +1,15 @@
 //! Whether rows come in the order of their table's primary key.
+//!
+//! A full-text index numbers rows as they arrive, or else in that order, and breaks ties between results by the number.
 
-use super::insert::Head;
-use super::literal::literals;
-use super::values::OnDuplicate;
+use super::{Watched, positions};
 use crate::sql::dialect::Lexing;
-use crate::sql::parse::table::{Column, ColumnType, KeyKind, Table};
+use crate::sql::parse::rows::{Head, literals};
+use crate::sql::parse::table::{ColumnType, KeyKind, Table};
 
-/// Follows the rows of one table, from statement to statement.
 pub struct KeyOrder {
-    /// The integer columns with which the primary key starts, each with its position in a row that lists no columns.
-    columns: Vec<(Column, Option<usize>)>,
+    /// The integer columns with which the primary key starts.
+    columns: Vec<Watched>,
     /// Empty before the first row.
     last_key: Vec<i128>,
 }
@@ -19,13 +19,12 @@ impl KeyOrder {
     pub fn of(table: &Table) -> Option<KeyOrder> {
         let primary = table.keys.iter().find(|key| key.kind == KeyKind::Primary)?;
         let mut columns = Vec::new();
-        for name in &primary.columns {
-            let column = table.columns.iter().find(|column| column.name == *name)?;
-            if column.kind != ColumnType::Integer {
+        for &name in &primary.columns {
+            let watched = Watched::named(name, table)?;
+            if watched.column.kind != ColumnType::Integer {
                 break;
             }
-            let mut visible = table.columns.iter().filter(|other| !other.invisible);
-            columns.push((*column, visible.position(|other| other.name == *name)));
+            columns.push(watched);
         }
         if columns.is_empty() || table.has_descending_key {
             return None;
@@ -38,18 +37,7 @@ impl KeyOrder {
 
     /// Whether each of the statement's rows is known to have a greater key than all before it.
     pub fn ascends(&mut self, head: &Head, text: &[u8], lexing: Lexing) -> bool {
-        // A row that gives way to another, or replaces it, takes up a number in a full-text index all the same.
-        if head.on_duplicate != OnDuplicate::Fail {
-            return false;
-        }
-        let mut positions = Vec::new();
-        for (column, unlisted) in &self.columns {
-            positions.push(match &head.columns {
-                Some(names) => names.iter().position(|name| *name == column.name),
-                None => *unlisted,
-            });
-        }
-        let Some(positions) = positions.into_iter().collect::<Option<Vec<usize>>>() else {
+        let Some(positions) = positions(&self.columns, head) else {
             return false;
         };
         let last_position = positions.iter().copied().max();
@@ -59,7 +47,7 @@ impl KeyOrder {
             if let Some(part) = positions.iter().position(|&wanted| wanted == position) {
                 match integer(raw) {
                     // The server may put an id of its own in place of a zero.
-                    Some(0) if self.columns[part].0.auto_increment => return false,
+                    Some(0) if self.columns[part].column.auto_increment => return false,
                     Some(value) => key[part] = value,
                     None => return false,
                 }

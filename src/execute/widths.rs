@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::concurrency::{DDL, LOADS, Sample, Width};
-use super::schedule::Limits;
+use super::schedule::{Limits, Schedule};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::plan::graph::Weight;
@@ -19,12 +19,26 @@ const FEWEST_HEAVY: usize = 4;
 /// Index builds give no samples, and each takes several threads and sort buffers on the server. So `auto` allows one
 /// for so many loads.
 const LOADS_PER_BUILD: usize = 4;
+/// A load that is slower than this many bytes a second is not waited for, to choose the next width.
+const SLOW_LOAD: u32 = 3_000_000;
 
 pub struct Widths {
     light: Width,
     loads: Width,
     /// With a fixed `--load-concurrency`, builds and loads share that number alike.
     builds_are_rationed: bool,
+    first_load: FirstLoad,
+}
+
+#[derive(Clone, Copy)]
+enum FirstLoad {
+    NotStarted,
+    Running {
+        since: Duration,
+        bytes: u64,
+    },
+    /// It has ended, or has proved slow.
+    Judged,
 }
 
 impl Widths {
@@ -40,6 +54,7 @@ impl Widths {
                 None => Width::auto(LOADS, loads_that_fit(plan).min(pool_size)),
             },
             builds_are_rationed: fixed_loads.is_none(),
+            first_load: FirstLoad::NotStarted,
         }
     }
 
@@ -73,8 +88,42 @@ impl Widths {
         self.light.finished_alone(busy, now);
     }
 
-    pub fn journal_is_slow(&mut self, waited: Duration, now: Duration) {
-        self.light.waited_alone(waited, now);
+    pub fn journal_is_slow(&mut self, now: Duration) {
+        self.light.waited_alone(now);
+    }
+
+    pub fn load_starts(&mut self, bytes: u64, now: Duration) {
+        if let FirstLoad::NotStarted = self.first_load {
+            self.first_load = FirstLoad::Running { since: now, bytes };
+        }
+    }
+
+    pub fn load_ends(&mut self) {
+        self.first_load = FirstLoad::Judged;
+    }
+
+    pub fn time_until_load_is_slow(&self, now: Duration) -> Duration {
+        match self.first_load {
+            FirstLoad::Running { since, bytes } => {
+                (since + Duration::from_secs(bytes) / SLOW_LOAD).saturating_sub(now)
+            }
+            FirstLoad::NotStarted | FirstLoad::Judged => Duration::MAX,
+        }
+    }
+
+    pub fn widen_if_load_is_slow(&mut self, schedule: &Schedule, now: Duration) {
+        if let FirstLoad::Running { since, bytes } = self.first_load
+            && self.time_until_load_is_slow(now).is_zero()
+        {
+            self.first_load = FirstLoad::Judged;
+            if schedule.has_backlog(Weight::Load) {
+                self.loads.still_busy(bytes, now - since, now);
+                log::debug!(
+                    "the first load is slow; load width {}",
+                    self.loads.current()
+                );
+            }
+        }
     }
 
     /// For a task that has ended while others of its weight were waiting for room.

@@ -413,6 +413,10 @@ impl Task {
         }
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.parts().iter().map(|part| part.bytes()).sum()
+    }
+
     /// What the journal records as done when it has run. `None` for work of restow's own.
     pub fn range(&self) -> Option<ByteRange> {
         let range = match self {

@@ -7,8 +7,8 @@ use std::time::Duration;
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
     initial_width: usize,
-    /// The ramp's first step multiplies the width by this, unless something has run alone before.
-    first_step: usize,
+    /// The ramp's first step goes wide enough for this much work a second, at the pace that one connection has shown.
+    first_aim: f64,
     /// The fewest samples in a window of the ramp.
     ramp_min_samples: usize,
 }
@@ -16,18 +16,18 @@ pub struct Tuning {
 /// Light tasks mostly wait, and their times vary widely.
 pub const DDL: Tuning = Tuning {
     initial_width: 16,
-    first_step: 2,
+    first_aim: 0.0,
     ramp_min_samples: 8,
 };
 /// Each chunk of rows keeps a core of the server busy, and is long enough to be a fair sample. A window lasts
-/// as long as a chunk, so the ramp has few to spend.
+/// as long as a chunk, so where connections are slow the ramp has few to spend.
 pub const LOADS: Tuning = Tuning {
     initial_width: 4,
-    first_step: 4,
+    first_aim: 64e6,
     ramp_min_samples: 3,
 };
 
-/// Where the ramp starts if one DDL statement alone is slow. The server cannot be busy with that for so long.
+/// The width to start with if one DDL statement alone is slow. The server cannot be busy with that for so long.
 const WIDTH_FOR_WAITING: usize = 64;
 /// Probing does not go below this width. Conflicts can.
 const NARROWEST_PROBE: usize = 4;
@@ -211,19 +211,30 @@ impl Width {
     /// Records that one DDL statement took `busy` with nothing beside it. That gives the first window of the
     /// ramp something to be compared with.
     pub fn finished_alone(&mut self, busy: Duration, now: Duration) {
-        self.start_ramp_at(self.current, busy, now);
-    }
-
-    /// Records that such a statement has taken `waited` so far, which shows that DDL mostly waits.
-    pub fn waited_alone(&mut self, waited: Duration, now: Duration) {
-        self.start_ramp_at(WIDTH_FOR_WAITING, waited, now);
-    }
-
-    fn start_ramp_at(&mut self, width: usize, alone: Duration, now: Duration) {
-        if self.adapts && self.phase == (Phase::Ramp { previous: None }) {
-            let previous = Some(Measurement::new(1, 1, alone));
-            self.open_window(width, Phase::Ramp { previous }, now);
+        if self.has_measured_nothing() {
+            let previous = Some(Measurement::new(1, 1, busy));
+            self.open_window(self.current, Phase::Ramp { previous }, now);
         }
+    }
+
+    /// Records that such a statement is slow, which shows that DDL mostly waits. That takes the place of the ramp.
+    pub fn waited_alone(&mut self, now: Duration) {
+        if self.has_measured_nothing() {
+            self.probe_wider = true;
+            self.open_window(WIDTH_FOR_WAITING, Phase::Hold { windows_left: 1 }, now);
+        }
+    }
+
+    /// Records that the first task has not done `work` in `busy`. That bounds the throughput, so the ramp need not wait
+    /// for the task's end. Its next step is kept only if it beats the bound.
+    pub fn still_busy(&mut self, work: u64, busy: Duration, now: Duration) {
+        if self.has_measured_nothing() && self.window.samples == 0 {
+            self.end_ramp_window(None, Measurement::new(self.current, work, busy), now);
+        }
+    }
+
+    fn has_measured_nothing(&self) -> bool {
+        self.adapts && self.phase == (Phase::Ramp { previous: None })
     }
 
     /// Records that a task that started at `started` met a deadlock or another conflict.
@@ -274,7 +285,10 @@ impl Width {
             return;
         }
         match previous {
-            None => next = self.current * self.tuning.first_step,
+            None => {
+                let wanted = (self.tuning.first_aim / measured.per_connection()) as usize;
+                next = next.max(wanted.min(self.limit).next_power_of_two());
+            }
             Some(previous)
                 if measured.per_connection() >= UNSATURATED_SHARE * previous.per_connection() =>
             {

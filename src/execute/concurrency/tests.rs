@@ -214,3 +214,41 @@ fn loads_narrow_again_when_the_server_has_less_to_give() {
     let (_, width) = simulate_load(Cores(4), 20_000, width);
     assert!(width.chosen() <= 8, "width {}", width.chosen());
 }
+
+#[test]
+fn a_wide_start_is_still_corrected_either_way() {
+    let started_wide = |server| {
+        let mut width = Width::auto(DDL, 128);
+        width.waited_alone(Duration::ZERO);
+        assert_eq!(width.current(), 64);
+        simulate(server, 20_000, width).1.chosen()
+    };
+    let mostly_waits = Server {
+        wait: 500_000,
+        hold: 100,
+        ..PLAIN
+    };
+    assert_eq!(started_wide(mostly_waits), 128);
+    assert!(started_wide(PLAIN) <= 8);
+}
+
+#[test]
+fn a_slow_first_load_widens_at_once_and_that_is_taken_back_unless_it_pays() {
+    let width_after = |bytes_per_second: u64| {
+        let time = Duration::from_secs;
+        let mut width = Width::auto(LOADS, 64);
+        width.still_busy(3_000_000, time(1), time(1));
+        assert_eq!(width.current(), 32);
+        let sample = Sample {
+            started: time(1),
+            busy: time(1),
+            work: bytes_per_second / 32,
+        };
+        for _ in 0..8 {
+            width.finished(sample, time(2));
+        }
+        width.current()
+    };
+    assert_eq!(width_after(10_000_000), 4);
+    assert_eq!(width_after(50_000_000), 64);
+}

@@ -37,7 +37,7 @@ use crate::event::{Event, Reporter};
 use crate::journal::record::Begun;
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::plan::graph::TaskId;
+use crate::plan::graph::{TaskId, Weight};
 use crate::plan::task::{Offset, Recovery, ReportLine, RowsPart, Task};
 
 use opening::Opening;
@@ -202,6 +202,7 @@ impl<'a> Coordinator<'a, '_> {
     fn time_to_wait(&self) -> Duration {
         TICK.min(self.time_to_next_retry())
             .min(self.opening.time_until_slow())
+            .min(self.widths.time_until_load_is_slow(self.began.elapsed()))
     }
 
     fn time_to_next_retry(&self) -> Duration {
@@ -259,6 +260,8 @@ impl<'a> Coordinator<'a, '_> {
             self.schedule.retry(task);
         }
         self.go_wide_if_journal_is_slow();
+        self.widths
+            .widen_if_load_is_slow(&self.schedule, self.began.elapsed());
 
         let mut progress = self.tally.progress;
         let in_flight = self
@@ -291,6 +294,9 @@ impl<'a> Coordinator<'a, '_> {
             self.journal_starts(id);
         } else if matches!(self.opening, Opening::Slow { .. }) {
             extent = Extent::Definitions;
+        }
+        if self.plan.nodes[id].weight == Weight::Load {
+            self.widths.load_starts(task.bytes(), self.began.elapsed());
         }
         log::trace!("task {} starts: {}", id.index(), task.describe());
         self.accounts_may_have_changed |= task.may_change_accounts();
@@ -339,6 +345,9 @@ impl<'a> Coordinator<'a, '_> {
 
     fn take_outcome(&mut self, outcome: Outcome) {
         let id = outcome.id;
+        if self.plan.nodes[id].weight == Weight::Load {
+            self.widths.load_ends();
+        }
         self.report_lost_statements();
         self.results.merge(outcome.results.unwrap_or_default());
         let Some(attempts) = self.attempts.get_mut(&id) else {
@@ -391,7 +400,7 @@ impl<'a> Coordinator<'a, '_> {
             // Its time is that of the rows alone.
             _ if self.attempts[&id].state.defined.is_some() => {}
             task if self.schedule.has_backlog(weight) => {
-                let work = task.parts().iter().map(|part| part.bytes()).sum();
+                let work = task.bytes();
                 let sample = Sample {
                     started,
                     busy,

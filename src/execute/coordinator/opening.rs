@@ -47,7 +47,7 @@ impl Coordinator<'_, '_> {
     }
 
     pub(super) fn go_wide_if_journal_is_slow(&mut self) {
-        let Opening::Alone { journal, since } = self.opening else {
+        let Opening::Alone { journal, .. } = self.opening else {
             return;
         };
         if !self.opening.time_until_slow().is_zero() {
@@ -55,8 +55,7 @@ impl Coordinator<'_, '_> {
         }
         let defined = Vec::new();
         self.opening = Opening::Slow { journal, defined };
-        self.widths
-            .journal_is_slow(since.elapsed(), self.began.elapsed());
+        self.widths.journal_is_slow(self.began.elapsed());
 
         // Where the journal holds a lease, nothing else keeps a second run out.
         if self.context.control.exclusion() == Exclusion::NamedLocks {

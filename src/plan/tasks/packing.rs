@@ -174,7 +174,7 @@ impl Packer {
         serial.range = self.advance_to(end);
         dependencies.barrier = Some(reason);
         let task = Task::SerialRange(Box::new(serial));
-        let bytes = task.parts().iter().map(|part| part.bytes()).sum();
+        let bytes = task.bytes();
         let id = self.push_with(task, dependencies, weight_of(bytes, 0), bytes);
         self.note_serial(id, SerialMode::Range, reason, cause);
     }

@@ -9,7 +9,8 @@ pub struct Tuning {
     initial_width: usize,
     /// The ramp's first step goes wide enough for this much work a second, at the pace that one connection has shown.
     first_aim: f64,
-    /// The fewest samples in a window of the ramp.
+    /// A window of the ramp has a sample for every so many connections, and at least so many.
+    ramp_connections_per_sample: usize,
     ramp_min_samples: usize,
 }
 
@@ -17,6 +18,7 @@ pub struct Tuning {
 pub const DDL: Tuning = Tuning {
     initial_width: 16,
     first_aim: 0.0,
+    ramp_connections_per_sample: 4,
     ramp_min_samples: 8,
 };
 /// Each chunk of rows keeps a core of the server busy, and is long enough to be a fair sample. A window lasts
@@ -24,7 +26,9 @@ pub const DDL: Tuning = Tuning {
 pub const LOADS: Tuning = Tuning {
     initial_width: 4,
     first_aim: 64e6,
-    ramp_min_samples: 3,
+    // On a busy server, the first chunks to end are only the lucky ones.
+    ramp_connections_per_sample: 1,
+    ramp_min_samples: 4,
 };
 
 /// The width to start with if one DDL statement alone is slow. The server cannot be busy with that for so long.
@@ -35,9 +39,8 @@ const NARROWEST_PROBE: usize = 4;
 /// Tasks that end this early in a window are not counted. Until new connections are open, the others have
 /// the server to themselves and seem quick.
 const WARM_UP: Duration = Duration::from_millis(50);
-/// While ramping up, a window lasts at least this long, and has a sample for every few connections.
+/// While ramping up, a window lasts at least this long.
 const RAMP_WINDOW: Duration = Duration::from_millis(100);
-const RAMP_CONNECTIONS_PER_SAMPLE: usize = 4;
 /// After that, a window lasts at least this long, and has several samples for each connection.
 const STEADY_WINDOW: Duration = Duration::from_millis(400);
 const STEADY_SAMPLES_PER_CONNECTION: usize = 3;
@@ -253,8 +256,8 @@ impl Width {
         let length = now - self.window.opened;
         let samples = self.window.samples;
         if let Phase::Ramp { .. } = self.phase {
-            let wanted =
-                (self.current / RAMP_CONNECTIONS_PER_SAMPLE).max(self.tuning.ramp_min_samples);
+            let wanted = (self.current / self.tuning.ramp_connections_per_sample)
+                .max(self.tuning.ramp_min_samples);
             samples >= wanted && length >= RAMP_WINDOW
         } else {
             samples >= STEADY_SAMPLES_PER_CONNECTION * self.current && length >= STEADY_WINDOW

@@ -244,7 +244,7 @@ fn a_slow_first_load_widens_at_once_and_that_is_taken_back_unless_it_pays() {
             busy: time(1),
             work: bytes_per_second / 32,
         };
-        for _ in 0..8 {
+        for _ in 0..32 {
             width.finished(sample, time(2));
         }
         width.current()

@@ -159,24 +159,6 @@ fn one_large_table_gets_more_loaders_where_each_session_is_slow() {
 }
 
 #[test]
-fn tables_whose_counter_load_data_would_lock_take_it_only_if_there_are_many() {
-    let tables = |count: usize| {
-        let table = |number| large_table(&format!("t{number}"), 2, Drops::With);
-        let sql: String = (0..count).map(table).collect();
-        sql.replace("`id` int NOT NULL,", "`id` int NOT NULL AUTO_INCREMENT,")
-    };
-    on_own_server(Flavor::MariaDb, |db| {
-        let loads = |count| {
-            observe(db, &tables(count), Rules::default(), &[])
-                .with("LOAD DATA")
-                .count()
-        };
-        assert_eq!(loads(2), 0);
-        assert!(loads(17) >= 17);
-    });
-}
-
-#[test]
 fn a_program_that_sets_the_load_concurrency_gets_that_number() {
     let scratch = Scratch::default();
     let script = scratch.write("dump.sql", large_table("t", 12, Drops::With));

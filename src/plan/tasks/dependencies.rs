@@ -55,6 +55,12 @@ impl Dependencies {
         accesses.any(|&(resource, _)| resource == Resource::Definition(object))
     }
 
+    /// Whether it adds rows that may arrive in any order.
+    pub fn appends_rows(&self) -> bool {
+        let mut accesses = self.accesses.iter();
+        accesses.any(|access| matches!(access, (Resource::Rows(_), Access::Append)))
+    }
+
     pub fn add(&mut self, other: Dependencies) {
         self.accesses.extend(other.accesses);
         self.locks.extend(other.locks);

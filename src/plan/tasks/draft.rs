@@ -44,7 +44,6 @@ pub struct Draft {
     pub rebuilt_bytes: u64,
     /// Earlier segments have loaded rows into its table.
     pub returns_to_table: bool,
-    pub wants_short_chunks: bool,
     /// Loaded again from its start, the script would drop what this creates.
     pub is_dropped_first: bool,
 }
@@ -52,9 +51,9 @@ pub struct Draft {
 /// What decides, beside the two drafts, whether they share a task.
 pub struct PackingRules {
     pub chunk_bytes: u64,
-    /// The same for rows that want short chunks. It is less where the script is too short to keep many
+    /// The same for rows that may arrive in any order. It is less where the script is too short to keep many
     /// connections busy otherwise.
-    pub short_chunk_bytes: u64,
+    pub parallel_chunk_bytes: u64,
     /// With `--keep-going`, a failure must not take other tables' statements with it.
     pub keeps_objects_apart: bool,
 }
@@ -65,7 +64,7 @@ impl PackingRules {
         let share = script.end.0 / CHUNKS_WANTED;
         PackingRules {
             chunk_bytes,
-            short_chunk_bytes: share.clamp(SHORTEST_CHUNK, chunk_bytes),
+            parallel_chunk_bytes: share.clamp(SHORTEST_CHUNK, chunk_bytes),
             keeps_objects_apart: keep_going,
         }
     }
@@ -85,7 +84,6 @@ impl Draft {
             bytes: 0,
             rebuilt_bytes: 0,
             returns_to_table: false,
-            wants_short_chunks: false,
             is_dropped_first: false,
         }
     }
@@ -170,8 +168,8 @@ impl Draft {
     fn can_take_more_rows(&self, next: &Draft, rules: &PackingRules) -> bool {
         let limit = if !self.definitions.is_empty() {
             SMALL
-        } else if next.wants_short_chunks {
-            rules.short_chunk_bytes
+        } else if next.dependencies.appends_rows() {
+            rules.parallel_chunk_bytes
         } else {
             rules.chunk_bytes
         };

@@ -1,6 +1,5 @@
 //! Chooses the fastest way to send plain inserts that is proved to store the same.
 
-use super::draft::SMALL;
 use crate::plan::analyze::proofs::{CanJoinRows, CanReorderRows, RowsInContext};
 use crate::plan::analyze::transactions::CommitUnit;
 use crate::plan::task::{LoadData, RowMethod};
@@ -8,53 +7,32 @@ use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::{Column, ColumnType, Table};
 use crate::target::session::Session;
 
-/// A table with less than this part of the script gains little from having several connections to itself.
-const MINOR_PART: u64 = 16;
-
 /// What may be done with one segment's rows. Packing may still choose a slower method.
 pub struct RowLiberties {
     pub method: RowMethod,
     pub any_order: Option<CanReorderRows>,
-    /// Short chunks let more run together, or tell the load width sooner how they fare.
-    pub wants_short_chunks: bool,
 }
 
-/// `table_bytes` is the size of all the script's rows for the table.
-pub fn row_liberties(rows: &RowsInContext, unit: CommitUnit, table_bytes: u64) -> RowLiberties {
+pub fn row_liberties(rows: &RowsInContext, unit: CommitUnit) -> RowLiberties {
     let (CommitUnit::Movable(movable), Some(no_ids)) = (unit, rows.generates_no_ids()) else {
         return RowLiberties {
             method: RowMethod::AsWritten,
             any_order: None,
-            wants_short_chunks: false,
         };
     };
-    let mut any_order = rows.can_reorder(movable, no_ids);
-    let wants_short_chunks = any_order.is_some();
-    let mut method = match rows.can_join(movable, no_ids) {
-        Some(proof) => fastest_method(rows, proof),
+    let any_order = rows.can_reorder(movable, no_ids);
+    let method = match rows.can_join(movable, no_ids) {
+        Some(proof) => fastest_method(rows, proof, any_order),
         None => RowMethod::AsWritten,
     };
-    // Chunks of one table would wait for its counter's lock. LOAD DATA costs the server a third less, so it wins if
-    // other tables keep the connections busy.
-    if let RowMethod::LoadData(proof, load) = &method
-        && any_order.is_some()
-        && rows.catalog.server.load_data_holds_counter()
-        && load.columns.iter().any(|column| column.auto_increment)
-    {
-        if (SMALL..=rows.catalog.script.end.0 / MINOR_PART).contains(&table_bytes) {
-            any_order = None;
-        } else {
-            method = RowMethod::Joined(*proof);
-        }
-    }
-    RowLiberties {
-        method,
-        any_order,
-        wants_short_chunks,
-    }
+    RowLiberties { method, any_order }
 }
 
-fn fastest_method(rows: &RowsInContext, proof: CanJoinRows) -> RowMethod {
+fn fastest_method(
+    rows: &RowsInContext,
+    proof: CanJoinRows,
+    any_order: Option<CanReorderRows>,
+) -> RowMethod {
     let server = rows.catalog.server;
     let session = rows.catalog.script.session(rows.segment);
     if !server.takes_load_data()
@@ -68,6 +46,11 @@ fn fastest_method(rows: &RowsInContext, proof: CanJoinRows) -> RowMethod {
     let (Some(columns), Some(character_set)) = (columns, unconverted_character_set(session)) else {
         return RowMethod::Joined(proof);
     };
+    // Other chunks of the table would wait for the counter's lock, so nothing would be gained.
+    let has_counter = columns.iter().any(|column| column.auto_increment);
+    if has_counter && server.load_data_holds_counter() && any_order.is_some() {
+        return RowMethod::Joined(proof);
+    }
     let load_data = LoadData {
         columns,
         character_set: character_set.into(),

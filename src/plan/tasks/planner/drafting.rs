@@ -39,7 +39,6 @@ impl Planner<'_> {
         let recovery = recovery_of(examined, unit, catalog);
         let mut method = RowMethod::AsWritten;
         let mut any_order = None;
-        let mut wants_short_chunks = false;
         let folded = self.fold_before_keys(object, examined.id);
         let fold = folded.map(|folded| folded.fold.clone());
         if let SegmentKind::Rows(rows) = &segment.kind {
@@ -51,8 +50,7 @@ impl Planner<'_> {
             {
                 rows.table = Some(table);
             }
-            let liberties = row_liberties(&rows, unit, self.row_bytes[object]);
-            wants_short_chunks = liberties.wants_short_chunks;
+            let liberties = row_liberties(&rows, unit);
             method = liberties.method;
             any_order = liberties.any_order;
         }
@@ -79,7 +77,6 @@ impl Planner<'_> {
         let mut draft = Draft::new(object, recovery, dependencies);
         draft.end = Some(self.script.range(examined.id).end);
         draft.bytes = segment.size();
-        draft.wants_short_chunks = wants_short_chunks;
         let mut replacing = None;
         if let Admission::Replace(kind) = examined.admission {
             let statements = drop_to_replace(kind, &subject.name);

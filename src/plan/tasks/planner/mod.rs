@@ -72,8 +72,6 @@ struct Planner<'a> {
     maker: PartMaker<'a>,
     packer: Packer,
     indexes: IndexPlanner,
-    /// The size of all the plain inserts for each table.
-    row_bytes: IndexVec<ObjectId, u64>,
     owed_tables: BTreeMap<ObjectId, OwedTable>,
     /// By the segment that creates the table, until the walk gets there.
     folds: HashMap<SegmentId, CanFold>,
@@ -108,7 +106,6 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
             PackingRules::new(script, analysis.server, options.keep_going),
         ),
         indexes: IndexPlanner::new(script, analysis.server),
-        row_bytes: row_bytes(script),
         owed_tables: BTreeMap::new(),
         folds: find_folds(analysis),
         folded_tables: HashMap::new(),
@@ -132,16 +129,6 @@ pub fn plan(analysis: &Analysis, options: PlanOptions) -> Plan {
         }
     }
     planner.finish()
-}
-
-fn row_bytes(script: &Script) -> IndexVec<ObjectId, u64> {
-    let mut bytes = script.objects.map_to(0);
-    for segment in &script.segments {
-        if let SegmentKind::Rows(rows) = &segment.kind {
-            bytes[rows.table] += segment.size();
-        }
-    }
-    bytes
 }
 
 impl Planner<'_> {

@@ -57,6 +57,7 @@ pub const NONEXISTING_TABLE_GRANT: u16 = 1147;
 pub const SPECIFIC_ACCESS_DENIED_ERROR: u16 = 1227;
 /// The server is read-only, or one of its options forbids the statement.
 pub const OPTION_PREVENTS_STATEMENT: u16 = 1290;
+pub const UNSUPPORTED_PS: u16 = 1295;
 pub const PROCACCESS_DENIED_ERROR: u16 = 1370;
 pub const CANNOT_USER: u16 = 1396;
 pub const NONEXISTING_PROC_GRANT: u16 = 1403;

@@ -9,11 +9,15 @@ use mysql::prelude::Queryable;
 use mysql::{Column, Conn, LocalInfileHandler, Value};
 
 use super::cancel::{CancelHandle, CancelReason};
+use super::codes;
 use super::error::{DbError, ErrorClass};
 use super::mutex::lock;
 use super::watchdog::Watchdog;
 use crate::target::Packing;
 use crate::target::session::Session;
+
+/// The driver takes about a hundred bytes for each value of a bulk request.
+const MOST_VALUES_IN_BULK: usize = 16_000;
 
 /// Writes the file of a `LOAD DATA LOCAL`.
 pub type Upload = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
@@ -85,6 +89,8 @@ pub struct Connection {
     /// The settings that its user has sent. A reset clears them.
     pub session: Session,
     pub packing: Packing,
+    /// `None` until it has been asked.
+    takes_bulk: Option<bool>,
 }
 
 impl Connection {
@@ -99,6 +105,7 @@ impl Connection {
             upload,
             session: Session::default(),
             packing: Packing::ManyStatements,
+            takes_bulk: None,
         }
     }
 
@@ -160,6 +167,53 @@ impl Connection {
         });
         *lock(&self.upload) = None;
         result
+    }
+
+    /// Whether `execute_in_bulk` sends all its rows in one request. Where a proxy does not pass that on, the driver
+    /// silently sends one for each row. Only a real bulk request is refused for `DO`, so that tells them apart.
+    pub fn takes_bulk(&mut self) -> Result<bool, DbError> {
+        if self.takes_bulk.is_none() {
+            self.takes_bulk = Some(
+                match self.execute_in_bulk("DO ?", 1, 0, [None].into_iter()) {
+                    Ok(_) => false,
+                    Err(error) if error.is_refusal() => error.is(codes::UNSUPPORTED_PS),
+                    Err(error) => return Err(error),
+                },
+            );
+        }
+        Ok(self.takes_bulk == Some(true))
+    }
+
+    /// Runs a statement with `columns` parameters once for each row of `values`, by MariaDB's bulk request. If the driver
+    /// has to split a request, it keeps only the last reply, so the caller must check the number of rows. It also takes a
+    /// colon in `sql` for a named parameter.
+    pub fn execute_in_bulk<'v>(
+        &mut self,
+        sql: &str,
+        columns: usize,
+        bytes: usize,
+        values: impl Iterator<Item = Option<&'v [u8]>>,
+    ) -> Result<Reply, DbError> {
+        let mut values = values.map(Value::from).peekable();
+        let (mut rows, mut warnings) = (0, 0);
+        self.request(bytes, |driver| {
+            let statement = driver.prep(sql)?;
+            let mut result = Ok(());
+            while result.is_ok() && values.peek().is_some() {
+                let mut request = Vec::new();
+                while request.len() * columns < MOST_VALUES_IN_BULK && values.peek().is_some() {
+                    let mut row = Vec::with_capacity(columns);
+                    row.extend(values.by_ref().take(columns));
+                    request.push(row);
+                }
+                result = driver.exec_batch(&statement, request);
+                rows += driver.affected_rows();
+                warnings += u64::from(driver.warnings());
+            }
+            // A cached statement would keep the database and the settings that it was prepared in.
+            result.and(driver.close(statement))
+        })?;
+        Ok(Reply::Ok { rows, warnings })
     }
 
     /// Sends statements whose replies are of no interest.

@@ -19,6 +19,7 @@ use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
 use crate::plan::task::{LooksBack, Offset, Replies, Verb};
+use crate::sql::edit::load_data::Parameters;
 use crate::target::Packing;
 use crate::target::session::Session;
 
@@ -270,6 +271,38 @@ impl<'a> Batch<'a> {
         }
         self.append(text, Unsent::watched(watch, Replies::Any))?;
         self.send(Some(upload))?;
+        self.count_sent(bytes);
+        Ok(())
+    }
+
+    pub fn takes_bulk(&mut self) -> Result<bool, Fault> {
+        Ok(self.connection()?.takes_bulk()?)
+    }
+
+    /// Whether rows whose text has this size surely make one packet as parameters. A digit and its comma take three
+    /// bytes there.
+    pub fn fits_bulk_request(&self, bytes: usize) -> bool {
+        2 * bytes + PACKET_OVERHEAD < self.context.control.server.max_packet()
+    }
+
+    /// Sends a prepared INSERT with rows of `columns` values, whose text had `bytes`. Its warnings are only counted, so
+    /// the caller must be ready to send the rows again.
+    pub fn send_in_bulk(
+        &mut self,
+        sql: &str,
+        watch: Watch,
+        bytes: u64,
+        columns: usize,
+        parameters: &Parameters,
+    ) -> Result<(), Fault> {
+        let connection = self.connection()?;
+        let reply = connection.execute_in_bulk(sql, columns, bytes as usize, parameters.values());
+        let reply = reply.map_err(|error| Fault::Db(error, Origin::Statement(watch.place)))?;
+        if let Reply::Ok { rows, warnings } = reply {
+            let acknowledged = &mut self.acknowledged[watch.place.part];
+            acknowledged.rows += rows;
+            acknowledged.warnings.count += warnings;
+        }
         self.count_sent(bytes);
         Ok(())
     }

@@ -11,9 +11,9 @@ use crate::plan::graph::Weight;
 /// The widest that `--load-concurrency auto` goes.
 const MOST_LOADS: usize = 64;
 /// It also stays so narrow that the loads' statements fit into this much memory. Each is held as it was read,
-/// as a request, and by the driver.
-const MEMORY_FOR_LOADS: u64 = 256 << 20;
-const COPIES_OF_A_STATEMENT: u64 = 3;
+/// as a request or as fields, and in several forms by the driver.
+const MEMORY_FOR_LOADS: u64 = 320 << 20;
+const COPIES_OF_A_STATEMENT: u64 = 5;
 /// It allows this many of either heavy kind in any case.
 const FEWEST_HEAVY: usize = 4;
 /// Index builds give no samples, and each takes several threads and sort buffers on the server. So `auto` allows one

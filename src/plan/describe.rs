@@ -5,8 +5,8 @@ use index_vec::IndexVec;
 use super::contents::{Plan, SerialMode};
 use super::graph::{TaskId, Weight};
 use super::task::{
-    Commits, CreateForm, DefinitionAction, Owed, Part, Recovery, RowCount, RowMethod, RowsPart,
-    Task, Text,
+    Commits, CreateForm, DefinitionAction, FieldsAs, Owed, Part, Recovery, RowCount, RowMethod,
+    RowsPart, Task, Text,
 };
 use crate::input::store::Position;
 
@@ -80,10 +80,13 @@ fn contents(task: &Task, locate: &impl Fn(Position) -> String) -> Vec<String> {
         line
     };
     let describe_rows = |rows: &RowsPart| {
-        let method = match rows.method {
+        let method = match &rows.method {
             RowMethod::AsWritten => "as written",
             RowMethod::Joined(_) => "joined INSERTs",
-            RowMethod::LoadData(..) => "LOAD DATA",
+            RowMethod::Fields(_, fields) => match fields.sent_as {
+                FieldsAs::Lines => "LOAD DATA",
+                FieldsAs::Parameters => "a prepared INSERT",
+            },
         };
         format!("{}, row method: {method}", describe_part(&rows.part))
     };

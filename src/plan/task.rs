@@ -320,12 +320,21 @@ pub enum RowMethod {
     AsWritten,
     /// Short INSERTs are joined into longer ones.
     Joined(CanJoinRows),
-    /// As `LOAD DATA LOCAL`. A statement with a value that might be stored differently is joined.
-    LoadData(CanJoinRows, Box<LoadData>),
+    /// The values go as strings, which the server need not parse. A statement with a value that might be stored differently is joined.
+    Fields(CanJoinRows, Box<Fields>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FieldsAs {
+    /// The lines of a `LOAD DATA LOCAL`.
+    Lines,
+    /// The parameters of a prepared INSERT.
+    Parameters,
 }
 
 #[derive(Clone, Debug)]
-pub struct LoadData {
+pub struct Fields {
+    pub sent_as: FieldsAs,
     /// In the order of the statements' values.
     pub columns: Vec<Column>,
     pub character_set: String,

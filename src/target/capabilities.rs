@@ -12,6 +12,7 @@ pub const VARIABLES: &[&str] = &[
     "alter_algorithm",
     "auto_increment_increment",
     "autocommit",
+    "binlog_format",
     "collation_server",
     "completion_type",
     "default_storage_engine",
@@ -350,6 +351,17 @@ impl Capabilities {
     /// Whether rows may be sent as `LOAD DATA LOCAL` in place of INSERTs.
     pub fn takes_load_data(&self) -> bool {
         !self.is_tidb() && self.text("local_infile") == "ON" && self.load_data_rolls_back()
+    }
+
+    /// Whether rows may be sent as the parameters of one prepared INSERT. MariaDB has a request for that, which it cannot
+    /// log as a statement. Releases before the tested ones, and Galera, are left out.
+    pub fn takes_rows_in_bulk(&self) -> bool {
+        let logs_statements =
+            self.text("log_bin") == "ON" && self.text("binlog_format") == "STATEMENT";
+        self.dialect.flavour == Flavour::MariaDb
+            && self.dialect.version >= 101100
+            && !self.is_galera()
+            && !logs_statements
     }
 
     /// Otherwise a `LOAD DATA` commits by itself, along with the transaction around it.

@@ -88,6 +88,7 @@ mod interference;
 mod old_journals;
 mod opening;
 mod owed_indexes;
+mod parameters;
 mod proxy_modes;
 mod resume;
 mod stopping;

@@ -8,7 +8,10 @@ use std::sync::{Mutex, mpsc};
 use std::thread::{scope, sleep};
 use std::time::{Duration, Instant};
 
-use super::wire::{COM_PING, COM_QUERY, COM_QUIT, Packet, Reply};
+use super::wire::{
+    COM_PING, COM_QUERY, COM_QUIT, COM_STMT_BULK_EXECUTE, COM_STMT_CLOSE, COM_STMT_PREPARE, Packet,
+    Reply,
+};
 use super::{Action, Fault, Query, Shared, Sockets};
 
 const BUFFER: usize = 64 << 10;
@@ -68,6 +71,8 @@ impl Link<'_> {
         let mut login = Packet::read(&mut client)?;
         login.strike_from_login();
         self.send(&login)?;
+        // A bulk request counts as a query with the text of the statement that was prepared last.
+        let mut prepared = Vec::new();
         let mut free_at = Instant::now();
         loop {
             let packet = Packet::read(&mut client)?;
@@ -79,24 +84,33 @@ impl Link<'_> {
             // The numbering of a LOAD DATA upload also passes through 0, but its query is still pending.
             let is_command = packet.sequence == 0 && self.pending.lock().unwrap().is_none();
             let command = packet.body.first().copied().filter(|_| is_command);
-            if command.is_some_and(|command| command != COM_QUIT) {
+            if command.is_some_and(|command| command != COM_QUIT && command != COM_STMT_CLOSE) {
                 let mut traffic = self.shared.traffic.lock().unwrap();
                 traffic.round_trips += 1;
                 traffic.pings += usize::from(command == Some(COM_PING));
             }
-            if command != Some(COM_QUERY) {
-                self.send(&packet)?;
-            } else if self.carry_query(&packet)?.is_break() {
+            if command == Some(COM_STMT_PREPARE) {
+                prepared = packet.body[1..].to_vec();
+            }
+            let sql = match command {
+                Some(COM_QUERY) => &packet.body[1..],
+                Some(COM_STMT_BULK_EXECUTE) => &prepared,
+                _ => {
+                    self.send(&packet)?;
+                    continue;
+                }
+            };
+            if self.carry_query(&packet, sql)?.is_break() {
                 return Ok(());
             }
         }
     }
 
-    fn carry_query(&self, packet: &Packet) -> io::Result<ControlFlow<()>> {
+    fn carry_query(&self, packet: &Packet, sql: &[u8]) -> io::Result<ControlFlow<()>> {
         let rules = &self.shared.rules;
         let query = Query {
             connection: self.id,
-            sql: packet.body[1..].to_vec(),
+            sql: sql.to_vec(),
         };
         let event = rules
             .record
@@ -115,13 +129,13 @@ impl Link<'_> {
         match action {
             Action::Pass => self.send(packet)?,
             Action::Rewrite(sql) => self.send(&Packet::query(&sql))?,
-            Action::Break(fault) => return self.inflict(fault, &query.sql),
+            Action::Break(fault) => return self.inflict(fault, packet, sql),
         }
         Ok(ControlFlow::Continue(()))
     }
 
     /// Does the part of a fault that comes before the reply; `carry_replies` does the rest.
-    fn inflict(&self, fault: Fault, sql: &[u8]) -> io::Result<ControlFlow<()>> {
+    fn inflict(&self, fault: Fault, packet: &Packet, sql: &[u8]) -> io::Result<ControlFlow<()>> {
         if let Some(pending) = self.pending.lock().unwrap().as_mut() {
             pending.fault = Some(fault);
             if let Some(event) = pending.event {
@@ -133,10 +147,10 @@ impl Link<'_> {
         match fault {
             Fault::CutBefore | Fault::CutAt(0) => self.sockets.cut(),
             Fault::CutAt(at) => self.send(&Packet::query(&sql[..at]))?,
-            Fault::LoseReply | Fault::BlackHole => self.send(&Packet::query(sql))?,
+            Fault::LoseReply | Fault::BlackHole => self.send(packet)?,
             Fault::Orphan(life) => {
                 let _ = self.sockets.client.shutdown(Shutdown::Both);
-                self.send(&Packet::query(sql))?;
+                self.send(packet)?;
                 sleep(life);
                 self.sockets.cut();
             }
@@ -192,6 +206,9 @@ impl Link<'_> {
         let mut server = BufReader::with_capacity(BUFFER, &self.sockets.server);
         let mut packet = Packet::read(&mut server)?;
         packet.strike_from_greeting();
+        if self.shared.rules.hides_bulk {
+            packet.strike_bulk_from_greeting();
+        }
         let mut out = Vec::new();
         loop {
             if !self.is_silent() && !self.mute.load(Ordering::SeqCst) {

@@ -30,6 +30,7 @@ pub struct Rules {
     owner: Option<Owner>,
     hook: Option<Hook>,
     record: bool,
+    hides_bulk: bool,
     spoiled_login: Option<usize>,
 }
 
@@ -67,6 +68,14 @@ impl Rules {
     pub fn spoil_login(self, connection: usize) -> Self {
         Self {
             spoiled_login: Some(connection),
+            ..self
+        }
+    }
+
+    /// Keeps clients from learning that MariaDB takes bulk requests.
+    pub fn hide_bulk(self) -> Self {
+        Self {
+            hides_bulk: true,
             ..self
         }
     }

@@ -5,6 +5,9 @@ use std::io::{self, Read};
 pub const COM_QUIT: u8 = 1;
 pub const COM_QUERY: u8 = 3;
 pub const COM_PING: u8 = 14;
+pub const COM_STMT_PREPARE: u8 = 22;
+pub const COM_STMT_CLOSE: u8 = 25;
+pub const COM_STMT_BULK_EXECUTE: u8 = 250;
 
 const MAX_FRAME: usize = 0xff_ffff;
 const MORE_RESULTS: u8 = 8;
@@ -86,6 +89,15 @@ impl Packet {
     /// Some clients claim capabilities that the greeting did not offer.
     pub fn strike_from_login(&mut self) {
         self.strike([0, 1, 2, 3]);
+    }
+
+    /// Strikes MariaDB's own capabilities from its greeting, as a proxy does that knows only MySQL's protocol.
+    pub fn strike_bulk_from_greeting(&mut self) {
+        if let Some(version_end) = memchr::memchr(0, &self.body)
+            && let Some(capabilities) = self.body.get_mut(version_end + 28..version_end + 32)
+        {
+            capabilities.fill(0);
+        }
     }
 
     fn strike(&mut self, offsets: [usize; 4]) {

@@ -7,6 +7,7 @@
 mod attempt;
 mod count;
 mod create;
+mod fields;
 mod fold;
 mod force;
 mod indexes;

@@ -1,16 +1,13 @@
-//! Sends plain inserts in another form than the script's: joined, as `LOAD DATA`, or without the rows
+//! Sends plain inserts in another form than the script's: joined, as fields, or without the rows
 //! that are in already.
 
+use super::fields::PendingFields;
 use super::send::Statement;
 use super::{Work, Worker};
 use crate::execute::batch::Batch;
 use crate::execute::fault::Fault;
-use crate::execute::warnings::Watch;
-use crate::plan::task::{LoadData, Replies, RowMethod};
-use crate::sql::dialect::Lexing;
-use crate::sql::edit::load_data;
+use crate::plan::task::{Replies, RowMethod};
 use crate::sql::parse::rows::Head;
-use crate::target::ObjectName;
 
 /// A statement with more bytes of rows than this gains nothing by being joined.
 const LARGEST_TO_JOIN: usize = 16 << 10;
@@ -27,41 +24,33 @@ pub enum SentForm {
 struct LikeInserts<'a> {
     /// Their text up to and with the first row's bracket.
     start: Vec<u8>,
-    watch: Watch,
     /// `None` if they are only joined.
-    load: Option<PendingLoad<'a>>,
+    fields: Option<PendingFields<'a>>,
     /// The last statement in the batch is one of them.
     ends_batch: bool,
 }
 
-struct PendingLoad<'a> {
-    method: &'a LoadData,
-    statement: Vec<u8>,
-    lines: Vec<u8>,
-}
-
 impl<'a> LikeInserts<'a> {
     /// `None` if the statement cannot be taken apart.
-    fn starting_with(statement: Statement, work: Work<'a>) -> Option<LikeInserts<'a>> {
-        let lexing = statement.source.syntax.lexing;
-        let head = Head::parse(statement.text, lexing)?;
-        let mut load = None;
-        if let RowMethod::LoadData(_, method) = work.method
+    fn starting_with(
+        statement: Statement,
+        work: Work<'a>,
+        batch: &mut Batch,
+    ) -> Result<Option<LikeInserts<'a>>, Fault> {
+        let Some(head) = Head::parse(statement.text, statement.source.syntax.lexing) else {
+            return Ok(None);
+        };
+        let mut fields = None;
+        if let RowMethod::Fields(_, method) = work.method
             && let Some(table) = &work.part.subject
         {
-            let column_list = &statement.text[head.column_list.clone()];
-            load = Some(PendingLoad {
-                method,
-                statement: load_statement(&table.name, method, column_list, lexing),
-                lines: Vec::new(),
-            });
+            fields = PendingFields::like(statement, &head, &table.name, method, batch)?;
         }
-        Some(LikeInserts {
+        Ok(Some(LikeInserts {
             start: statement.text[..=head.first_row_at].to_vec(),
-            watch: statement.watch,
-            load,
+            fields,
             ends_batch: false,
-        })
+        }))
     }
 
     fn add(
@@ -72,18 +61,15 @@ impl<'a> LikeInserts<'a> {
     ) -> Result<(), Fault> {
         let rows = &statement.text[self.start.len() - 1..];
         let lexing = statement.source.syntax.lexing;
-        if let Some(load) = &mut self.load
-            && load_data::as_lines(rows, lexing, &load.method.columns, &mut load.lines)
+        if let Some(fields) = &mut self.fields
+            && fields.add(rows, lexing, batch)
         {
             *form = SentForm::Changed;
             self.ends_batch = false;
-            if load.lines.len() >= batch.limit() / 2 {
-                self.send_lines(batch)?;
-            }
-            return Ok(());
+            return fields.send_if_many(batch);
         }
         // Rows stay in file order.
-        self.send_lines(batch)?;
+        self.send_fields(batch)?;
         if self.ends_batch && rows.len() < LARGEST_TO_JOIN && batch.extend_insert(rows) {
             *form = SentForm::Changed;
             return Ok(());
@@ -92,32 +78,12 @@ impl<'a> LikeInserts<'a> {
         batch.push_watched(statement.text, statement.watch, Replies::One)
     }
 
-    fn send_lines(&mut self, batch: &mut Batch) -> Result<(), Fault> {
-        let Some(load) = &mut self.load else {
-            return Ok(());
-        };
-        if load.lines.is_empty() {
-            return Ok(());
+    fn send_fields(&mut self, batch: &mut Batch) -> Result<(), Fault> {
+        match &mut self.fields {
+            Some(fields) => fields.send(batch),
+            None => Ok(()),
         }
-        let lines = std::mem::take(&mut load.lines);
-        let bytes = lines.len() as u64;
-        let upload = Box::new(move |output: &mut dyn std::io::Write| output.write_all(&lines));
-        batch.upload(&load.statement, self.watch, bytes, upload)
     }
-}
-
-fn load_statement(
-    table: &ObjectName,
-    method: &LoadData,
-    column_list: &[u8],
-    lexing: Lexing,
-) -> Vec<u8> {
-    let start = format!(
-        "LOAD DATA LOCAL INFILE 'rows' INTO TABLE {} CHARACTER SET {} ",
-        table.quoted(),
-        method.character_set
-    );
-    [&lexing.charset.encode(&start), column_list].concat()
 }
 
 impl Worker<'_> {
@@ -132,10 +98,10 @@ impl Worker<'_> {
             let starts_otherwise =
                 |inserts: &mut LikeInserts| !statement.text.starts_with(&inserts.start);
             if let Some(mut ended) = current.take_if(starts_otherwise) {
-                ended.send_lines(&mut worker.batch)?;
+                ended.send_fields(&mut worker.batch)?;
             }
             if current.is_none() {
-                current = LikeInserts::starting_with(statement, work);
+                current = LikeInserts::starting_with(statement, work, &mut worker.batch)?;
             }
             match &mut current {
                 Some(inserts) => inserts.add(statement, &mut worker.batch, form),
@@ -143,7 +109,7 @@ impl Worker<'_> {
             }
         })?;
         match &mut current {
-            Some(inserts) => inserts.send_lines(&mut self.batch),
+            Some(inserts) => inserts.send_fields(&mut self.batch),
             None => Ok(()),
         }
     }

@@ -16,7 +16,7 @@ use crate::target::session::Setting;
 use crate::target::{Capabilities, ObjectName, is_off};
 
 /// Rows up to this size travel with their table's definition. More is a heavy load, and is worth the
-/// extra round trip of `LOAD DATA`.
+/// extra round trips of sending fields.
 pub const SMALL: u64 = 256 << 10;
 /// As many as `--load-concurrency auto` may run at once. Each leaves a few pages half empty where it meets the next.
 const CHUNKS_WANTED: u64 = 64;
@@ -318,7 +318,7 @@ impl Draft {
         for rows in &mut self.rows {
             if any_lacks_proof {
                 rows.method = RowMethod::AsWritten;
-            } else if let RowMethod::LoadData(proof, _) = rows.method
+            } else if let RowMethod::Fields(proof, _) = rows.method
                 && self.bytes < SMALL
             {
                 rows.method = RowMethod::Joined(proof);

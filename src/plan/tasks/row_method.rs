@@ -2,7 +2,7 @@
 
 use crate::plan::analyze::proofs::{CanJoinRows, CanReorderRows, RowsInContext};
 use crate::plan::analyze::transactions::CommitUnit;
-use crate::plan::task::{LoadData, RowMethod};
+use crate::plan::task::{Fields, FieldsAs, RowMethod};
 use crate::sql::parse::rows::OnDuplicate;
 use crate::sql::parse::table::{Column, ColumnType, Table};
 use crate::target::session::Session;
@@ -35,8 +35,7 @@ fn fastest_method(
 ) -> RowMethod {
     let server = rows.catalog.server;
     let session = rows.catalog.script.session(rows.segment);
-    if !server.takes_load_data()
-        || rows.known.runs_code
+    if rows.known.runs_code
         || rows.rows.on_duplicate != OnDuplicate::Fail
         || session.has_mode(&["EMPTY_STRING_IS_NULL", "ORACLE"], server)
     {
@@ -46,16 +45,22 @@ fn fastest_method(
     let (Some(columns), Some(character_set)) = (columns, unconverted_character_set(session)) else {
         return RowMethod::Joined(proof);
     };
-    // Other chunks of the table would wait for the counter's lock, so nothing would be gained.
+    // With LOAD DATA, other chunks of the table would wait for the counter's lock.
     let has_counter = columns.iter().any(|column| column.auto_increment);
-    if has_counter && server.load_data_holds_counter() && any_order.is_some() {
+    let would_wait = has_counter && server.load_data_holds_counter() && any_order.is_some();
+    let sent_as = if server.takes_load_data() && !would_wait {
+        FieldsAs::Lines
+    } else if server.takes_rows_in_bulk() {
+        FieldsAs::Parameters
+    } else {
         return RowMethod::Joined(proof);
-    }
-    let load_data = LoadData {
+    };
+    let fields = Fields {
+        sent_as,
         columns,
         character_set: character_set.into(),
     };
-    RowMethod::LoadData(proof, Box::new(load_data))
+    RowMethod::Fields(proof, Box::new(fields))
 }
 
 /// The table's columns in the order of the statement's values, if it gives them all and they are

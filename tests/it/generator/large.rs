@@ -1,4 +1,4 @@
-//! Tables with enough rows for restow to load them apart from their definition, and with LOAD DATA.
+//! Tables with enough rows for restow to load them apart from their definition, and as fields.
 
 use super::engines::Storage;
 use super::script::raw_byte;
@@ -91,7 +91,7 @@ impl Generator {
             return self.tables.len() - 1;
         }
         let name = self.new_name("t");
-        let key = self.pick(&[Key::Explicit, Key::Explicit, Key::None]);
+        let key = self.pick(&[Key::Explicit, Key::Auto, Key::None]);
         let storage = Storage {
             engine: " ENGINE=InnoDB".into(),
             ..Storage::default()

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::RecvTimeoutError;
-use mysql::{ClientIdentity, Compression, DriverError, OptsBuilder, SslOpts};
+use mysql::{ClientIdentity, Compression, DriverError, Opts, OptsBuilder, SslOpts};
 
 use super::codes;
 use super::connection::Connection;
@@ -260,6 +260,7 @@ impl Connector {
 
     /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
     fn log_in_once(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
+        let has_tls = Opts::from(route.clone()).get_ssl_opts().is_some();
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let connect = move || {
             // If the caller has given up, the connection is dropped here.
@@ -274,7 +275,15 @@ impl Connector {
         let started = Instant::now();
         loop {
             match receiver.recv_timeout(STOP_CHECK_INTERVAL) {
-                Ok(Handshake::Done(driver)) => return Ok(Connection::new(*driver, &self.watchdog)),
+                Ok(Handshake::Done(driver)) => {
+                    let mut connection = Connection::new(*driver, &self.watchdog);
+                    // The driver's request for TLS leaves MariaDB's own capabilities out. The server then refuses
+                    // every bulk request, with the same error by which `takes_bulk` knows one.
+                    if has_tls {
+                        connection.takes_bulk = Some(false);
+                    }
+                    return Ok(connection);
+                }
                 Ok(Handshake::Failed(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
                     return Err(LoginFailure::NoTls);
                 }

@@ -90,7 +90,7 @@ pub struct Connection {
     pub session: Session,
     pub packing: Packing,
     /// `None` until it has been asked.
-    takes_bulk: Option<bool>,
+    pub(super) takes_bulk: Option<bool>,
 }
 
 impl Connection {

@@ -1,6 +1,6 @@
 //! MariaDB gets rows as the parameters of a prepared INSERT where LOAD DATA would lock the counter or is forbidden.
 
-use crate::harness::{Db, Scratch, line_of, on_own_server};
+use crate::harness::{Db, Scratch, fresh_server, line_of, on_own_server};
 use crate::interference::{Proxied, once};
 use crate::proxy::{Fault, Query, Rules, Traffic};
 use crate::server::Build;
@@ -206,4 +206,22 @@ fn the_replies_to_all_requests_of_a_statement_count() {
         assert_eq!(clean.with("(20000,7)").count(), 0);
         assert_eq!(warned.with("(20000,300)").count(), 1);
     });
+}
+
+#[test]
+fn rows_are_sent_once_with_and_without_tls() {
+    // This release makes a certificate for itself.
+    let Some(server) = fresh_server(Build::MariaDb11, &["--ssl"]) else {
+        return;
+    };
+    let db = Db::on(&server);
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", script("t", "1500"));
+    let expected = db.reference(&script);
+    for mode in ["--ssl-mode=required", "--ssl-mode=disabled"] {
+        let rollbacks = || db.rows("SHOW GLOBAL STATUS LIKE 'Com_rollback'");
+        let before = rollbacks();
+        db.assert_restores(db.restore().arg(mode).arg(&script), &expected);
+        assert_eq!(rollbacks(), before, "{mode}");
+    }
 }

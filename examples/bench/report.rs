@@ -141,8 +141,9 @@ pub fn method(lab: &Lab) {
     }
     println!(
         "- {} rounds, in which the tools take turns, each starting on an idle machine. Seconds are medians, and a ratio \
-         is the median of the rounds' ratios. myloader's defaults, and the client behind a proxy, run once. After each \
-         one's first run, every definition and row is compared with the database that was dumped.",
+         is the median of the rounds' ratios. The client behind a proxy runs once, and so do myloader's defaults \
+         unless they are its best setting. After each one's first run, every definition and row is compared with the \
+         database that was dumped.",
         lab.options.runs
     );
     println!(

@@ -14,7 +14,7 @@ use crate::{chart, nodes, zabbix};
 /// What the other tools and restow took on one case.
 struct Race {
     client: Runs,
-    /// One run at its defaults.
+    /// At its defaults: one run, or the median of the rounds if they are its best setting.
     myloader: Option<f64>,
     best_myloader: Option<Tool>,
     tuned: Runs,
@@ -60,11 +60,17 @@ impl Race {
         if client_takes_turns {
             client = runs_of(Tool::Client);
         }
+        let tuned = best_myloader.map(runs_of).unwrap_or_default();
+        let myloader = if best_myloader == Some(Tool::Myloader(None)) {
+            tuned.seconds()
+        } else {
+            trials.first().and_then(Runs::seconds)
+        };
         Race {
             client,
-            myloader: trials.first().and_then(Runs::seconds),
+            myloader,
             best_myloader,
-            tuned: best_myloader.map(runs_of).unwrap_or_default(),
+            tuned,
             restow: restow.iter().copied().map(runs_of).collect(),
         }
     }

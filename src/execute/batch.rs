@@ -19,7 +19,7 @@ use crate::db::connection::{Connection, Reply, Upload};
 use crate::db::error::DbError;
 use crate::error::Problem;
 use crate::plan::task::{LooksBack, Offset, Replies, Verb};
-use crate::sql::edit::load_data::Parameters;
+use crate::sql::edit::fields::Parameters;
 use crate::target::Packing;
 use crate::target::session::Session;
 

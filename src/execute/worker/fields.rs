@@ -6,7 +6,7 @@ use crate::execute::fault::Fault;
 use crate::execute::warnings::Watch;
 use crate::plan::task::{Fields, FieldsAs};
 use crate::sql::dialect::Lexing;
-use crate::sql::edit::load_data::{self, Parameters};
+use crate::sql::edit::fields::{Parameters, as_lines};
 use crate::sql::parse::rows::Head;
 use crate::sql::parse::table::Column;
 use crate::target::ObjectName;
@@ -79,7 +79,7 @@ impl<'a> PendingFields<'a> {
     /// False if these rows must stay an INSERT.
     pub fn add(&mut self, rows: &[u8], lexing: Lexing, batch: &Batch) -> bool {
         let was_added = match &mut self.form {
-            Form::Lines { lines, .. } => load_data::as_lines(rows, lexing, self.columns, lines),
+            Form::Lines { lines, .. } => as_lines(rows, lexing, self.columns, lines),
             Form::Parameters { values, .. } => {
                 batch.fits_bulk_request(self.bytes + rows.len())
                     && values.add_rows(rows, lexing, self.columns)

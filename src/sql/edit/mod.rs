@@ -3,8 +3,8 @@
 mod client;
 mod definer;
 mod events;
+pub mod fields;
 pub mod load_as_insert;
-pub mod load_data;
 mod rename;
 pub mod reuse;
 mod rewriter;

@@ -1,4 +1,4 @@
-use super::{Rewriter, load_data};
+use super::{Rewriter, fields};
 use crate::sql::dialect::{Charset, Lexing};
 use crate::sql::fixtures::{lexing, mariadb, mysql};
 use crate::sql::parse::table::{Column, Definition};
@@ -100,7 +100,7 @@ fn rows_become_lines_only_where_the_server_would_store_the_same() {
     let columns = columns_of("CREATE TABLE t (i int NOT NULL, d double, s text)");
     let lines = |rows: &str| {
         let mut output = Vec::new();
-        load_data::as_lines(rows.as_bytes(), mysql(), &columns, &mut output)
+        fields::as_lines(rows.as_bytes(), mysql(), &columns, &mut output)
             .then(|| String::from_utf8(output).unwrap())
     };
     assert_eq!(
@@ -138,7 +138,7 @@ fn only_well_formed_text_becomes_lines() {
         for charset in all {
             let lexing = lexing("8.4.2", Charset::named(charset), "");
             let mut output = Vec::new();
-            let is_written = load_data::as_lines(&rows, lexing, &columns, &mut output);
+            let is_written = fields::as_lines(&rows, lexing, &columns, &mut output);
             assert_eq!(
                 is_written,
                 expected.contains(&charset),
@@ -149,7 +149,7 @@ fn only_well_formed_text_becomes_lines() {
         }
     }
     let mut output = Vec::new();
-    assert!(load_data::as_lines(
+    assert!(fields::as_lines(
         "('\\é')".as_bytes(),
         mysql(),
         &columns,

@@ -10,7 +10,7 @@ use crossbeam_channel::RecvTimeoutError;
 use mysql::{ClientIdentity, Compression, DriverError, Opts, OptsBuilder, SslOpts};
 
 use super::codes;
-use super::connection::Connection;
+use super::connection::{BulkRequests, Connection};
 use super::error::DbError;
 use super::handshake::{Handshake, shake_hands};
 use super::mutex::lock;
@@ -260,7 +260,12 @@ impl Connector {
 
     /// Connects on a thread of its own, since nothing can interrupt the driver's handshake.
     fn log_in_once(&self, route: OptsBuilder) -> Result<Connection, LoginFailure> {
-        let has_tls = Opts::from(route.clone()).get_ssl_opts().is_some();
+        // The driver's request for TLS leaves MariaDB's own capabilities out. The server then refuses every bulk
+        // request, with the same error by which `takes_bulk` knows one.
+        let bulk = match Opts::from(route.clone()).get_ssl_opts() {
+            Some(_) => BulkRequests::Unavailable,
+            None => BulkRequests::Untried,
+        };
         let (sender, receiver) = crossbeam_channel::bounded(1);
         let connect = move || {
             // If the caller has given up, the connection is dropped here.
@@ -276,13 +281,7 @@ impl Connector {
         loop {
             match receiver.recv_timeout(STOP_CHECK_INTERVAL) {
                 Ok(Handshake::Done(driver)) => {
-                    let mut connection = Connection::new(*driver, &self.watchdog);
-                    // The driver's request for TLS leaves MariaDB's own capabilities out. The server then refuses
-                    // every bulk request, with the same error by which `takes_bulk` knows one.
-                    if has_tls {
-                        connection.takes_bulk = Some(false);
-                    }
-                    return Ok(connection);
+                    return Ok(Connection::new(*driver, bulk, &self.watchdog));
                 }
                 Ok(Handshake::Failed(mysql::Error::DriverError(DriverError::TlsNotSupported))) => {
                     return Err(LoginFailure::NoTls);

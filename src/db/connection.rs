@@ -19,6 +19,14 @@ use crate::target::session::Session;
 /// The driver takes about a hundred bytes for each value of a bulk request.
 const MOST_VALUES_IN_BULK: usize = 16_000;
 
+/// Whether a connection can send many rows of a prepared statement in one request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BulkRequests {
+    Untried,
+    Available,
+    Unavailable,
+}
+
 /// Writes the file of a `LOAD DATA LOCAL`.
 pub type Upload = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + Send>;
 
@@ -89,12 +97,15 @@ pub struct Connection {
     /// The settings that its user has sent. A reset clears them.
     pub session: Session,
     pub packing: Packing,
-    /// `None` until it has been asked.
-    pub(super) takes_bulk: Option<bool>,
+    bulk: BulkRequests,
 }
 
 impl Connection {
-    pub(super) fn new(mut driver: Conn, watchdog: &Arc<Watchdog>) -> Connection {
+    pub(super) fn new(
+        mut driver: Conn,
+        bulk: BulkRequests,
+        watchdog: &Arc<Watchdog>,
+    ) -> Connection {
         let handle = watchdog.register(driver.as_raw_fd(), driver.connection_id());
         let upload = Arc::new(Mutex::new(None));
         driver.set_local_infile_handler(Some(upload_handler(upload.clone(), handle.clone())));
@@ -105,7 +116,7 @@ impl Connection {
             upload,
             session: Session::default(),
             packing: Packing::ManyStatements,
-            takes_bulk: None,
+            bulk,
         }
     }
 
@@ -172,16 +183,15 @@ impl Connection {
     /// Whether `execute_in_bulk` sends all its rows in one request. Where a proxy does not pass that on, the driver
     /// silently sends one for each row. Only a real bulk request is refused for `DO`, so that tells them apart.
     pub fn takes_bulk(&mut self) -> Result<bool, DbError> {
-        if self.takes_bulk.is_none() {
-            self.takes_bulk = Some(
-                match self.execute_in_bulk("DO ?", 1, 0, [None].into_iter()) {
-                    Ok(_) => false,
-                    Err(error) if error.is_refusal() => error.is(codes::UNSUPPORTED_PS),
-                    Err(error) => return Err(error),
-                },
-            );
+        if self.bulk == BulkRequests::Untried {
+            let one_null = [None].into_iter();
+            self.bulk = match self.execute_in_bulk("DO ?", 1, 0, one_null) {
+                Err(error) if !error.is_refusal() => return Err(error),
+                Err(error) if error.is(codes::UNSUPPORTED_PS) => BulkRequests::Available,
+                _ => BulkRequests::Unavailable,
+            };
         }
-        Ok(self.takes_bulk == Some(true))
+        Ok(self.bulk == BulkRequests::Available)
     }
 
     /// Runs a statement with `columns` parameters once for each row of `values`, by MariaDB's bulk request. If the driver

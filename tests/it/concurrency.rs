@@ -5,21 +5,10 @@ use std::collections::HashSet;
 use crate::fault_scripts::{
     Drops, builds_index, creates_table, large_table, loads_rows, one_row_inserts, small_tables,
 };
-use crate::harness::{Db, Scratch, on_each_own_server, on_own_server};
-use crate::interference::{Proxied, gather};
+use crate::harness::{Scratch, on_each_own_server, on_own_server};
+use crate::interference::{Proxied, gather, observe};
 use crate::proxy::{Owner, Rules, Traffic};
 use crate::server::Flavor;
-
-/// Restores `sql` through a proxy, checks the end state, and returns what passed.
-#[track_caller]
-fn observe(db: &Db, sql: &str, rules: Rules, args: &[&str]) -> Traffic {
-    let scratch = Scratch::default();
-    let script = scratch.write("dump.sql", sql);
-    let expected = db.reference(&script);
-    let target = Proxied::new(db, rules);
-    db.assert_restores(target.restore().args(args).arg(&script), &expected);
-    target.traffic()
-}
 
 fn used_connections(traffic: &Traffic) -> usize {
     traffic

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use crate::fault_scripts::{JOURNAL, loads_rows};
 use crate::harness::{Db, Scratch, check_all, line_of, on_each_build, on_each_own_server};
-use crate::interference::{Paused, Proxied, gather};
+use crate::interference::{Paused, gather, observe};
 use crate::proxy::{Action, Fault, Query, Rules, Traffic};
 
 const HEADER: &str = "SET SQL_MODE = \"NO_AUTO_VALUE_ON_ZERO\";\nSTART TRANSACTION;\nSET time_zone = \"+00:00\";\n\
@@ -87,17 +87,6 @@ impl Export {
     }
 }
 
-/// Restores `sql` through a proxy, checks the end state, and returns what passed.
-#[track_caller]
-fn observe(db: &Db, sql: &str, rules: Rules) -> Traffic {
-    let scratch = Scratch::default();
-    let script = scratch.write("export.sql", sql);
-    let expected = db.reference(&script);
-    let target = Proxied::new(db, rules);
-    db.assert_restores(target.restore().arg(&script), &expected);
-    target.traffic()
-}
-
 /// Whether the script's own two ALTERs were sent.
 fn alters_sent(traffic: &Traffic) -> [bool; 2] {
     ["\n  ADD ", "\n  MODIFY "].map(|text| traffic.with(text).count() > 0)
@@ -175,7 +164,7 @@ fn foldable() -> Vec<Export> {
 fn a_folded_table_ends_as_one_that_was_rebuilt() {
     on_each_build(|db| {
         check_all(foldable(), |export| {
-            let traffic = observe(db, &export.sql(), Rules::default());
+            let traffic = observe(db, &export.sql(), Rules::default(), &[]);
             assert_eq!(alters_sent(&traffic), [false, false]);
         });
     });
@@ -185,7 +174,7 @@ fn a_folded_table_ends_as_one_that_was_rebuilt() {
 fn a_large_table_loads_in_parallel_and_gets_its_other_keys_afterwards() {
     on_each_build(|db| {
         let rules = Rules::default().on_query(gather(2, loads_rows));
-        let traffic = observe(db, &Export::large("").sql(), rules);
+        let traffic = observe(db, &Export::large("").sql(), rules, &[]);
         assert!(traffic.peak(loads_rows) >= 2);
         assert_eq!(alters_sent(&traffic), [false, false]);
         assert_eq!(
@@ -203,7 +192,7 @@ fn a_zero_that_the_alter_would_renumber_keeps_that_alter() {
     let sql = sql.replace("NO_AUTO_VALUE_ON_ZERO", "");
     on_each_build(|db| {
         assert_eq!(
-            alters_sent(&observe(db, &sql, Rules::default())),
+            alters_sent(&observe(db, &sql, Rules::default(), &[])),
             [false, true]
         );
     });
@@ -224,7 +213,7 @@ fn after_a_warning_the_alters_run_as_written() {
     ];
     on_each_build(|db| {
         for export in &exports {
-            let traffic = observe(db, &export.sql(), Rules::default());
+            let traffic = observe(db, &export.sql(), Rules::default(), &[]);
             assert_eq!(alters_sent(&traffic), [true, true]);
         }
     });

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, bounded, unbounded};
 
 use crate::binary::{Restow, Run, Running};
-use crate::harness::{Db, variable};
+use crate::harness::{Db, Scratch, variable};
 use crate::proxy::{Action, Fault, Proxy, Query, Rules, Traffic};
 
 /// Reached only when what a test waits for is never going to happen.
@@ -217,4 +217,15 @@ pub fn kill_before(db: &Db, text: &'static str, command: impl FnOnce(Restow) -> 
         .statement_with(text)
         .expect("the held query has the text");
     paused.kill(Action::Break(Fault::CutAt(at))).0.exits(-9);
+}
+
+/// Restores `sql` through a proxy, checks the end state, and returns what passed.
+#[track_caller]
+pub fn observe(db: &Db, sql: &str, rules: Rules, args: &[&str]) -> Traffic {
+    let scratch = Scratch::default();
+    let script = scratch.write("dump.sql", sql);
+    let expected = db.reference(&script);
+    let target = Proxied::new(db, rules);
+    db.assert_restores(target.restore().args(args).arg(&script), &expected);
+    target.traffic()
 }

@@ -139,21 +139,21 @@ fn rows_whose_order_matters() {
     ]);
 }
 
+/// Strings that a field spells otherwise than a literal does, and NULL among its look-alikes.
+pub const ESCAPED_STRINGS: &[&str] = &[
+    "NULL",
+    "'NULL'",
+    r"'\\N'",
+    r"'\N'",
+    "''",
+    r"'a\tb\nc\r\0\Z\b'",
+    r"'\%\_\x'",
+    "'it''s'",
+];
+
 /// Columns, each with literals that mean one thing in an INSERT and another as a field of a text file.
 const VALUES: &[(&str, &[&str])] = &[
-    (
-        "VARCHAR(40)",
-        &[
-            "NULL",
-            "'NULL'",
-            r"'\\N'",
-            r"'\N'",
-            "''",
-            r"'a\tb\nc\r\0\Z\b'",
-            r"'\%\_\x'",
-            "'it''s'",
-        ],
-    ),
+    ("VARCHAR(40)", ESCAPED_STRINGS),
     (
         "VARCHAR(40)",
         &[

@@ -1,7 +1,8 @@
 //! MariaDB gets rows as the parameters of a prepared INSERT where LOAD DATA would lock the counter or is forbidden.
 
 use crate::harness::{Db, Scratch, fresh_server, line_of, on_own_server};
-use crate::interference::{Proxied, once};
+use crate::interference::{observe, once};
+use crate::large::ESCAPED_STRINGS;
 use crate::proxy::{Fault, Query, Rules, Traffic};
 use crate::server::Build;
 
@@ -9,23 +10,10 @@ const BUILDS: [Build; 2] = [Build::MariaDb, Build::MariaDb11];
 
 /// Columns, each with literals that go as parameters.
 const VALUES: &[(&str, &[&str])] = &[
+    ("VARCHAR(40)", ESCAPED_STRINGS),
     (
         "VARCHAR(40)",
-        &[
-            "NULL",
-            "'NULL'",
-            r"'\\N'",
-            r"'\N'",
-            "''",
-            r"'a\tb\nc\r\0\Z\b'",
-            r"'\%\_\x'",
-            "'it''s'",
-            r#""dou""ble""#,
-            r"'end\\'",
-            "'),('",
-            "'📦é '",
-            "':name ?'",
-        ],
+        &[r#""dou""ble""#, r"'end\\'", "'),('", "'📦é '", "':name ?'"],
     ),
     ("CHAR(9) CHARACTER SET latin1", &["'é €'", "' '"]),
     ("TEXT CHARACTER SET utf16", &["'é📦'", "'a'"]),
@@ -95,16 +83,6 @@ fn script(table: &str, odd_id: &str) -> String {
     sql
 }
 
-#[track_caller]
-fn observe(db: &Db, sql: &str, rules: Rules) -> Traffic {
-    let scratch = Scratch::default();
-    let script = scratch.write("dump.sql", sql);
-    let expected = db.reference(&script);
-    let target = Proxied::new(db, rules);
-    db.assert_restores(target.restore().arg(&script), &expected);
-    target.traffic()
-}
-
 fn is_prepared(query: &Query) -> bool {
     query.has("VALUES (?,")
 }
@@ -121,7 +99,7 @@ fn ways(traffic: &Traffic) -> [bool; 2] {
 fn parameters_are_stored_as_literals_are() {
     for build in BUILDS {
         on_own_server(build, |db| {
-            let traffic = observe(db, &script("t", "1500"), Rules::default());
+            let traffic = observe(db, &script("t", "1500"), Rules::default(), &[]);
             assert_eq!(ways(&traffic), [true, false]);
             assert_eq!(
                 db.rows("SHOW GLOBAL STATUS LIKE 'Prepared_stmt_count'")[0][1],
@@ -134,11 +112,11 @@ fn parameters_are_stored_as_literals_are() {
 #[test]
 fn where_they_cannot_be_used_rows_stay_text() {
     on_own_server(Build::MariaDb, |db| {
-        let with_colon = observe(db, &script("`t:x`", "1500"), Rules::default());
-        let behind_proxy = observe(db, &script("t", "1500"), Rules::default().hide_bulk());
+        let with_colon = observe(db, &script("`t:x`", "1500"), Rules::default(), &[]);
+        let behind_proxy = observe(db, &script("t", "1500"), Rules::default().hide_bulk(), &[]);
         db.execute("SET GLOBAL max_prepared_stmt_count = 0");
         let forbidden =
-            std::panic::catch_unwind(|| observe(db, &script("t", "1500"), Rules::default()));
+            std::panic::catch_unwind(|| observe(db, &script("t", "1500"), Rules::default(), &[]));
         db.execute("SET GLOBAL max_prepared_stmt_count = DEFAULT");
         for traffic in [with_colon, behind_proxy, forbidden.unwrap()] {
             assert_eq!(ways(&traffic), [false, true]);
@@ -170,7 +148,12 @@ fn a_request_that_is_cut_or_whose_reply_is_lost_is_sent_again() {
     on_own_server(Build::MariaDb, |db| {
         for fault in [Fault::CutBefore, Fault::LoseReply] {
             let hook = once(move |query| is_prepared(query).then_some(fault));
-            let traffic = observe(db, &script("t", "1500"), Rules::default().on_query(hook));
+            let traffic = observe(
+                db,
+                &script("t", "1500"),
+                Rules::default().on_query(hook),
+                &[],
+            );
             assert_eq!(traffic.faults().count(), 1);
         }
     });
@@ -198,7 +181,7 @@ fn the_replies_to_all_requests_of_a_statement_count() {
     on_own_server(Build::MariaDb, |db| {
         db.execute("SET GLOBAL local_infile = OFF");
         let both = std::panic::catch_unwind(|| {
-            ["7", "300"].map(|value| observe(db, &narrow_rows(value), Rules::default()))
+            ["7", "300"].map(|value| observe(db, &narrow_rows(value), Rules::default(), &[]))
         });
         db.execute("SET GLOBAL local_infile = DEFAULT");
         let [clean, warned] = both.unwrap();
